@@ -1,0 +1,236 @@
+"""One call of a CL method: its outs and callbacks, the call itself, and its result."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+from . import _callbacks, _lifetimes, _pocl_wheel
+from ._convert import Converter
+from ._extents import extent
+from ._generated import constants as c
+from ._generated.commands import COMMANDS
+from ._generated.enums import CLResultCode
+from ._generated.objects import CLEvent
+from ._generated.queries import REPLIES
+from ._host import Host
+from ._native import WORD
+from ._replies import decode
+from ._stubs import failing
+
+_CODES = {int(code): code for code in CLResultCode}
+_NO_STATUS = 1
+
+# Queries whose reply is as long as the caller makes room for, so that drivers do not answer a call for its size.
+_SUB_GROUP_SIZES = {c.CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: 3 * WORD}
+
+
+class Call(Converter):
+    """Generated methods convert each argument with this, and then pass them by C name, in C's order, to a runner."""
+
+    def __init__(self, api: Any, name: str) -> None:
+        super().__init__(name)
+        self._api = api
+        self._outs: list[Callable[[int], Any]] = []
+        self._event: CLEvent | None = None
+        self._errcode: ctypes.c_int32 | None = None
+        self._created: Any = None
+        self._callback: Callable[..., object] | None = None
+        self._number = 0
+
+    # Outs
+
+    def errcode(self, created: type) -> Any:
+        self._created, self._errcode = created, ctypes.c_int32()
+        return self._errcode
+
+    def event(self, wanted: Any) -> Any:
+        if not self.boolean(wanted, "event"):
+            return None
+        event = self._event = CLEvent()
+        self._outs.append(lambda code: None if code and not event else event)
+        return event
+
+    def out(self, kind: Any, decoded: type) -> Any:
+        cell = kind()
+        self._outs.append(lambda code: None if code else decoded(cell.value or 0))
+        return ctypes.byref(cell)
+
+    def out_array(self, kind: Any, like: Any) -> Any:
+        cells = (kind * self.count(like))()
+        self._outs.append(lambda code: None if code else _copies(cells))
+        return cells or None
+
+    def statuses(self, like: Any) -> Any:
+        cells = (ctypes.c_int32 * self.count(like))(*[_NO_STATUS] * self.count(like))
+
+        def read(code: int) -> Any:
+            if code and all(cell == _NO_STATUS for cell in cells):
+                return None
+            return [CLResultCode(code if cell == _NO_STATUS else cell) for cell in cells]
+
+        self._outs.append(read)
+        return cells
+
+    # Callbacks
+
+    def callback(self, function: Any, name: str, nullable: bool = False) -> Any:
+        if function is None and nullable:
+            return None
+        if not callable(function):
+            raise self.wrong(name, "callable", function)
+        self._callback = function
+        return _callbacks.trampoline(self.name, name)
+
+    def user_data(self) -> int:
+        """Replaced once all arguments have converted, so that a bad one leaves no callback registered."""
+        return 0
+
+    def native_block(self, arguments: Any) -> Host:
+        given = b"" if arguments is None else self._buffer(arguments, "args").memory
+        return Host.of(memoryview(bytearray(_callbacks.NATIVE_HEADER) + bytes(given or b"")))
+
+    def native_offsets(self, offsets: Any, block: Host, like: Any) -> Any:
+        start, room = block._as_parameter_ + _callbacks.NATIVE_HEADER, self.size(block) - _callbacks.NATIVE_HEADER
+        places = self.array(() if offsets is None else offsets, "args_mem_loc", ctypes.c_size_t, like)
+        if any(offset + WORD > room for offset in places or ()):
+            raise self.unfit("args_mem_loc", f"must be offsets of pointers within the {room} bytes of args")
+        return places and (ctypes.c_void_p * len(places))(*(start + offset for offset in places))
+
+    # Runners
+
+    def run(self, **arguments: Any) -> Any:
+        """Call a command once."""
+        hosts = [value for value in arguments.values() if type(value) is Host and value.memory is not None]
+        if hosts and not self.refusal:
+            self._check_extent(arguments)
+        if self.name in _pocl_wheel.GUARDED_COMMANDS and not self.refusal:
+            self._guard(arguments)
+        if self._callback is not None:
+            self._register_callback(arguments)
+        in_flight = hosts and self._returns_early(arguments)
+        if (in_flight or self.name == "clEnqueueMarker") and self._event is None:
+            arguments["event"] = CLEvent()
+
+        try:
+            result = self._function()(*arguments.values())
+        except KeyboardInterrupt:
+            # It is raised once the driver has returned, so the driver may have taken the data.
+            if in_flight and arguments["event"]:
+                self._hold_transfer(arguments, hosts)
+            raise
+        outcome = COMMANDS[self.name].outcome
+        if outcome == "none":
+            return result or (0 if COMMANDS[self.name].result else None)
+        code = result if self._errcode is None else self._errcode.value
+
+        if code:
+            _callbacks.forget(self._number)
+        elif in_flight:
+            self._hold_transfer(arguments, hosts)
+        elif hosts and "host_ptr" in arguments and arguments["flags"] & c.CL_MEM_USE_HOST_PTR:
+            _lifetimes.hold_until_destroyed(self._api, result, hosts)
+        elif self._number and self.name.startswith("clCreateContext"):
+            _lifetimes.forget_with_context(self._api, result, self._number)
+        elif self.name == "clEnqueueMarker" and self._event is None:
+            self._api.clReleaseEvent(arguments["event"])
+        _lifetimes.release_finished()
+
+        outs = [read(code) for read in self._outs]
+        if self._errcode is not None:
+            # Of what fails, only a link leaves an object, for its log.
+            made = result and (not code or self.name == "clLinkProgram")
+            outs.insert(0, self._created(result) if made else None)
+        return (_code(code), *outs) if outs else _code(code)
+
+    def listing(self, kind: Any, **arguments: Any) -> Any:
+        """Call a command for its count, and again for its items."""
+        function, count = self._function(), ctypes.c_uint32()
+        code = function(*arguments.values(), 0, None, count)
+        items = (kind * (0 if code else count.value))()
+        if items:
+            code = function(*arguments.values(), len(items), items, count)
+        return _code(code), None if code else _copies(items)[: count.value]
+
+    def query(self, group: str | None, raw: bool, **arguments: Any) -> Any:
+        """Call a command for the size of its reply, and again for the reply."""
+        query = arguments.get("param_name", 0)
+        reply = REPLIES.get(group or "", {}).get(query)
+        if (self.name, query) == ("clGetProgramInfo", c.CL_PROGRAM_BINARIES):
+            return self._binaries(arguments["program"], raw)
+        function, size = self._function(), ctypes.c_size_t()
+        if group == "cl_kernel_sub_group_info" and reply:
+            code, size.value = 0, _SUB_GROUP_SIZES.get(query, WORD)
+        else:
+            code = function(*arguments.values(), 0, None, size)
+        data = bytearray(0 if code else size.value)
+        if data:
+            code = function(*arguments.values(), len(data), ctypes.byref(ctypes.c_char.from_buffer(data)), size)
+        if code:
+            return _code(code), None
+        _lifetimes.release_finished()
+        answer = bytes(data[: size.value])
+        return CLResultCode.Success, answer if raw or reply is None else decode(reply, answer)
+
+    def _binaries(self, program: Any, raw: bool) -> Any:
+        """The one query for which the caller provides a buffer for each item."""
+        code, sizes = self.query("cl_program_info", False, program=program, param_name=c.CL_PROGRAM_BINARY_SIZES)
+        if code:
+            return code, None
+        buffers = [ctypes.create_string_buffer(size) for size in sizes]
+        pointers = (ctypes.c_void_p * len(sizes))(*(ctypes.addressof(each) if len(each) else None for each in buffers))
+        if any(sizes):
+            code = self._function()(program, c.CL_PROGRAM_BINARIES, ctypes.sizeof(pointers), pointers, None)
+        binaries = [buffer.raw for buffer in buffers]
+        return _code(code), None if code else b"".join(binaries) if raw else binaries
+
+    # Steps of a call
+
+    def _function(self) -> Any:
+        return failing(self.name, self.refusal) if self.refusal else getattr(self._api, self.name)
+
+    def _check_extent(self, arguments: dict[str, Any]) -> None:
+        def asking(function: Any) -> Callable[[Any, int], int]:
+            def ask(image: Any, query: int) -> int:
+                reply = (ctypes.c_size_t * 2)() if query == c.CL_IMAGE_ELEMENT_SIZE else (ctypes.c_uint32 * 2)()
+                function(image, query, ctypes.sizeof(reply), reply, None)
+                return int(reply[0])
+
+            return ask
+
+        if "size" not in arguments:
+            found = extent(arguments, asking(self._api.clGetImageInfo), asking(self._api.clGetMemObjectInfo))
+            if found:
+                self.require(arguments[found[0]], *found)
+
+    def _guard(self, arguments: dict[str, Any]) -> None:
+        owner = COMMANDS[self.name].owner
+        platform = self._api._router.platform_of(int(next(iter(arguments.values()))), owner)
+        if platform and platform.is_pocl_wheel:
+            self.refusal = _pocl_wheel.refusal(self.name, arguments)
+
+    def _register_callback(self, arguments: dict[str, Any]) -> None:
+        assert self._callback is not None
+        self._number = _callbacks.register(self._callback, once=not self.name.startswith("clCreateContext"))
+        if "user_data" in arguments:
+            arguments["user_data"] = self._number
+        else:
+            ctypes.c_size_t.from_buffer(arguments["args"].memory).value = self._number
+
+    @staticmethod
+    def _returns_early(arguments: dict[str, Any]) -> bool:
+        """Whether this is a transfer that does not block. Other commands copy what they are given."""
+        return any(name.startswith("blocking") and not value for name, value in arguments.items())
+
+    def _hold_transfer(self, arguments: dict[str, Any], hosts: list[Host]) -> None:
+        if self._event is not None:
+            self._api.clRetainEvent(self._event)
+        _lifetimes.hold_until_done(self._api, int(arguments["command_queue"]), CLEvent(arguments["event"]), hosts)
+
+
+def _code(code: int) -> CLResultCode:
+    return _CODES[code] if code in _CODES else CLResultCode(code)
+
+
+def _copies(array: Any) -> list[Any]:
+    """The items of a C array, sharing no memory with it."""
+    return [item if isinstance(item, int) else type(item).from_buffer_copy(item) for item in array]

@@ -1,0 +1,78 @@
+"""The faults of PoCL 3.0 as pocl-binary-distribution builds it, and what is done about each."""
+
+import ctypes
+import os
+from typing import Any
+
+from ._native import is_mapped, word_at
+
+LIBRARY = "libpocl-21062cec.so"
+
+# These print "unimplemented" and exit the process.
+FATAL_COMMANDS = frozenset(
+    [
+        "clEnqueueWaitForEvents",
+        "clCreateFromGLBuffer",
+        "clCreateFromGLRenderbuffer",
+        "clGetGLObjectInfo",
+        "clGetGLTextureInfo",
+    ]
+)
+
+
+GUARDED_COMMANDS: frozenset[str] = frozenset()
+
+
+def is_wheel(path: str) -> bool:
+    return os.path.basename(path) == LIBRARY
+
+
+def missing_tools() -> str | None:
+    return None
+
+
+def provide_cache() -> str | None:
+    return None
+
+
+_TRIPLE_WORD, _PROCESSOR_WORD = 79, 80
+
+
+def name_unknown_processor(path: str, device: int) -> None:
+    """Give LLVM 14 a name that it knows for a newer processor, which it calls "generic" and then refuses to build for.
+
+    No setting does this, so the name is overwritten in the device's struct. It must match the library of built-in
+    functions that PoCL picks from the processor's flags, or vector functions return wrong numbers.
+    """
+    if not is_wheel(path):
+        return
+    triple, processor = word_at(device, _TRIPLE_WORD), word_at(device, _PROCESSOR_WORD)
+    if _holds(triple, b"x86_64-unknown-linux-gnu") and _holds(processor, b"generic"):
+        name = known_processor(_processor_flags())
+        if name:
+            ctypes.memmove(processor, name + b"\0", len(name) + 1)
+
+
+def _holds(address: int, text: bytes) -> bool:
+    return is_mapped(address) and ctypes.string_at(address) == text
+
+
+def known_processor(flags: set[str]) -> bytes | None:
+    """A name no longer than "generic", if these flags leave no doubt."""
+    if not flags >= {"avx", "avx2", "fma", "f16c", "bmi1", "bmi2", "movbe"}:
+        return None
+    if flags >= {"avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"}:
+        return b"skx"
+    return None if any(flag.startswith("avx512") for flag in flags) else b"haswell"
+
+
+def _processor_flags() -> set[str]:
+    try:
+        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as lines:
+            return set(next((line for line in lines if line.startswith("flags")), "").split())
+    except OSError:
+        return set()
+
+
+def refusal(name: str, arguments: dict[str, Any]) -> int:
+    return 0

@@ -1,0 +1,276 @@
+"""Finding the function to call for a command and a handle."""
+
+import ctypes
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from . import _stubs
+from ._base import Handle
+from ._generated import constants as c
+from ._generated.commands import COMMANDS
+from ._generated.objects import CLDevice, CLMutableCommandKhr, CLPlatform
+from ._library import Library, prototype
+from ._native import WORD, file_of, is_mapped, word_at
+from ._platform import CORE_KINDS, Platform, slot, walk_to_platform
+
+_first_word = ctypes.c_size_t.from_address
+
+
+@dataclass
+class Found:
+    """The result of a search for drivers."""
+
+    libraries: list[Library] = field(default_factory=list)
+    platforms: list[Platform] = field(default_factory=list)
+    records: list[Any] = field(default_factory=list)
+
+
+class _Process:
+    """A driver's threads and locks do not survive a fork, so a child must not use what its parent has."""
+
+    used = False
+    forked = False
+    routers: "ClassVar[weakref.WeakSet[Router]]" = weakref.WeakSet()
+
+    @classmethod
+    def use(cls) -> None:
+        if cls.forked:
+            raise RuntimeError(
+                "OpenCL cannot be used in a process that was forked after its parent used it. "
+                'Start workers with the "spawn" method: multiprocessing.get_context("spawn").'
+            )
+        cls.used = True
+
+    @classmethod
+    def after_fork(cls) -> None:
+        cls.forked = cls.used
+        for router in cls.routers:
+            router._bound.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_Process.after_fork)
+
+
+def address_in(handle: Any) -> int:
+    """The address that ctypes would pass for a handle."""
+    while hasattr(handle, "_as_parameter_"):
+        handle = handle._as_parameter_
+    if handle is None or isinstance(handle, int):
+        return handle or 0
+    if isinstance(handle, ctypes.c_void_p):
+        return handle.value or 0
+    raise TypeError(f"expected an OpenCL handle, not {type(handle).__name__}")
+
+
+class Router:
+    """Routes by the dispatch table that a handle's first word points to.
+
+    A closed router reaches only the platforms that its search finds. An open one also follows other bindings' handles.
+    """
+
+    def __init__(self, search: Callable[[], Found], closed: bool = False) -> None:
+        self._search = search
+        self._closed = closed
+        self._lock = threading.RLock()
+        self._found: Found | None = None
+        self._bound: dict[int, dict[str, Any]] = {}  # table -> command -> function
+        self._platforms: dict[int, Platform] = {}
+        self._by_table: dict[int, list[Platform]] = {}
+        self._owners: dict[int, Platform] = {}  # of handles that need not start with a table
+        self._tableless: Platform | None = None
+        self._listing = _stubs.listing(lambda: [platform.address for platform in self.found().platforms])
+        _Process.routers.add(self)
+        self._must_search = closed or sys.platform == "darwin"
+        if self._must_search:
+            self.find = self._find_slowly  # type: ignore[method-assign]
+
+    def found(self) -> Found:
+        """Search for drivers, once."""
+        _Process.use()
+        with self._lock:
+            if self._found is None:
+                self._register(found := self._search())
+                self._found = found
+            return self._found
+
+    def _register(self, found: Found) -> None:
+        by_table: dict[int, list[Platform]] = {}
+        for platform in found.platforms:
+            self._platforms[platform.address] = platform
+            if platform.table:
+                by_table.setdefault(platform.table, []).append(platform)
+            else:
+                self._tableless = self._tableless or platform
+                for address in [platform.address, *devices_of(platform, c.CL_DEVICE_TYPE_ALL)]:
+                    self._owners[address] = platform
+        self._by_table = by_table
+        self._bound.clear()
+        if self._tableless or not by_table:
+            self.find = self._find_slowly  # type: ignore[method-assign]
+        elif "find" in vars(self):
+            del self.find
+
+    def find(self, name: str, handle: Any) -> Any:
+        """The function for a command whose first handle is this one. Every call comes through here."""
+        try:
+            return self._bound[_first_word(handle.value).value][name]
+        except (AttributeError, KeyError, TypeError):
+            return self._find_slowly(name, handle)
+
+    def _find_slowly(self, name: str, handle: Any) -> Any:
+        _Process.use()
+        command, address = COMMANDS[name], address_in(handle)
+        assert command.owner
+        platform = self.platform_of(address, command.owner, name)
+        if platform is None:
+            if address and self._is_bare():
+                return self._bind(name, self.locate_anywhere(name))
+            unowned = address and command.owner not in CORE_KINDS
+            return _stubs.failing(name, c.CL_INVALID_OPERATION if unowned else command.owner._invalid)
+        function = self._bind(name, platform.locate(name))
+        if not command.core:
+            function = self._noting_owner(name, function, platform)
+        # Platforms that share a table share its slots, but not their extensions.
+        same_for_all = len(self._by_table.get(platform.table, ())) == 1 or (command.core and not platform.is_icd2)
+        if same_for_all and platform.table and command.owner in CORE_KINDS:
+            self._bound.setdefault(word_at(address), {})[name] = function
+        return function
+
+    def _is_bare(self) -> bool:
+        """Whether this router is for a library that lists no platform, and so is called as it is."""
+        return self._closed and not self.found().platforms and not self.found().libraries[0].is_icd
+
+    @staticmethod
+    def _bind(name: str, address: int) -> Any:
+        return prototype(name)(address) if address else _stubs.failing(name, c.CL_INVALID_OPERATION)
+
+    def _noting_owner(self, name: str, function: Any, platform: Platform) -> Any:
+        """An extension's objects need not have a dispatch table, so remember who made them."""
+        command = COMMANDS[name]
+        creates = command.outcome == "errcode_ret" and issubclass(command.result, Handle)
+        creates = creates and command.result not in CORE_KINDS
+        records = command.arguments[-1:] == [ctypes.POINTER(CLMutableCommandKhr)]
+        if not creates and not records:
+            return function
+
+        def call(*arguments: Any) -> Any:
+            result = function(*arguments)
+            made = int(result) if creates else 0 if result else next(iter(_words(arguments[-1], 1)), 0)
+            if made:
+                self._owners[made] = platform
+            return result
+
+        return call
+
+    def platform_of(self, address: int, kind: type, name: str = "") -> Platform | None:
+        """The platform of a handle, or None if it is not a valid one."""
+        if not address:
+            return None
+        if self._must_search:
+            self.found()
+        if (kind not in CORE_KINDS or self._tableless) and address in self._owners:
+            return self._owners[address]
+        if not self._by_table and self._tableless:
+            return self._tableless
+        if self._is_bare() or not is_mapped(address):
+            return None
+        table = word_at(address)
+        known = self._by_table.get(table, [])
+        if len(known) == 1:
+            return known[0]
+        if kind not in CORE_KINDS:
+            candidates = known or list(self._platforms.values())
+            return next((platform for platform in candidates if name and platform.locate(name)), None)
+        if known:
+            return self._platforms.get(walk_to_platform(address, kind, known[0].locate_query))
+        return self._tableless or self._adopt(address, kind, table)
+
+    def _adopt(self, address: int, kind: type, table: int) -> Platform | None:
+        """The platform of a handle whose table no search has shown us."""
+        # A released handle's first word is whatever the allocator left there.
+        if table % WORD or not is_mapped(table) or not is_mapped(table + 64 * WORD):
+            return None
+        if file_of(slot(table, "clGetPlatformInfo")) == "":
+            if word_at(table) == c.CL_ICD2_TAG_KHR and self._found is None:
+                self.found()
+                return self.platform_of(address, kind)
+            return None
+        owner = walk_to_platform(address, kind, lambda name: slot(table, name))
+        if owner and owner not in self._platforms and not self._closed:
+            self._platforms.setdefault(owner, Platform(owner))
+        return self._platforms.get(owner)
+
+    def locate(self, name: str, address: int, kind: type) -> int:
+        """The address of the function for a command and a handle, or 0. Nothing is remembered."""
+        _Process.use()
+        platform = self.platform_of(address, kind, name)
+        return platform.locate(name) if platform else 0
+
+    def locate_anywhere(self, name: str) -> int:
+        found = self.found()
+        for library in found.libraries:
+            if address := library.lookup(name):
+                return address
+        return next(filter(None, (platform.locate(name) for platform in found.platforms)), 0)
+
+    def find_anywhere(self, name: str) -> Any:
+        """The function for a command that takes no handle."""
+        self.found()
+        if name in ("clGetPlatformIDs", "clIcdGetPlatformIDsKHR") and not self._is_bare():
+            return self._listing
+        if name == "clGetExtensionFunctionAddress" and not self._closed:
+            return self._extension_address
+        return self._bind(name, self.locate_anywhere(name))
+
+    def _extension_address(self, name: Any) -> Any:
+        getter = "clGetExtensionFunctionAddress"
+        addresses = filter(None, (library.symbol(getter) for library in self.found().libraries))
+        return next(filter(None, (prototype(getter)(address)(name) for address in addresses)), None)
+
+    def find_by_list(self, name: str, count: Any, handles: Any) -> Any:
+        _Process.use()
+        first = _words(handles, 1) if count else []
+        if not first:
+            return _stubs.failing(name, c.CL_INVALID_VALUE)
+        return self.find(name, ctypes.c_void_p(first[0]))
+
+    def find_by_properties(self, name: str, properties: Any, device_type: Any = c.CL_DEVICE_TYPE_ALL) -> Any:
+        """By the platform that a context's properties name, or else the first with a device of the type."""
+        start, index = _pointer(properties), 0
+        while start and (key := word_at(start, index)):
+            if key == c.CL_CONTEXT_PLATFORM:
+                return self.find(name, CLPlatform(word_at(start, index + 1)))
+            index += 2
+        platforms = self.found().platforms
+        for platform in [each for each in platforms if devices_of(each, device_type)] or platforms:
+            return self.find(name, CLPlatform(platform.address))
+        return self.find_anywhere(name) if self._is_bare() else _stubs.failing(name, c.CL_INVALID_PLATFORM)
+
+
+def devices_of(platform: Platform, device_type: Any) -> list[int]:
+    address, count = platform.locate("clGetDeviceIDs"), ctypes.c_uint32()
+    function = prototype("clGetDeviceIDs")(address)
+    if not address or function(platform.address, device_type, 0, None, count) or not count.value:
+        return []
+    devices = (CLDevice * count.value)()
+    return [] if function(platform.address, device_type, count, devices, None) else [int(each) for each in devices]
+
+
+def _pointer(argument: Any) -> int:
+    """The address that ctypes passes for a typed pointer, which takes a lone value by reference."""
+    if isinstance(argument, ctypes._SimpleCData):
+        return ctypes.addressof(argument)
+    if isinstance(argument, int | bytes | str):
+        raise TypeError(f"expected a ctypes array or pointer, not {type(argument).__name__}")
+    return ctypes.cast(argument, ctypes.c_void_p).value or 0
+
+
+def _words(argument: Any, count: int) -> list[int]:
+    start = _pointer(argument)
+    return [word_at(start, index) for index in range(count)] if start else []
