@@ -1,0 +1,171 @@
+"""A `cl_kernel` with its arguments as they were last sent, and the launches that are prepared for it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import operator
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rawcl import CL, c
+
+from .._data.memory import Memory
+from .._errors import ArgumentError, DeviceError, UnloadedError
+from .._kernels.build import Build
+from .._kernels.signature import Parameter
+from .._runtime.driver import checked, failure
+from .._runtime.ownership import Owned
+from .._text.outline import Usage, agreed_usage
+from .._values.declarations import Direction
+from .geometry import Limits, Options, Range, launch_range
+from .outputs import outputs_class
+from .slots import NOTHING, SLOTS, Slot
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Kernel:
+    """Everything here is used under `lock`."""
+
+    def __init__(self, build: Build, name: str, parameters: Sequence[Parameter]) -> None:
+        self.build, self.name, self.parameters = build, name, tuple(parameters)
+        self.context, self.queue, self.lock = build.context, build.context._queue, build.context._queue.lock
+        self.arity = len(parameters)
+        self.indices = {parameter.name: parameter.index for parameter in parameters}
+        self.unchecked = os.environ.get("HIGHLEVEL_CHECK", "") in ("", "0")
+        owned = build.create_kernel(name)
+        self.owned: Owned | None = owned
+        self.slots = tuple(SLOTS[parameter.form](parameter, owned, self.context) for parameter in parameters)
+        self.layout = object()  # replaced whenever the extent of an argument changes
+        self.returned = [parameter.index for parameter in parameters if parameter.direction is not Direction.Input]
+        self.outputs = outputs_class(tuple(parameters[index].name for index in self.returned))
+        first = self.returned[0] if self.returned else 0
+        # With one index, itemgetter would return the item and not a tuple.
+        picked = self.returned if len(self.returned) > 1 else [slice(first, first + len(self.returned))]
+        self.pick: Callable[[Sequence[Any]], Sequence[Any]] = operator.itemgetter(*picked)
+        required = tuple(self.ask(c.CL_KERNEL_COMPILE_WORK_GROUP_SIZE))
+        axes = self.context.device.max_work_item_sizes
+        self.limits = Limits(self.ask(c.CL_KERNEL_WORK_GROUP_SIZE), axes, required if any(required) else None)
+        self.own_local_bytes: int = self.ask(c.CL_KERNEL_LOCAL_MEM_SIZE)
+        self._epoch = -1
+        self._warned = False
+        self.context._resources.add(self)
+
+    @functools.cached_property
+    def usage(self) -> Usage:
+        return agreed_usage(self.build.outlines, self.name)
+
+    def ask(self, query: int) -> Any:
+        owned = self._require()
+        return checked(
+            CL.GetKernelWorkGroupInfo(owned.handle, self.context.device.handle, query), f"describing {self.name}"
+        )
+
+    def send(self, values: Sequence[Any]) -> bool:
+        """Set the arguments that have changed. It stops with False at the first one that is host data."""
+        if self._epoch != self.queue.epoch:
+            self._forget()
+        for slot, value in zip(self.slots, values):  # noqa: B905 (the lengths are checked, and a keyword is slow)
+            if (value._token if type(value) is Memory else value) is not slot.token:
+                extent = slot.extent
+                try:
+                    if not slot.send(value):
+                        return False
+                except (ArgumentError, UnloadedError) as error:
+                    raise self.blame(slot.parameter, error) from None
+                finally:
+                    if slot.extent != extent:
+                        self.layout = object()
+        return True
+
+    def blame(self, parameter: Parameter, error: Exception) -> Exception:
+        return type(error)(f"{parameter.place(self.name)}, and {error}")
+
+    def range(self, options: Options) -> Range:
+        """The sizes of a launch with the arguments that were last sent."""
+        device = self.context.device
+        local_bytes = self.own_local_bytes + sum(extent[0] for extent in self._extents("local"))
+        try:
+            if local_bytes > device.local_memory_size:
+                raise ArgumentError(
+                    f"it needs {local_bytes} bytes of local memory, and the device has {device.local_memory_size}"
+                )
+            found = launch_range(options, self.limits, self._extents("buffer", "image"), lambda: self.usage.dimensions)
+        except ArgumentError as error:
+            raise ArgumentError(f"{self.name}: {error}") from None
+        if found.threads != found.asked and all(found.threads) and not self._warned and self.usage.reads_global_size:
+            _warn(
+                f"{self.name}: the threads {found.asked} were rounded up to {found.threads} to fit the block "
+                f"{found.block}, so get_global_size, which the kernel reads, gives the larger numbers"
+            )
+            self._warned = True
+        return found
+
+    def enqueuer(self, sizes: Range, queue: Owned, *events: Any) -> Callable[[], int]:
+        """The call that launches the kernel, with all its arguments converted beforehand."""
+        if not all(sizes.threads):
+            return int  # It launches nothing, and gives 0 for success.
+        arrays = [
+            None if axes is None else ctypes.byref((ctypes.c_size_t * len(axes))(*axes))
+            for axes in (sizes.offset, sizes.threads, sizes.block)
+        ]
+        launch, kernel = self.queue.commands.launch, self._require().pointer
+        return functools.partial(
+            launch, queue.pointer, kernel, len(sizes.threads), *arrays, *(events or (0, None, None))
+        )
+
+    def failure(self, code: int) -> DeviceError:
+        error = failure(code, f"launching {self.name}")
+        limit = self.context.device._ask(c.CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+        if any(parameter.reflected.address.name == "Constant" for parameter in self.parameters):
+            error.args = (f"{error}. A __constant argument may have {limit} bytes on this device",)
+        return error
+
+    def release(self) -> None:
+        self.owned = None
+
+    def _require(self) -> Owned:
+        if self.owned is None or not self.queue.is_open:
+            self.queue.refuse(f"the context of {self.name}")
+        return self.owned
+
+    def _forget(self) -> None:
+        """Some memory has changed its state, so every argument must be looked at again."""
+        self._require()
+        for slot in self.slots:
+            if slot.parameter.form != "value":
+                slot.token = NOTHING
+        self._epoch = self.queue.epoch
+
+    def _extents(self, *forms: str) -> list[tuple[int, ...]]:
+        slots: Sequence[Slot] = self.slots
+        return [slot.extent for slot in slots if slot.extent is not None and slot.parameter.form in forms]
+
+
+class Plan:
+    """The launch for one set of options. It holds while the kernel's `layout` stays the same."""
+
+    __slots__ = ("enqueue", "layout", "options")
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.layout: object = None
+        self.enqueue: Callable[[], int] = int
+
+    def update(self, kernel: Kernel) -> Callable[[], int]:
+        if self.layout is not kernel.layout:
+            self.enqueue = kernel.enqueuer(kernel.range(self.options), kernel.queue.owned)
+            self.layout = kernel.layout
+        return self.enqueue
+
+
+def _warn(message: str) -> None:
+    """Warn at the line that called into the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

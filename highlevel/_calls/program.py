@@ -1,0 +1,188 @@
+"""Programs, and loading a function from one."""
+
+from __future__ import annotations
+
+import copy
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import rawcl
+from rawcl import CL, c
+
+from .._errors import ArgumentError, BuildError, show
+from .._kernels.build import build, prepare
+from .._kernels.signature import parameters_of
+from .._runtime.context import Context
+from .._runtime.driver import checked
+from .._runtime.selection import choose_context, choose_device
+from .._text.source import Source, read_source
+from .function import Function, Loaded
+from .geometry import Options
+from .kernel import Kernel
+
+
+class _UnknownKernel(ArgumentError, KeyError):
+    __str__ = Exception.__str__  # KeyError's would put the message in quotes.
+
+
+class Program:
+    """A built source, with a `Function` for each of its kernels. The arguments are those of `load`."""
+
+    __module__ = "highlevel"
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        device: Any = None,
+        defines: Any = None,
+        include_dirs: Any = (),
+        options: Any = (),
+        precision: str | None = None,
+    ) -> None:
+        self._open(read_source(source, defines, include_dirs, options, precision), choose_context(device))
+
+    def _open(self, source: Source, context: Context) -> None:
+        self._source, self._build = source, build(source, context)
+        self._loaded: dict[str, Loaded] = {}
+        # Weak, because a function keeps its program alive.
+        self._functions: weakref.WeakValueDictionary[str, Function] = weakref.WeakValueDictionary()
+        context._programs.add(self)
+
+    @property
+    def kernels(self) -> Mapping[str, Function]:
+        return _Kernels(self)
+
+    @property
+    def source(self) -> str | None:
+        """The text that was given, or None for SPIR-V and binaries. `prepare_program` gives the compiler's."""
+        return self._source.given if isinstance(self._source.given, str) else None
+
+    @property
+    def log(self) -> str:
+        return self._build.log
+
+    @property
+    def handle(self) -> rawcl.CLProgram:
+        """The `cl_program`, lent: retain it to keep it beyond this object."""
+        return rawcl.CLProgram(self._build.owned.address)
+
+    @property
+    def _as_parameter_(self) -> rawcl.CLProgram:
+        return self.handle
+
+    @property
+    def binary(self) -> bytes:
+        """The driver's own form of the program, which `load` takes on the same driver and device."""
+        owned = self._build.owned
+        devices = checked(CL.GetProgramInfo(owned.handle, c.CL_PROGRAM_DEVICES), "describing a program")
+        binaries = checked(CL.GetProgramInfo(owned.handle, c.CL_PROGRAM_BINARIES), "getting a binary")
+        return bytes(binaries[devices.index(self._build.context.device.handle)])
+
+    def __getitem__(self, name: str) -> Function:
+        name = self._kernel_named(name)
+        function = self._functions.get(name)
+        if function is None:
+            if name not in self._loaded:
+                self._loaded[name] = self._load(name, None, None)
+            loaded = self._loaded[name]
+            function = self._functions[name] = Function(loaded, loaded.plan(Options(), {}), self)
+        return function
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._build.names)
+
+    def __reduce__(self) -> Any:
+        raise ArgumentError("a Program cannot be pickled or copied: send its functions")
+
+    def __repr__(self) -> str:
+        return f"<Program {self._source.name} ({', '.join(self._build.names)}) on {self._build.context.device.name!r}>"
+
+    def _function(self, name: Any, types: Any, outputs: Any, options: Options) -> Function:
+        loaded = self._load(self._kernel_named(name), types, outputs)
+        return Function(loaded, loaded.plan(options, {}), self)
+
+    def _load(self, name: str, types: Any, outputs: Any) -> Loaded:
+        parameters = parameters_of(self._build, name, types, outputs)
+        return Loaded(Kernel(self._build, name, parameters), copy.deepcopy(types), copy.copy(outputs))
+
+    def _kernel_named(self, name: Any) -> str:
+        names, where = self._build.names, self._source.name
+        if not names:
+            looks_like_a_path = isinstance(self._source.given, str) and self._source.path is None
+            hint = " (a file is a Path, or a string that ends in .cl)" if looks_like_a_path else ""
+            raise BuildError(f"{where} has no kernel: no function in it is marked __kernel{hint}", self.log)
+        if name is None and len(names) > 1:
+            raise ArgumentError(f"{where} has several kernels, so name one of them: {', '.join(names)}")
+        if name is not None and (not isinstance(name, str) or name not in names):
+            raise _UnknownKernel(f"{where} has no kernel {show(name)}; it has {', '.join(names)}")
+        return names[0] if name is None else str(name)
+
+
+class _Kernels(Mapping[str, Function]):
+    """A program's functions by name, each made when it is asked for."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def __getitem__(self, name: str) -> Function:
+        return self._program[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._program._build.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._program)
+
+    def __len__(self) -> int:
+        return len(self._program._build.names)
+
+    def __repr__(self) -> str:
+        return f"<kernels {', '.join(self)}>"
+
+
+def load(
+    source: Any,
+    name: str | None = None,
+    types: Any = None,
+    block: Any = None,
+    *,
+    outputs: Any = None,
+    device: Any = None,
+    defines: Any = None,
+    include_dirs: Any = (),
+    options: Any = (),
+    precision: str | None = None,
+) -> Function:
+    """Build a source, and return one of its kernels as a function.
+
+    source: text, a file, the bytes of SPIR-V or of a device's binary, or a symbolic function.
+    name: the kernel, where there are several.
+    types: OpenCLLink's list of argument types. It is needed only where the driver cannot tell them.
+    block: the size of a work-group.
+    outputs: the parameters to return; all others become inputs.
+    device: a Device, a Context, "cpu", "gpu", "platform:device" or part of a name.
+    defines, include_dirs, options: macros by name, folders of headers, and options for the compiler.
+    precision: "single" makes Real_t a float, where it would be a double.
+    """
+    program = Program(
+        source, device=device, defines=defines, include_dirs=include_dirs, options=options, precision=precision
+    )
+    return program._function(name, types, outputs, Options()).using(block=block)
+
+
+def prepare_program(
+    source: Any,
+    *,
+    device: Any = None,
+    defines: Any = None,
+    include_dirs: Any = (),
+    options: Any = (),
+    precision: str | None = None,
+) -> str:
+    """The text that the compiler gets: the definitions, then the source with its headers in place."""
+    found = read_source(source, defines, include_dirs, options, precision)
+    if isinstance(found.given, bytes):
+        raise ArgumentError(f"{found.name} is compiled already, and has no text")
+    return prepare(found, choose_device(device))[0]

@@ -1,0 +1,1 @@
+"""Data that stays on a device."""

@@ -1,0 +1,1 @@
+"""What a kernel is and takes: builds, reflection and signatures."""

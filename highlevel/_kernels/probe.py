@@ -1,0 +1,143 @@
+"""Asking the device's compiler what a type is.
+
+Each question is a tiny kernel whose `reqd_work_group_size` holds three constant expressions. The driver reports those
+back, so one build answers everything and nothing is launched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from rawcl import CL, c
+
+from .. import _limits
+from .._runtime.driver import checked
+from .._text.shapes import Array, Leaf, Pointer, Record, Shape
+from .._values.elements import SCALARS, WIDTHS, Element
+from .build import Build, create_kernel
+
+# Each candidate's number is its place here, from 1.
+_CANDIDATES = [
+    (f"{name}{width if width > 1 else ''}", Element(dtype, width))
+    for name, dtype in SCALARS.items()
+    for width in WIDTHS
+]
+_CANDIDATES += [("signed char", Element(SCALARS["char"])), ("bool", Element(np.dtype(bool)))]
+_NEEDS = {"double": "cl_khr_fp64", "half": "cl_khr_fp16"}
+_KINDS = len(_CANDIDATES) + 1
+
+Answers = list[tuple[int, int, int]]
+_Reader = Callable[[Answers], Element]
+
+
+class Question(NamedTuple):
+    """A type as the source can spell it, and the shape that the source gives it."""
+
+    spelling: str
+    shape: Shape
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def ask(build: Build, questions: Mapping[str, Question]) -> dict[str, Element]:
+    """The element of each type that the compiler answers for."""
+    if not questions:
+        return {}
+    probe = _Probe()
+    readers = {key: probe.add(question) for key, question in questions.items()}
+    program = build.extended(probe.text(build))
+    if program is None:  # One bad question spoils the build, so find out which are good.
+        keys = list(questions)
+        halves = (keys[: len(keys) // 2], keys[len(keys) // 2 :]) if len(keys) > 1 else ()
+        return {key: found for half in halves for key, found in ask(build, {k: questions[k] for k in half}).items()}
+    answers: Answers = []
+    for index in range(len(probe.expressions)):
+        kernel = create_kernel(program, f"highlevel_probe_{index}")
+        reply = CL.GetKernelWorkGroupInfo(
+            kernel.handle, build.context.device.handle, c.CL_KERNEL_COMPILE_WORK_GROUP_SIZE
+        )
+        size, kind, place = checked(reply, "asking the compiler about types")
+        answers.append((size - 1, kind - 1, place - 1))
+    return {key: read(answers) for key, read in readers.items() if answers[0][0] >= 0}
+
+
+class _Probe:
+    def __init__(self) -> None:
+        self.expressions: list[tuple[str, str, str]] = []  # size; kind; the alignment of a type or a member's offset
+        self._typedefs: list[str] = []
+        self._first = 0
+
+    def add(self, question: Question) -> _Reader:
+        name, self._first = f"highlevel_type_{len(self._typedefs)}", len(self.expressions)
+        self._typedefs.append(f"typedef {question.spelling} {name};")
+        try:
+            return self._node(name, "", question.shape, 0)
+        except _TooLarge:
+            del self.expressions[self._first :]
+            return self._node(name, "", Leaf(""), 0)
+
+    def text(self, build: Build) -> str:
+        usable = [
+            f"{number}*__builtin_types_compatible_p(T,{name})"
+            for number, (name, element) in enumerate(_CANDIDATES, 1)
+            if name == "half" or all(need in build.context.device.extensions for k, need in _NEEDS.items() if k in name)
+        ]
+        enabled = [need for need in _NEEDS.values() if need in build.context.device.extensions]
+        lines = [f"#pragma OPENCL EXTENSION {extension} : enable" for extension in enabled]
+        lines += [f"#define HIGHLEVEL_KIND(T) ({'+'.join(usable)})", *self._typedefs]
+        # NVIDIA refuses a kernel without a parameter and a store.
+        lines += [
+            f"__kernel __attribute__((reqd_work_group_size(1+{size}, 1+{kind}, 1+{place})))\n"
+            f"void highlevel_probe_{index}(__global int *highlevel_out) {{ *highlevel_out = 0; }}"
+            for index, (size, kind, place) in enumerate(self.expressions)
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _node(self, root: str, path: str, shape: Shape, depth: int) -> _Reader:
+        """Ask about one member, or with an empty path about the type itself. Its reader makes sense of the answers."""
+        index = len(self.expressions)
+        if depth > _limits.TYPE_DEPTH or index - self._first > _limits.TYPE_MEMBERS:
+            raise _TooLarge
+        # Members are asked of a struct around the type, which works where the type is itself an array.
+        wrapper = f"struct {root}_in"
+        if depth == 1 and index == self._first + 1:
+            self._typedefs[-1] += f" {wrapper} {{ {root} highlevel_value; }};"
+        spelled = f"__typeof__((({wrapper} *)0)->highlevel_value{path})" if path else root
+        place = f"__builtin_offsetof({wrapper}, highlevel_value{path})" if path else f"__alignof__({root})"
+        self.expressions.append((f"sizeof({spelled})", f"HIGHLEVEL_KIND({spelled})", place))
+        parts = {"[0]": shape.item} if isinstance(shape, Array) else {}
+        if isinstance(shape, Record):
+            parts = {f".{name}": member for name, member in (shape.members or {}).items()}
+        members = {
+            step: (len(self.expressions), self._node(root, path + step, part, depth + 1))
+            for step, part in parts.items()
+        }
+
+        def read(answers: Answers) -> Element:
+            size, kind, place = answers[index]
+            start, alignment = (place, 1) if path else (0, place)
+            if 0 < kind < _KINDS:
+                return _CANDIDATES[kind - 1][1]
+            if isinstance(shape, Pointer):
+                return Element(np.dtype(f"u{size}"))
+            found = {step[1:]: (answers[at][2] - start, reader(answers)) for step, (at, reader) in members.items()}
+            if isinstance(shape, Array):
+                item = found["0]"][1]
+                shape_ = (size // max(item.size, 1), *item.stored.shape)
+                return Element(np.dtype((item.stored.base, shape_)), 1, alignment)
+            return Element(_struct(found, size), 1, alignment)
+
+        return read
+
+
+def _struct(members: dict[str, tuple[int, Element]], size: int) -> np.dtype[np.void]:
+    if not members:
+        return np.dtype(f"V{size}")
+    formats = [(member.dtype, (3,)) if member.width == 3 else member.stored for _, member in members.values()]
+    offsets = [offset for offset, _ in members.values()]
+    return np.dtype({"names": list(members), "formats": formats, "offsets": offsets, "itemsize": size})

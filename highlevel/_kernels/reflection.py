@@ -1,0 +1,176 @@
+"""What a kernel's parameters are, by the word of the driver and its compiler."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rawcl import CL, CLResultCode, c
+
+from .._runtime.driver import checked
+from .._text.lexing import Unreadable, tokenize
+from .._text.outline import Outline
+from .._text.shapes import Array, Leaf, Pointer, Record, Shape, Shapes
+from .._values.declarations import Defaults
+from .._values.elements import Element, builtin
+from .build import Build
+from .probe import Question, ask
+
+_OBJECT = re.compile(r"\b(image\w+_t|sampler_t|queue_t|void)\b")
+
+
+class AddressQualifier(enum.Enum):
+    """Which memory a parameter is in. The longer names are PIOpenCL's."""
+
+    Global = AddressGlobal = c.CL_KERNEL_ARG_ADDRESS_GLOBAL
+    Local = AddressLocal = c.CL_KERNEL_ARG_ADDRESS_LOCAL
+    Constant = AddressConstant = c.CL_KERNEL_ARG_ADDRESS_CONSTANT
+    Private = AddressPrivate = c.CL_KERNEL_ARG_ADDRESS_PRIVATE
+
+
+class AccessQualifier(enum.Enum):
+    """What a kernel may do with an image. The longer names are PIOpenCL's."""
+
+    ReadOnly = AccessReadOnly = c.CL_KERNEL_ARG_ACCESS_READ_ONLY
+    WriteOnly = AccessWriteOnly = c.CL_KERNEL_ARG_ACCESS_WRITE_ONLY
+    ReadWrite = AccessReadWrite = c.CL_KERNEL_ARG_ACCESS_READ_WRITE
+    None_ = AccessNone = c.CL_KERNEL_ARG_ACCESS_NONE
+
+
+class TypeQualifier(enum.IntFlag):
+    """The qualifiers of a pointer. The longer names are PIOpenCL's."""
+
+    None_ = TypeNone = c.CL_KERNEL_ARG_TYPE_NONE
+    Const = TypeConst = c.CL_KERNEL_ARG_TYPE_CONST
+    Restrict = TypeRestrict = c.CL_KERNEL_ARG_TYPE_RESTRICT
+    Volatile = TypeVolatile = c.CL_KERNEL_ARG_TYPE_VOLATILE
+    Pipe = c.CL_KERNEL_ARG_TYPE_PIPE
+
+
+@dataclass(frozen=True)
+class Reflected:
+    """One parameter. `base` is the name of what it is or points to, with typedefs of OpenCL's objects resolved."""
+
+    name: str
+    type_name: str
+    address: AddressQualifier
+    access: AccessQualifier = AccessQualifier.None_
+    qualifiers: TypeQualifier = TypeQualifier.None_
+    base: str = ""
+    element: Element | None = None
+
+
+def reflect(build: Build, kernel: str) -> list[Reflected] | int:
+    """A kernel's parameters, or only their number where the driver tells no more."""
+    with build.context._building:
+        if kernel not in build.reflected:
+            found = {kernel: _reported(build, kernel)}
+            if any(_unresolved(found[kernel])):  # The compiler is asked once, for all the kernels.
+                found |= {name: _reported(build, name) for name in build.names if name != kernel}
+                _resolve(build, found)
+            build.reflected |= found
+        result: list[Reflected] | int = build.reflected[kernel]
+        return result
+
+
+def defaults(build: Build) -> Defaults:
+    """What `mint` and `Real_t` are in this program, which may define them itself."""
+    usual = Defaults.of(build.double)
+    own = {name: Question(name, Leaf(name)) for name in ("mint", "Real_t") if build.text and name not in build.ours}
+    found = {name: element.dtype for name, element in ask(build, own).items()}
+    return Defaults(found.get("mint", usual.integer), found.get("Real_t", usual.real))
+
+
+def _reported(build: Build, name: str) -> list[Reflected] | int:
+    kernel = build.create_kernel(name)
+    count: int = checked(CL.GetKernelInfo(kernel.handle, c.CL_KERNEL_NUM_ARGS), f"describing {name}")
+    queries = [getattr(c, f"CL_KERNEL_ARG_{q}") for q in ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER", "ACCESS_QUALIFIER")]
+    parameters = []
+    for index in range(count):
+        replies = [
+            CL.GetKernelArgInfo(kernel.handle, index, query) for query in (*queries, c.CL_KERNEL_ARG_TYPE_QUALIFIER)
+        ]
+        if any(code == CLResultCode.KernelArgInfoNotAvailable for code, _ in replies):
+            return count
+        parameter, type_name, address, access, qualifiers = (checked(reply, f"describing {name}") for reply in replies)
+        base = type_name.removesuffix("*").strip()
+        if "(" not in base and "*" not in base and (known := _OBJECT.search(base)):
+            base = known[1]
+        element = Element(np.dtype(np.uintp)) if base.endswith("*") else builtin(base.removeprefix("atomic_"))
+        kinds = AddressQualifier(int(address)), AccessQualifier(int(access)), TypeQualifier(int(qualifiers))
+        parameters.append(Reflected(parameter or f"arg{index}", type_name, *kinds, base, element))
+    return parameters
+
+
+def _unresolved(parameters: list[Reflected] | int) -> Iterable[tuple[int, Reflected]]:
+    listed = parameters if isinstance(parameters, list) else []
+    return [(index, one) for index, one in enumerate(listed) if not one.element and not _OBJECT.fullmatch(one.base)]
+
+
+def _resolve(build: Build, kernels: dict[str, list[Reflected] | int]) -> None:
+    if not build.text:
+        return
+    # The readings of a source differ in the driver's own macros. The compiler refuses members that it does not have,
+    # so the one with more of them goes first, and the last resort is a size without members.
+    for outline in [*sorted(build.outlines, key=lambda outline: -outline.shapes.member_count), None]:
+        questions: dict[str, Question] = {}
+        waiting: list[tuple[list[Reflected], int, str]] = []
+        for name, parameters in kernels.items():
+            for index, parameter in _unresolved(parameters):
+                assert isinstance(parameters, list)
+                question = _question(parameter, outline, name, index)
+                if question and isinstance(question.shape, Leaf) and _OBJECT.fullmatch(question.shape.name):
+                    parameters[index] = replace(parameter, base=question.shape.name)
+                elif question and not (_lacks_a_body(question.shape) if outline else _is_opaque(parameter, build)):
+                    questions[question.spelling] = question
+                    waiting.append((parameters, index, question.spelling))
+        answers = ask(build, questions)
+        for parameters, index, spelling in waiting:
+            parameters[index] = replace(parameters[index], element=_flattened(answers.get(spelling)))
+
+
+def _question(parameter: Reflected, outline: Outline | None, kernel: str, index: int) -> Question | None:
+    shapes = outline.shapes if outline else Shapes()
+    spelling, is_pointer = parameter.base, parameter.address is not AddressQualifier.Private
+    stars = parameter.type_name.endswith("*")
+    if (
+        "(" in spelling
+    ):  # The driver expanded a typedef into something that cannot be written, so use the source's word.
+        declared = outline.parameters.get(kernel, [])[index : index + 1] if outline else []
+        words = [token for tokens in declared for token in tokens if token in shapes.typedefs]
+        if not words:
+            return None
+        spelling, stars = words[0], "*" in declared[0]
+    with suppress(Unreadable, RecursionError):
+        shape = shapes.of(tokenize(spelling))
+        if is_pointer and not stars and not (isinstance(shape, Leaf) and _OBJECT.fullmatch(shape.name)):
+            target = (
+                shape.target if isinstance(shape, Pointer) else shape.item if isinstance(shape, Array) else Leaf("")
+            )
+            return Question(f"__typeof__(**({spelling} *)0)", target)
+        return Question(spelling, shape)
+    return None
+
+
+def _lacks_a_body(shape: Shape) -> bool:
+    return isinstance(shape, Record) and shape.members is None
+
+
+def _is_opaque(parameter: Reflected, build: Build) -> bool:
+    """Whether the source only declares this struct. Asking for its size would fail, and make the driver say so."""
+    with suppress(Unreadable):
+        shapes = [outline.shapes.of(tokenize(parameter.base)) for outline in build.outlines]
+        return bool(shapes) and all(map(_lacks_a_body, shapes))
+    return False
+
+
+def _flattened(element: Element | None) -> Element | None:
+    """A pointer to arrays takes what a pointer to their items does."""
+    if element and element.dtype.shape:
+        return Element(element.dtype.base, 1, element.struct_alignment)
+    return element if element and element.size else None

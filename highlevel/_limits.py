@@ -1,0 +1,10 @@
+"""Bounds on what the package reads and keeps. docs/guarantees.md states them for users."""
+
+SOURCE_BYTES = 16 << 20  # a source with its headers in place
+BINARY_BYTES = 1 << 30
+INCLUDE_DEPTH = 100
+INCLUDES = 10_000
+SCANNED_TOKENS = 2_000_000  # after macros are expanded
+TYPE_DEPTH = 32
+TYPE_MEMBERS = 4096  # of one struct, those of nested ones included
+POOL_BYTES = 512 << 20  # idle in any one pool

@@ -1,0 +1,1 @@
+"""Where work runs: devices, contexts, their queues and the transfers to them."""

@@ -1,0 +1,216 @@
+"""A context's command queue: its lock, what its commands still need, and waits that Ctrl-C can end."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import ctypes
+import os
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from rawcl import CL, c
+
+from .._errors import DeviceError, Error, UnloadedError
+from . import quirks
+from .devices import Device
+from .driver import FORKED, Commands, checked, failure, pointer, process
+from .ownership import Owned
+
+_POLL_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Polling takes a core from a CPU device, so it stops early there.
+_EXIT_SECONDS = 1.0
+_HELD_BYTES = 64 << 20
+_HELD_OBJECT_BYTES = 1 << 18  # what each object counts as, at least
+_STATUS = c.CL_EVENT_COMMAND_EXECUTION_STATUS
+_FOUR = pointer(4)
+_yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
+
+_queues: weakref.WeakSet[Queue] = weakref.WeakSet()
+_holding: set[Queue] = set()  # A queue that holds something outlives its context, until its work is known to be done.
+
+
+class Queue:
+    """An in-order queue.
+
+    `lock` is held from the first argument of a launch to its enqueueing, and while memory changes its state. `epoch`
+    changes with any such state, so a launch that finds it unchanged need not look at its memory again.
+    """
+
+    def __init__(self, device: Device, context: Owned, queue: Owned) -> None:
+        self.device = device
+        self.commands = Commands(context.handle)
+        self.lock = threading.RLock()
+        self.epoch = 0
+        self.prints = False
+        self._handles: tuple[Owned, Owned] | None = (context, queue)
+        self._held: list[object] = []
+        self._held_bytes = 0
+        self._serial = quirks.runs_while_waited_for(device)
+        self._poll_seconds = 0 if self._serial else _POLL_SECONDS.get(device.type, 0)
+        _queues.add(self)
+
+    @property
+    def is_open(self) -> bool:
+        return self._handles is not None
+
+    @property
+    def context(self) -> Owned:
+        return (self._handles or self.refuse())[0]
+
+    @property
+    def owned(self) -> Owned:
+        return (self._handles or self.refuse())[1]
+
+    def refuse(self, what: str = "the context") -> NoReturn:
+        if process.forked:
+            raise DeviceError(FORKED)
+        raise UnloadedError(f"{what} was closed")
+
+    def hold(self, thing: object, nbytes: int = 0) -> None:
+        """Keep something alive until the work enqueued so far is done."""
+        with self.lock:
+            self._held.append([thing])  # In a list of its own, so that each entry is distinct.
+            self._held_bytes += max(nbytes, _HELD_OBJECT_BYTES)
+            _holding.add(self)
+
+    def make_room(self) -> None:
+        """Wait, if a program that never does has let too much be held."""
+        if self._held_bytes > _HELD_BYTES and len(self._held) > 2:
+            self.finish()
+
+    def finish(self) -> None:
+        """Wait for the work so far."""
+        queue, event = self.owned, ctypes.c_void_p()
+        with self.lock:
+            held = self._held[:]
+            code = self.commands.marker(queue.pointer, 0, None, ctypes.byref(event))
+        if code:
+            raise failure(code, "waiting for the device")
+        code = self._wait(queue, event)
+        if code:
+            raise failure(code, "running a kernel or a transfer")
+        if held:
+            self._let_go(held)
+        if self.prints:  # A driver may print only at clFinish, and through C's buffered streams.
+            with self.lock:
+                CL.Finish(queue.handle)
+            _flush_c_streams()
+
+    def follow(self, other: Owned, event: Owned) -> None:
+        """Let later work wait for an event of another queue. The caller holds the lock."""
+        if self._serial:
+            checked(_interruptibly(lambda: CL.Finish(other.handle)), "running a kernel")
+        else:
+            checked(CL.Flush(other.handle), "starting a kernel")
+            checked(CL.EnqueueBarrierWithWaitList(self.owned.handle, [event.handle]), "ordering two queues")
+
+    def close(self) -> None:
+        with self.lock:
+            self._handles = None
+            self.epoch += 1
+
+    def _let_go(self, held: list[object]) -> None:
+        done = {id(thing) for thing in held}
+        with self.lock:
+            self._held = [thing for thing in self._held if id(thing) not in done]
+            if not self._held:
+                self._held_bytes = 0
+                _holding.discard(self)
+
+    def _wait(self, queue: Owned, event: ctypes.c_void_p) -> int:
+        commands = self.commands
+        if self._serial:
+            with self.lock:
+                return _interruptibly(lambda: self._block(queue, event))
+        if threading.current_thread() is not threading.main_thread():  # Only the main thread gets a Ctrl-C.
+            return self._block(queue, event)
+        status = ctypes.c_int32(c.CL_QUEUED)
+        reply, deadline = ctypes.byref(status), time.perf_counter() + self._poll_seconds
+        code: int = commands.flush(queue.pointer)
+        while not (code := code or commands.event_info(event, _STATUS, _FOUR, reply, None)) and status.value > 0:
+            if time.perf_counter() > deadline:
+                return _interruptibly(lambda: self._block(queue, event))
+            _yield()
+        commands.release_event(event)
+        return code or status.value
+
+    def _block(self, queue: Owned, event: ctypes.c_void_p) -> int:
+        """`queue` is a parameter so that the waiting thread keeps it alive."""
+        code: int = self.commands.wait(1, ctypes.byref(event))
+        self.commands.release_event(event)
+        return code
+
+    def _is_idle_within(self, deadline: float) -> bool:
+        if self._handles is None or self._serial:
+            return not self._held
+        event, status = ctypes.c_void_p(), ctypes.c_int32(c.CL_QUEUED)
+        code = self.commands.marker(self.owned.pointer, 0, None, ctypes.byref(event))
+        code = code or self.commands.flush(self.owned.pointer)
+        while not code and status.value > 0 and time.monotonic() < deadline:
+            time.sleep(1e-4)
+            code = self.commands.event_info(event, _STATUS, _FOUR, ctypes.byref(status), None)
+        return not code and status.value <= 0
+
+
+def _interruptibly(blocking: Callable[[], int]) -> int:
+    """Make a call in another thread, because Python runs no signal handler while it is inside a driver."""
+    result: list[int] = []
+    done = threading.Event()
+
+    def run() -> None:
+        result.append(blocking())
+        done.set()
+
+    try:
+        threading.Thread(target=run, name="highlevel wait", daemon=True).start()
+    except RuntimeError:  # Python is exiting, or may have no more threads.
+        return blocking()
+    while not done.wait(0.1):  # With a limit, since the signal may go to one of the driver's threads.
+        pass
+    return result[0]
+
+
+def _c_library() -> Any:
+    return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+
+
+def _flush_c_streams() -> None:
+    _c_library().fflush(None)
+
+
+def finish_all() -> None:
+    for queue in list(_queues):
+        with contextlib.suppress(UnloadedError):
+            queue.finish()
+
+
+@atexit.register
+def _at_exit() -> None:
+    """Give queued work a moment. If it runs on, leave it all that it uses: our arrays and the driver's own state."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    busy = list(_queues)
+    with contextlib.suppress(Error, KeyboardInterrupt):
+        busy = [queue for queue in busy if not queue._is_idle_within(deadline)]
+    if not busy or process.forked:
+        return
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(busy))
+    library = _c_library()
+    if hasattr(library, "on_exit"):
+        # This runs first among C's exit handlers and is given the status. The rest would destroy the driver's
+        # compiler under a thread that is still using it.
+        library.fflush(None)
+        library.on_exit(library._exit, None)
+
+
+def _after_fork() -> None:
+    for queue in _queues:
+        queue.lock._at_fork_reinit()  # type: ignore[attr-defined]
+        queue.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,35 @@
+"""What is known of particular drivers."""
+
+from __future__ import annotations
+
+import re
+
+from .devices import Device
+
+_NVIDIA_NOISE = re.compile(r"^.*Warning: Function \S+ is a kernel, so overriding noinline attribute.*\n?", re.MULTILINE)
+
+
+def writes_through(device: Device) -> bool:
+    """Whether a kernel writes straight into a wrapped array, so that the read that OpenCL asks for can be saved."""
+    return device.type == "CPU" and device.platform.name == "Portable Computing Language"
+
+
+def runs_while_waited_for(device: Device) -> bool:
+    """Whether work runs only inside a call that waits or flushes, which then must not meet another call."""
+    return device.platform.name == "Oclgrind"
+
+
+def without_noise(log: str) -> str:
+    return _NVIDIA_NOISE.sub("", log)
+
+
+def remedy(log: str, device: Device) -> str:
+    """Advice for a build that failed through no fault of its syntax."""
+    if "unknown target CPU" in log:
+        return (
+            "This driver is older than the processor and cannot compile for it. Install a newer one: "
+            "pocl-cpu from conda-forge, or your distribution's pocl-opencl-icd."
+        )
+    if not device.supports_double and re.search(r"\bdouble|fp64", log):
+        return f"{device.name} has no double precision (cl_khr_fp64). Real_t is float there, and double elsewhere."
+    return ""

@@ -1,0 +1,142 @@
+"""Moving bytes between the host and a device that has memory of its own."""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from typing import Any
+
+import numpy as np
+
+import rawcl
+from rawcl import CL, CLBuffer, c
+
+from .._values.elements import Array
+from .._values.layout import Layout
+from . import parallel
+from .driver import checked, process
+from .ownership import Owned
+from .pools import LARGE, Pool, host_bytes, size_class, with_room
+from .queue import Queue
+from .transfer import Staged, Transfer
+
+_PINNED_BYTES = 128 << 20
+
+
+class _Pinned:
+    """Host memory that the device can reach directly. It is never handed to the user: a forked child cannot read it."""
+
+    __slots__ = ("__weakref__", "address", "raw")
+
+    def __init__(self, buffer: Owned, queue: Owned, nbytes: int) -> None:
+        both = c.CL_MAP_READ | c.CL_MAP_WRITE
+        mapped = CL.EnqueueMapBuffer(queue.handle, CLBuffer(buffer.address), True, both, 0, nbytes)
+        self.address: int = checked(mapped, "mapping pinned memory")
+        self.raw = np.frombuffer(rawcl.view(self.address, nbytes), np.uint8)
+        weakref.finalize(self, _unmap, buffer, queue, self.address).atexit = False
+
+
+def _unmap(buffer: Owned, queue: Owned, address: int) -> None:
+    if not process.forked:
+        CL.EnqueueUnmapMemObject(queue.handle, CLBuffer(buffer.address), address)
+
+
+class StagingTransfer(Transfer):
+    """Everything passes through pinned memory: small data in one piece, large data in chunks, by several threads."""
+
+    shares_memory = False
+
+    def __init__(self, queue: Queue) -> None:
+        super().__init__(queue)
+        self.needs_fetch = True
+        self._pairs: Pool[tuple[Owned, _Pinned]] = Pool(_PINNED_BYTES)
+        self._chunks: Pool[_Pinned] = Pool(_PINNED_BYTES)
+        self._buffers: Pool[Owned] = Pool()
+
+    def write(self, buffer: Owned, offset: int, raw: Array) -> None:
+        if raw.nbytes < LARGE:
+            super().write(buffer, offset, raw)
+        else:
+            self._stream(buffer, offset, raw, upload=True)
+
+    def read(self, buffer: Owned, offset: int, raw: Array) -> None:
+        if raw.nbytes < LARGE:
+            super().read(buffer, offset, raw)
+        else:
+            self._stream(buffer, offset, raw, upload=False)
+
+    def stage(self, layout: Layout) -> Staged:
+        return with_room(lambda: self._stage_small(layout) if layout.nbytes < LARGE else self._stage_large(layout))
+
+    def fetch(self, staged: Staged) -> None:
+        if staged.raw is not None and staged.layout.nbytes:
+            self._move(self._commands.read, staged.buffer, 0, staged.layout.nbytes, staged.raw.address, wait=False)
+
+    def collect(self, staged: Staged) -> Any:
+        if staged.raw is not None:
+            return staged.raw.raw[: staged.layout.nbytes].copy()
+        raw = host_bytes(staged.layout.nbytes)
+        self._stream(staged.buffer, 0, raw, upload=False)
+        return raw
+
+    def recycle(self, staged: Staged) -> None:
+        if not self.queue.is_open:
+            return
+        if staged.raw is not None:
+            self._pairs.give(len(staged.raw.raw), (staged.buffer, staged.raw))
+        else:
+            self._buffers.give(size_class(staged.layout.nbytes), staged.buffer)
+
+    def close(self) -> None:
+        for pool in (self._pairs, self._chunks, self._buffers):
+            pool.clear()
+
+    def _stage_small(self, layout: Layout) -> Staged:
+        size = 1 << (max(layout.nbytes, 4096) - 1).bit_length()
+        buffer, pinned = self._pairs.take(size) or (self.allocate(size), self._pin(size))
+        staged = Staged(layout, buffer, pinned)
+        layout.fill(pinned.raw)
+        if layout.nbytes:
+            with self.queue.lock:
+                self._move(self._commands.write, buffer, 0, layout.nbytes, pinned.address, wait=False)
+        return staged
+
+    def _stage_large(self, layout: Layout) -> Staged:
+        size = min(size_class(layout.nbytes), self.queue.device.max_allocation_size)
+        buffer = self._buffers.take(size) or self.allocate(size)
+        if layout.source is None:
+            self.fill(buffer, bytes(4), 0, size - size % 4)
+        elif layout.ready:
+            self._stream(buffer, 0, layout.source, upload=True)
+        else:
+            raw = host_bytes(layout.nbytes)
+            layout.fill(raw)
+            self._stream(buffer, 0, raw, upload=True)
+        return Staged(layout, buffer, None)
+
+    def _pin(self, nbytes: int) -> _Pinned:
+        self.queue.finish()  # The map below waits too, but Ctrl-C could not end that.
+        with self.queue.lock:
+            return _Pinned(self._create(c.CL_MEM_ALLOC_HOST_PTR, nbytes, None), self.queue.owned, nbytes)
+
+    def _stream(self, buffer: Owned, offset: int, array: Array, upload: bool) -> None:
+        address, commands = array.ctypes.data, self._commands
+        count = min(parallel.THREADS, -(-array.nbytes // LARGE))
+        self.queue.finish()
+        free = [self._chunks.take(parallel.CHUNK) or self._pin(parallel.CHUNK) for _ in range(count)]
+
+        def move(start: int, size: int) -> None:
+            pinned = free.pop()
+            try:
+                if upload:
+                    ctypes.memmove(pinned.address, address + start, size)
+                    self._move(commands.write, buffer, offset + start, size, pinned.address, wait=True)
+                else:
+                    self._move(commands.read, buffer, offset + start, size, pinned.address, wait=True)
+                    ctypes.memmove(address + start, pinned.address, size)
+            finally:
+                free.append(pinned)
+
+        parallel.in_chunks(array.nbytes, move)
+        for pinned in free if self.queue.is_open else ():
+            self._chunks.give(parallel.CHUNK, pinned)

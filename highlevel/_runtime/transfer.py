@@ -1,0 +1,126 @@
+"""Moving bytes between the host and a device that shares its memory."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+from rawcl import CL, CLBuffer, CLResultCode, c
+
+from .._errors import DeviceError
+from .._values.elements import WIDEST, Array
+from .._values.layout import Layout
+from . import parallel, quirks
+from .driver import checked, failure
+from .ownership import Owned
+from .pools import host_bytes, with_room
+from .queue import Queue
+
+_READ_STEP = 256 << 20  # Ctrl-C is noticed between steps.
+
+
+class Staged:
+    """Host data that a kernel can reach during one call: as `buffer`, with its bytes on the host in `raw`."""
+
+    __slots__ = ("buffer", "layout", "raw")
+
+    def __init__(self, layout: Layout, buffer: Owned, raw: Any) -> None:
+        self.layout, self.buffer, self.raw = layout, buffer, raw
+
+
+class Transfer:
+    """Arrays are wrapped where they lie, and copied only where purity or alignment needs it."""
+
+    shares_memory = True
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        self._commands = queue.commands
+        self.needs_fetch = not quirks.writes_through(queue.device)
+        # A CPU driver that allocates only at first use has no way to report a failure then.
+        self._eager = c.CL_MEM_ALLOC_HOST_PTR if queue.device.type == "CPU" else 0
+
+    def check_size(self, nbytes: int) -> None:
+        device = self.queue.device
+        if nbytes > device.max_allocation_size:
+            raise DeviceError(
+                f"{nbytes} bytes are needed in one piece, and {device.name} allows {device.max_allocation_size}",
+                CLResultCode.InvalidBufferSize,
+            )
+
+    def allocate(self, nbytes: int) -> Owned:
+        return self._create(self._eager, nbytes or WIDEST, None)  # OpenCL has no empty buffer.
+
+    def fill(self, buffer: Owned, pattern: bytes, offset: int, nbytes: int) -> None:
+        """Repeat a pattern, whose size is a power of two that divides the offset."""
+        queue = self.queue.owned
+        if nbytes:
+            with self.queue.lock:
+                result = CL.EnqueueFillBuffer(queue.handle, CLBuffer(buffer.address), pattern, offset, nbytes)
+            checked(result, "filling memory")
+
+    def copy(self, target: Owned, target_offset: int, source: Owned, source_offset: int, nbytes: int) -> None:
+        queue = self.queue.owned
+        if nbytes:
+            buffers = CLBuffer(source.address), CLBuffer(target.address)
+            with self.queue.lock:
+                result = CL.EnqueueCopyBuffer(queue.handle, *buffers, source_offset, target_offset, nbytes)
+            checked(result, "copying memory")
+
+    def write(self, buffer: Owned, offset: int, raw: Array) -> None:
+        """Upload bytes that nobody will change. It may return before they have arrived."""
+        if raw.nbytes:
+            with self.queue.lock:
+                self.queue.make_room()
+                try:
+                    self._move(self._commands.write, buffer, offset, raw.nbytes, raw.ctypes.data, wait=False)
+                finally:
+                    self.queue.hold(raw, raw.nbytes)
+
+    def read(self, buffer: Owned, offset: int, raw: Array) -> None:
+        """Download, after the work so far."""
+        self.queue.finish()
+        for start in range(0, raw.nbytes, _READ_STEP):
+            size = min(_READ_STEP, raw.nbytes - start)
+            with self.queue.lock:
+                self._move(self._commands.read, buffer, offset + start, size, raw.ctypes.data + start, wait=True)
+
+    def stage(self, layout: Layout) -> Staged:
+        """A private copy for one call."""
+        raw = host_bytes(layout.nbytes, zeroed=layout.source is None)
+        if layout.source is not None:
+            parallel.fill(layout, raw)
+        return self.wrap(layout, raw, raw.ctypes.data)
+
+    def wrap(self, layout: Layout, array: Array, address: int) -> Staged:
+        """The array itself for one call."""
+        if not layout.nbytes:
+            return Staged(layout, self.allocate(0), array)
+        return Staged(layout, with_room(lambda: self._create(c.CL_MEM_USE_HOST_PTR, layout.nbytes, address)), array)
+
+    def fetch(self, staged: Staged) -> None:
+        """Enqueue what brings a kernel's writes to the host."""
+        if staged.layout.nbytes:  # Reading into the wrapped array is OpenCL's way to make it current.
+            self._move(self._commands.read, staged.buffer, 0, staged.layout.nbytes, staged.raw.ctypes.data, wait=False)
+
+    def collect(self, staged: Staged) -> Any:
+        """The bytes of an output, once the fetch is done."""
+        return staged.raw
+
+    def recycle(self, staged: Staged) -> None:
+        """Take back what the device has finished with."""
+
+    def close(self) -> None:
+        """Give up what is kept for reuse."""
+
+    def _create(self, flags: int, nbytes: int, address: int | None) -> Owned:
+        code, context = ctypes.c_int32(), self.queue.context
+        handle = self._commands.create_buffer(context.pointer, flags, nbytes, address, ctypes.byref(code))
+        if not handle:
+            raise failure(code.value, f"allocating {nbytes} bytes")
+        return Owned(handle, self._commands.release_memory, context)
+
+    def _move(self, command: Any, buffer: Owned, offset: int, nbytes: int, address: int, wait: bool) -> None:
+        queue = self.queue.owned
+        if code := command(queue.pointer, buffer.pointer, wait, offset, nbytes, address, 0, None, None):
+            raise failure(code, f"transferring {nbytes} bytes")

@@ -1,0 +1,1 @@
+"""Kernel source as text. Nothing here calls OpenCL or imports NumPy."""

@@ -1,0 +1,48 @@
+"""The definitions that go before every source."""
+
+from __future__ import annotations
+
+import re
+
+from .lexing import mask
+from .options import define_lines, defined_by
+from .outline import outlines
+from .shapes import Leaf
+from .source import Source
+
+_VENDORS = {"NVIDIA": r"\bnvidia\b", "AMD": r"\b(advanced micro devices|amd|ati|authenticamd)\b", "INTEL": r"intel\b"}
+_DOUBLE = "USING_DOUBLE_PRECISIONQ"
+
+
+def vendor_macro(vendor: str) -> str:
+    found = (name for name, pattern in _VENDORS.items() if re.search(pattern, vendor, re.IGNORECASE))
+    return "OPENCLLINK_USING_" + next(found, "GENERIC")
+
+
+def prepare(source: Source, vendor: str, double: bool) -> tuple[str, dict[str, str]]:
+    """The text that the compiler gets, and the definitions in it that are ours."""
+    defaults = {"USING_OPENCL_FUNCTION": "1", vendor_macro(vendor): "1", "mint": "long"}
+    defaults |= {"Real_t": "double", _DOUBLE: "1"} if double else {"Real_t": "float"}
+    given = defined_by(source.flags) | source.defines
+    defaults = {name: text for name, text in defaults.items() if name not in given}
+    if given.get("Real_t", "double") != "double":
+        defaults.pop(_DOUBLE, None)
+    _yield_to_source(defaults, define_lines(given), source.text)
+    pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if double else ""
+    return f'#line 1 "<defines>"\n{pragma}{define_lines(defaults | source.defines)}{source.text}', defaults
+
+
+def _yield_to_source(defaults: dict[str, str], given: str, text: str) -> None:
+    """Drop the defaults that the source defines itself, in a branch that counts."""
+    code = mask(text)
+    # Whatever could be a definition: after `#define`, or where a declarator ends.
+    doubtful = [name for name in defaults if re.search(rf"define\s+{name}\b|\b{name}\s*(?:[;,]|__attribute)", code)]
+    if not doubtful:
+        return
+    certain = define_lines({name: value for name, value in defaults.items() if name not in doubtful})
+    found = outlines(f"{certain}{given}{text}\n;typedef Real_t highlevel_real;")
+    for name in doubtful:
+        if any(name in outline.macros or name in outline.shapes.typedefs for outline in found):
+            del defaults[name]
+    if found and all(outline.shapes.typedefs.get("highlevel_real") == Leaf("float") for outline in found):
+        defaults.pop(_DOUBLE, None)

@@ -1,0 +1,41 @@
+"""Pillow images as arrays and back. Pillow is imported only by whoever made the image."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._errors import ArgumentError
+from .elements import Array, DType
+
+
+def is_picture(value: object) -> bool:
+    module = sys.modules.get("PIL.Image")
+    return module is not None and isinstance(value, module.Image)
+
+
+class Picture:
+    """An image's pixels: as they are for integers, and scaled to 0..1 for reals."""
+
+    def __init__(self, image: Any, target: DType | None) -> None:
+        if image.mode in ("1", "P", "PA"):  # Their numbers are bits or palette entries, not brightness.
+            transparent = image.mode == "PA" or "transparency" in image.info
+            image = image.convert("L" if image.mode == "1" else "RGBA" if transparent else "RGB")
+        self._mode, self._size = image.mode, image.size
+        self.pixels: Array = np.asarray(image)
+        self._dtype = self.pixels.dtype
+        scaled = target is not None and target.kind == "f" and self._dtype.kind == "u"
+        self._scale = np.iinfo(self._dtype).max if scaled else 1
+        if scaled:
+            self.pixels = self.pixels / self._scale
+
+    def like(self, pixels: Array) -> Any:
+        """An image of the same mode and size. Values beyond its range saturate, as they would on a screen."""
+        if self._dtype.kind != "f":
+            if pixels.dtype.kind == "f" and np.isnan(pixels).any():
+                raise ArgumentError("the kernel wrote NaN, which an image cannot hold: pass an array to see it")
+            limits = np.iinfo(self._dtype)
+            pixels = np.clip(np.rint(pixels.astype(np.float64) * self._scale), limits.min, limits.max)
+        return sys.modules["PIL.Image"].frombytes(self._mode, self._size, pixels.astype(self._dtype).tobytes())
