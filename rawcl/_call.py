@@ -4,17 +4,18 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
-from . import _callbacks, _lifetimes, _pocl_wheel
+from . import _callbacks, _events, _lifetimes, _pocl, _pocl_wheel
 from ._convert import Converter
 from ._extents import extent
 from ._generated import constants as c
 from ._generated.commands import COMMANDS
 from ._generated.enums import CLResultCode
-from ._generated.objects import CLEvent
+from ._generated.objects import CLContext, CLEvent
 from ._generated.queries import REPLIES
 from ._host import Host
 from ._native import WORD
 from ._replies import decode
+from ._signals import handlers_preserved
 from ._stubs import failing
 
 _CODES = {int(code): code for code in CLResultCode}
@@ -79,7 +80,7 @@ class Call(Converter):
         if not callable(function):
             raise self.wrong(name, "callable", function)
         self._callback = function
-        return _callbacks.trampoline(self.name, name)
+        return _callbacks.trampoline(self.name)
 
     def user_data(self) -> int:
         """Replaced once all arguments have converted, so that a bad one leaves no callback registered."""
@@ -100,40 +101,27 @@ class Call(Converter):
 
     def run(self, **arguments: Any) -> Any:
         """Call a command once."""
-        hosts = [value for value in arguments.values() if type(value) is Host and value.memory is not None]
-        if hosts and not self.refusal:
-            self._check_extent(arguments)
-        if self.name in _pocl_wheel.GUARDED_COMMANDS and not self.refusal:
-            self._guard(arguments)
-        if self._callback is not None:
-            self._register_callback(arguments)
-        in_flight = hosts and self._returns_early(arguments)
+        in_flight = bool(self.hosts) and _returns_early(arguments)
+        if not self.refusal:
+            self._prepare(arguments)
         if (in_flight or self.name == "clEnqueueMarker") and self._event is None:
             arguments["event"] = CLEvent()
-
         try:
-            result = self._function()(*arguments.values())
-        except KeyboardInterrupt:
-            # It is raised once the driver has returned, so the driver may have taken the data.
+            if self.name.startswith("clCreateContext"):
+                # Intel's driver takes over signals at its first context.
+                with handlers_preserved():
+                    result = self._function()(*arguments.values())
+            else:
+                result = self._function()(*arguments.values())
+        finally:
+            # Also after Ctrl-C, which is raised once the driver has taken the data.
             if in_flight and arguments["event"]:
-                self._hold_transfer(arguments, hosts)
-            raise
-        outcome = COMMANDS[self.name].outcome
-        if outcome == "none":
-            return result or (0 if COMMANDS[self.name].result else None)
+                self._hold_transfer(arguments)
+        prototype = COMMANDS[self.name]
+        if prototype.outcome == "none":
+            return result or (0 if prototype.result else None)
         code = result if self._errcode is None else self._errcode.value
-
-        if code:
-            _callbacks.forget(self._number)
-        elif in_flight:
-            self._hold_transfer(arguments, hosts)
-        elif hosts and "host_ptr" in arguments and arguments["flags"] & c.CL_MEM_USE_HOST_PTR:
-            _lifetimes.hold_until_destroyed(self._api, result, hosts)
-        elif self._number and self.name.startswith("clCreateContext"):
-            _lifetimes.forget_with_context(self._api, result, self._number)
-        elif self.name == "clEnqueueMarker" and self._event is None:
-            self._api.clReleaseEvent(arguments["event"])
-        _lifetimes.release_finished()
+        self._follow_up(arguments, code, result)
 
         outs = [read(code) for read in self._outs]
         if self._errcode is not None:
@@ -188,43 +176,53 @@ class Call(Converter):
     def _function(self) -> Any:
         return failing(self.name, self.refusal) if self.refusal else getattr(self._api, self.name)
 
-    def _check_extent(self, arguments: dict[str, Any]) -> None:
-        def asking(function: Any) -> Callable[[Any, int], int]:
-            def ask(image: Any, query: int) -> int:
-                reply = (ctypes.c_size_t * 2)() if query == c.CL_IMAGE_ELEMENT_SIZE else (ctypes.c_uint32 * 2)()
-                function(image, query, ctypes.sizeof(reply), reply, None)
-                return int(reply[0])
-
-            return ask
-
-        if "size" not in arguments:
-            found = extent(arguments, asking(self._api.clGetImageInfo), asking(self._api.clGetMemObjectInfo))
-            if found:
-                self.require(arguments[found[0]], *found)
-
-    def _guard(self, arguments: dict[str, Any]) -> None:
-        owner = COMMANDS[self.name].owner
-        platform = self._api._router.platform_of(int(next(iter(arguments.values()))), owner)
-        if platform and platform.is_pocl_wheel:
-            self.refusal = _pocl_wheel.refusal(self.name, arguments)
-
-    def _register_callback(self, arguments: dict[str, Any]) -> None:
-        assert self._callback is not None
-        self._number = _callbacks.register(self._callback, once=not self.name.startswith("clCreateContext"))
+    def _prepare(self, arguments: dict[str, Any]) -> None:
+        if self.hosts and (needed := extent(self._api, arguments)):
+            self.require(arguments[needed[0]], *needed)
+        if self.name in _pocl_wheel.GUARDED_COMMANDS:
+            platform = self._api._router.platform_of(int(arguments["context"]), CLContext)
+            self.refusal = _pocl_wheel.refusal(arguments) if platform and platform.is_pocl_wheel else 0
+        elif self.name == "clCreateProgramWithBinary" and any(map(_pocl.is_truncated, self.hosts)):
+            self.refusal = c.CL_INVALID_BINARY
+        if self._callback is None:
+            return
+        if self.name == "clSetEventCallback":
+            awaited = arguments["command_exec_callback_type"]
+            self._number = _events.watch(self._api, arguments["event"], awaited, self._callback)
+        else:
+            self._number = _callbacks.register(self._callback, once=not self.name.startswith("clCreateContext"))
         if "user_data" in arguments:
             arguments["user_data"] = self._number
         else:
             ctypes.c_size_t.from_buffer(arguments["args"].memory).value = self._number
 
-    @staticmethod
-    def _returns_early(arguments: dict[str, Any]) -> bool:
-        """Whether this is a transfer that does not block. Other commands copy what they are given."""
-        return any(name.startswith("blocking") and not value for name, value in arguments.items())
-
-    def _hold_transfer(self, arguments: dict[str, Any], hosts: list[Host]) -> None:
+    def _hold_transfer(self, arguments: dict[str, Any]) -> None:
         if self._event is not None:
             self._api.clRetainEvent(self._event)
-        _lifetimes.hold_until_done(self._api, int(arguments["command_queue"]), CLEvent(arguments["event"]), hosts)
+        _lifetimes.hold_until_done(self._api, int(arguments["command_queue"]), CLEvent(arguments["event"]), self.hosts)
+
+    def _follow_up(self, arguments: dict[str, Any], code: int, result: Any) -> None:
+        if code:
+            _callbacks.forget(self._number)
+            _events.unwatch(self._number)
+        elif self.hosts and "host_ptr" in arguments and arguments["flags"] & c.CL_MEM_USE_HOST_PTR:
+            _lifetimes.hold_until_destroyed(self._api, result, self.hosts)
+        elif self._number and self.name.startswith("clCreateContext"):
+            _lifetimes.forget_with_context(self._api, result, self._number)
+        elif self.name == "clSetEventCallback":
+            _events.notify_overdue(only=self._number)
+        elif self.name == "clEnqueueMarker" and self._event is None:
+            self._api.clReleaseEvent(arguments["event"])
+        failed = code == c.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST or arguments.get("execution_status", 0) < 0
+        if failed or self.name == "clFinish":
+            _events.notify_overdue()
+        _events.release_ended()
+        _lifetimes.release_finished()
+
+
+def _returns_early(arguments: dict[str, Any]) -> bool:
+    """Whether this is a transfer that does not block. Other commands copy what they are given."""
+    return any(name.startswith("blocking") and not value for name, value in arguments.items())
 
 
 def _code(code: int) -> CLResultCode:

@@ -43,11 +43,7 @@ def forget(number: int) -> None:
     _entries.pop(number, None)
 
 
-def is_waiting(number: int) -> bool:
-    return number in _entries
-
-
-def deliver(number: int, *arguments: object) -> None:
+def _deliver(number: int, *arguments: object) -> None:
     entry = _entries.get(number)
     if entry is None or (entry.once and _entries.pop(number, None) is None):
         return
@@ -60,23 +56,23 @@ def deliver(number: int, *arguments: object) -> None:
 
 
 def _context_error(message: bytes, private_info: int | None, size: int, number: int) -> None:
-    deliver(number, text(message), ctypes.string_at(private_info, size) if private_info else b"")
+    _deliver(number, text(message), ctypes.string_at(private_info, size) if private_info else b"")
 
 
 def _event_status(event: Any, status: int, number: int) -> None:
-    deliver(number, event, CommandExecutionStatus(status))
+    _deliver(number, event, CommandExecutionStatus(status))
 
 
 def _svm_free(queue: Any, count: int, pointers: int, number: int) -> None:
-    deliver(number, queue, [word_at(pointers, index) for index in range(count)])
+    _deliver(number, queue, [word_at(pointers, index) for index in range(count)])
 
 
 def _native_kernel(block: int) -> None:
-    deliver(word_at(block), block + NATIVE_HEADER)
+    _deliver(word_at(block), block + NATIVE_HEADER)
 
 
 def _about_handle(handle: Any, number: int) -> None:
-    deliver(number, handle)
+    _deliver(number, handle)
 
 
 _DECODERS: dict[str, Callable[..., None]] = {
@@ -90,9 +86,10 @@ _DECODERS: dict[str, Callable[..., None]] = {
 
 
 @cache
-def trampoline(command: str, parameter: str = "pfn_notify") -> Any:
+def trampoline(command: str) -> Any:
     """The C function to pass for a command's callback."""
-    function = getattr(typedefs, f"{command}_{parameter}")(_DECODERS.get(command, _about_handle))
+    (name,) = (name for name in typedefs.__all__ if name.startswith(command + "_"))
+    function = getattr(typedefs, name)(_DECODERS.get(command, _about_handle))
     _trampolines.append(function)
     return function
 
@@ -100,11 +97,13 @@ def trampoline(command: str, parameter: str = "pfn_notify") -> Any:
 @atexit.register
 def _disconnect() -> None:
     """Stop drivers from entering the interpreter, which crashes once that has begun to shut down."""
-    _entries_in_use = list(_entries.values())
-    immortalize(_entries_in_use)
+    # Some hold host data that the driver may still be using.
+    immortalize(list(_entries.values()))
     _entries.clear()
-    if not any([_point_at_nothing(function) for function in _trampolines]):  # noqa: C419  (each must be done)
+    if not _trampolines:
         return
+    for function in _trampolines:
+        _point_at_nothing(function)
     # Let the callbacks that are already on their way in come out again.
     deadline = time.monotonic() + 1
     time.sleep(0.002)
@@ -112,7 +111,7 @@ def _disconnect() -> None:
         time.sleep(0.002)
 
 
-def _point_at_nothing(function: Any) -> bool:
+def _point_at_nothing(function: Any) -> None:
     """Make a ctypes callback call a harmless C function instead of Python. Does nothing if the layout is not as known.
 
     OpenCL cannot take a callback back. A ctypes callback is a libffi closure, which ends with the C function to call
@@ -121,14 +120,13 @@ def _point_at_nothing(function: Any) -> bool:
     harmless = system_function("getpid")
     thunk = next(iter(function._objects.values()), None)
     if harmless is None or type(thunk).__name__ != "CThunkObject":
-        return False
+        return
     fields = id(thunk) + object.__basicsize__ + WORD
     if word_at(fields, 1) != ctypes.cast(function, ctypes.c_void_p).value:
-        return False
+        return
     closure = word_at(fields)
     for index in range(2, 8):
         if word_at(closure, index) == id(thunk):
             target = ctypes.c_void_p.from_address(closure + (index - 1) * WORD)
             target.value = ctypes.cast(harmless, ctypes.c_void_p).value
-            return True
-    return False
+            return

@@ -10,11 +10,11 @@ from typing import Any
 
 from ._base import Handle
 from ._generated import constants as c
-from ._generated.typedefs import cl_buffer_region, cl_device_partition_property, cl_device_partition_property_ext
+from ._generated.typedefs import cl_buffer_region
 from ._host import Host
 from ._native import LOWEST_ADDRESS, is_mapped
 
-_PARTITIONS = (cl_device_partition_property, cl_device_partition_property_ext)
+_POINTERS = (ctypes.c_void_p, ctypes._Pointer)
 
 
 @cache
@@ -35,7 +35,8 @@ class Converter:
     def __init__(self, name: str) -> None:
         self.name = name
         self.refusal = 0
-        self.alive: list[object] = []
+        self.hosts: list[memoryview] = []  # the buffer objects among the arguments
+        self._structs: list[object] = []
 
     def wrong(self, name: str, wanted: str, value: object) -> TypeError:
         return TypeError(f"{self.name[2:]}: {name} must be {wanted}, not {type(value).__name__}")
@@ -88,7 +89,7 @@ class Converter:
     def address(self, value: Any, name: str) -> int:
         if value is None:
             return 0
-        if isinstance(value, ctypes.c_void_p | ctypes._Pointer) and not isinstance(value, Handle):
+        if isinstance(value, _POINTERS) and not isinstance(value, Handle):
             return ctypes.cast(value, ctypes.c_void_p).value or 0
         if not isinstance(value, numbers.Integral) or isinstance(value, bool):
             raise self.wrong(name, "an address", value)
@@ -112,8 +113,8 @@ class Converter:
     def array(self, value: Any, name: str, kind: Any, like: Any = ..., nullable: bool = False) -> Any:
         """A C array, or None for an empty one. `like` is an array that shares its count."""
         items = [] if value is None and nullable else self._items(value, name)
-        # Only a list that the specification lets be NULL may be left out beside its partner.
-        optional = value is None and name not in ("header_include_names",)
+        # A list of numbers may be left out beside its partner, but headers need their names.
+        optional = value is None and kind is not ctypes.c_char_p
         if like is not ... and len(items) != self.count(like) and not optional:
             raise self.unfit(name, f"has {len(items)} items, and needs {self.count(like)}")
         if not items:
@@ -127,7 +128,7 @@ class Converter:
         elif kind is ctypes.c_char_p:
             items = [self.string(item, label) for item in items]
         elif kind is ctypes.c_void_p:
-            self.alive.append(items)
+            self._structs.append(items)
             items = [
                 ctypes.addressof(item) if isinstance(item, ctypes.Structure) else self.address(item, label)
                 for item in items
@@ -213,6 +214,7 @@ class Converter:
             raise self.unfit(name, "is read-only, and the driver would write to it")
         if "O" in memory.format and "O" in re.sub(":[^:]*:", "", memory.format):
             raise self.wrong(name, "plain data, without Python objects in it", value)
+        self.hosts.append(memory)
         return Host.of(memory)
 
     def data(
@@ -223,7 +225,7 @@ class Converter:
             flags = self.integer(flags, "flags", ctypes.c_uint64)
             writable = bool(flags & c.CL_MEM_USE_HOST_PTR) and not flags & c.CL_MEM_READ_ONLY
         wanted = None if size is None or size is ... else self.integer(size, "size", ctypes.c_size_t)
-        if value is None or isinstance(value, int | ctypes.c_void_p | ctypes._Pointer):
+        if value is None or isinstance(value, (int, *_POINTERS)):
             address = self.address(value, name)
             if 0 < address < LOWEST_ADDRESS:
                 raise self.unfit(name, f"is {address}, which is not an address")
@@ -259,7 +261,7 @@ class Converter:
     def value(self, value: Any, name: str, size: Any) -> Host:
         """A kernel's argument: the bytes of a value, a handle, or None."""
         value = _unwrapped(value)
-        if isinstance(value, ctypes.c_void_p | ctypes._Pointer) and (size is None or isinstance(value, Handle)):
+        if isinstance(value, _POINTERS) and (size is None or isinstance(value, Handle)):
             value = bytes(value)
         elif value is None and size is None:
             value = bytes(ctypes.c_void_p())

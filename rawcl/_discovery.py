@@ -1,15 +1,13 @@
 """Loading the candidate libraries, and keeping the platforms that can work."""
 
-import os
 from typing import NamedTuple
 
-from . import _pocl_wheel
+from . import _pocl, _pocl_wheel
 from ._candidates import Candidate, candidates
-from ._generated import constants as c
 from ._generated.objects import CLPlatform
 from ._library import Library
 from ._platform import Platform
-from ._router import Found, devices_of
+from ._router import Found
 from ._signals import handlers_preserved
 
 
@@ -27,9 +25,9 @@ def search() -> Found:
         try:
             _try(candidate, found, seen)
         except OSError as error:
-            absent = candidate.guessed and str(error).startswith(candidate.library + ": cannot open")
-            if not absent and not (candidate.guessed and isinstance(error, FileNotFoundError)):
-                reason = f"{error}. Reinstall that driver, or remove it from {candidate.origin}."
+            absent = isinstance(error, FileNotFoundError) or str(error).startswith(f"{candidate.library}: cannot open")
+            if not (candidate.guessed and absent):
+                reason = f"{error}. Reinstall that driver, or correct what names it ({candidate.origin})."
                 found.records.append(DriverRecord(candidate.library, candidate.origin, (), reason))
     return found
 
@@ -65,13 +63,14 @@ def _record(found: Found, platform: Platform, origin: str) -> None:
 
 def prepare(platform: Platform) -> str | None:
     """Get a platform ready for use. Returns the reason, if it cannot be used."""
-    if not os.path.basename(platform.file).startswith("libpocl"):
+    if not _pocl.is_pocl(platform.file):
         return None
-    if platform.is_pocl_wheel and (problem := _pocl_wheel.missing_tools() or _pocl_wheel.provide_cache()):
+    if problem := (platform.is_pocl_wheel and _pocl_wheel.missing_tools()) or _pocl.provide_cache():
         return problem
     # PoCL takes over signals when it first lists its devices: have that happen now, while they are guarded.
-    devices = devices_of(platform, c.CL_DEVICE_TYPE_ALL)
+    devices = platform.devices()
+    if not devices:
+        return "PoCL lists no device. Check POCL_DEVICES, and run with POCL_DEBUG=err,warn to see its reason."
     if platform.is_pocl_wheel:
-        for device in devices:
-            _pocl_wheel.name_unknown_processor(platform.file, device)
+        return next(filter(None, [_pocl_wheel.name_processor(device) for device in devices]), None)
     return None

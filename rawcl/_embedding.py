@@ -6,7 +6,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from . import c
+from . import _process, c
 from ._discovery import prepare
 from ._generated import functions, methods
 from ._library import Library
@@ -66,9 +66,11 @@ def load(library: str | os.PathLike[str] | ctypes.CDLL | Callable[[str], Any]) -
 
     Raises OSError if the library cannot be loaded or used.
     """
+    _process.use()
     if isinstance(library, str | os.PathLike):
         with handlers_preserved():
-            return Driver(Library.open(os.fspath(library)))
+            opened = Library.open(os.fspath(library))
+        return Driver(opened)
     if isinstance(library, ctypes.CDLL):
         return Driver(Library.of(library))
     if callable(library):

@@ -1,11 +1,9 @@
 """How many bytes of host data a command will touch, where no parameter says so."""
 
-from collections.abc import Callable
+import ctypes
 from typing import Any
 
 from ._generated import constants as c
-
-Ask = Callable[[Any, int], int]  # an image's reply to a query, or 0
 
 _CHANNELS = {
     **dict.fromkeys([c.CL_R, c.CL_A, c.CL_INTENSITY, c.CL_LUMINANCE, c.CL_DEPTH, c.CL_DEPTH_STENCIL], 1),
@@ -24,11 +22,11 @@ _PACKED_BYTES = {
 }
 
 
-def extent(arguments: dict[str, Any], image_info: Ask, memory_info: Ask) -> tuple[str, int] | None:
+def extent(api: Any, arguments: dict[str, Any]) -> tuple[str, int] | None:
     """The parameter that holds such data, and the bytes that it must have."""
     if "fill_color" in arguments:
         # A depth image takes one float; the format's first field is its channel order.
-        order = image_info(arguments["image"], c.CL_IMAGE_FORMAT)
+        order = _ask(api.clGetImageInfo, arguments["image"], c.CL_IMAGE_FORMAT, ctypes.c_uint32)
         return "fill_color", 4 if order == c.CL_DEPTH else 16
     if "host_origin" in arguments:
         width, height, depth = arguments["region"]
@@ -38,15 +36,23 @@ def extent(arguments: dict[str, Any], image_info: Ask, memory_info: Ask) -> tupl
         return "ptr", _span(x + width, y + height, z + depth, row, layer)
     if "image" in arguments and "ptr" in arguments:
         width, height, depth = arguments["region"]
-        width *= image_info(arguments["image"], c.CL_IMAGE_ELEMENT_SIZE)
+        width *= _ask(api.clGetImageInfo, arguments["image"], c.CL_IMAGE_ELEMENT_SIZE, ctypes.c_size_t)
         row = arguments.get("row_pitch") or arguments.get("input_row_pitch") or width
-        layer = arguments.get("slice_pitch") or arguments.get("input_slice_pitch")
-        if layer and memory_info(arguments["image"], c.CL_MEM_TYPE) == c.CL_MEM_OBJECT_IMAGE1D_ARRAY:
+        layer = arguments.get("slice_pitch", 0) or arguments.get("input_slice_pitch", 0)
+        shape = layer and _ask(api.clGetMemObjectInfo, arguments["image"], c.CL_MEM_TYPE, ctypes.c_uint32)
+        if shape == c.CL_MEM_OBJECT_IMAGE1D_ARRAY:
             row = max(row, layer)
         return "ptr", _span(width, height, depth, row, layer or row * height)
     if "image_format" in arguments and "host_ptr" in arguments:
         return "host_ptr", _image_bytes(arguments)
     return None
+
+
+def _ask(function: Any, image: Any, query: int, kind: Any) -> int:
+    """The first number of a reply, or 0."""
+    reply = (kind * 2)()
+    function(image, query, ctypes.sizeof(reply), reply, None)
+    return int(reply[0])
 
 
 def _span(width: int, height: int, depth: int, row: int, layer: int) -> int:

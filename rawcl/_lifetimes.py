@@ -1,11 +1,11 @@
 """Keeping host data alive for as long as a driver may use it."""
 
-import ctypes
 import threading
 from collections import deque
 from typing import Any, NamedTuple
 
 from . import _callbacks
+from ._events import status_of
 from ._generated import constants as c
 from ._native import immortalize
 
@@ -18,11 +18,11 @@ class _Transfer(NamedTuple):
 
 # Unfinished transfers, oldest first, by queue. They are polled, since a callback for each would have the driver's
 # threads wait for the GIL, and some drivers never call back for a command that failed.
-transfers: dict[int, deque[_Transfer]] = {}
+_transfers: dict[int, deque[_Transfer]] = {}
 _for_ever: list[object] = []
 _lock = threading.Lock()
 _arrivals: deque[tuple[int, _Transfer]] = deque()
-immortalize((transfers, _for_ever, _arrivals))
+immortalize((_transfers, _for_ever, _arrivals))
 
 
 def hold_until_done(api: Any, queue: int, event: Any, data: object) -> None:
@@ -32,29 +32,23 @@ def hold_until_done(api: Any, queue: int, event: Any, data: object) -> None:
 
 
 def release_finished() -> None:
-    if not (transfers or _arrivals) or not _lock.acquire(blocking=False):
+    if not (_transfers or _arrivals) or not _lock.acquire(blocking=False):
         return
     finished = []
     try:
         while _arrivals:
             queue, transfer = _arrivals[0]
-            transfers.setdefault(queue, deque()).append(transfer)
+            _transfers.setdefault(queue, deque()).append(transfer)
             _arrivals.popleft()
-        for queue, waiting in list(transfers.items()):
-            while waiting and _is_over(waiting[0]):
+        for queue, waiting in list(_transfers.items()):
+            while waiting and status_of(waiting[0].api, waiting[0].event) <= c.CL_COMPLETE:
                 finished.append(waiting.popleft())
             if not waiting:
-                del transfers[queue]
+                del _transfers[queue]
     finally:
         _lock.release()
     for transfer in finished:
         transfer.api.clReleaseEvent(transfer.event)
-
-
-def _is_over(transfer: _Transfer) -> bool:
-    status = ctypes.c_int32(c.CL_QUEUED)
-    transfer.api.clGetEventInfo(transfer.event, c.CL_EVENT_COMMAND_EXECUTION_STATUS, 4, ctypes.byref(status), None)
-    return status.value <= c.CL_COMPLETE
 
 
 def hold_until_destroyed(api: Any, memory: Any, data: object) -> None:

@@ -103,6 +103,14 @@ class Platform:
             return self._through.symbol(name) or (0 if self._through.is_resolver else self._own(name))
         return self._through.symbol(name) or self._extension(name, self.locate) or self._own(name)
 
+    def devices(self, device_type: int = c.CL_DEVICE_TYPE_ALL) -> list[int]:
+        address, count = self.locate("clGetDeviceIDs"), ctypes.c_uint32()
+        function = prototype("clGetDeviceIDs")(address)
+        if not address or function(self.address, device_type, 0, None, count) or not count.value:
+            return []
+        devices = (CLDevice * count.value)()
+        return [] if function(self.address, device_type, count, devices, None) else [int(each) for each in devices]
+
     def _own(self, name: str) -> int:
         """The driver's own function, past any loader."""
         if self._icd2_getter:

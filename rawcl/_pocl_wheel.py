@@ -4,9 +4,11 @@ import ctypes
 import os
 from typing import Any
 
+from ._generated import constants as c
 from ._native import is_mapped, word_at
 
-LIBRARY = "libpocl-21062cec.so"
+_LIBRARY = "libpocl-21062cec.so"
+_NEWER = "Install a newer PoCL (conda-forge's pocl, or your system's pocl-opencl-icd) or another OpenCL driver."
 
 # These print "unimplemented" and exit the process.
 FATAL_COMMANDS = frozenset(
@@ -18,39 +20,88 @@ FATAL_COMMANDS = frozenset(
         "clGetGLTextureInfo",
     ]
 )
+# These exit for some arguments: see `refusal`.
+GUARDED_COMMANDS = frozenset(["clCreateImage", "clCreateImageWithProperties", "clCreateCommandQueueWithProperties"])
 
+# Where the device's struct points to the names of its target, in words.
+_TRIPLE_WORD, _PROCESSOR_WORD = 79, 80
 
-GUARDED_COMMANDS: frozenset[str] = frozenset()
+# Where its Clang looks for GCC's files, as <folder>/<target>/<version>, and where its linker looks for the C library.
+_GCC_FOLDERS = [
+    f"{prefix}/{lib}/{gcc}"
+    for prefix in ("/usr", "/usr/local")
+    for lib in ("lib", "lib64")
+    for gcc in ("gcc", "gcc-cross")
+]
+_LIBC_FOLDERS = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/lib/x86_64-linux-gnu", "/lib64"]
 
 
 def is_wheel(path: str) -> bool:
-    return os.path.basename(path) == LIBRARY
+    return os.path.basename(path) == _LIBRARY
+
+
+def refusal(arguments: dict[str, Any]) -> int:
+    """The code for a request that would make the driver exit the process, or 0."""
+    description = arguments.get("image_desc")
+    if description is not None and (description.num_mip_levels or description.num_samples):
+        return c.CL_INVALID_IMAGE_DESCRIPTOR
+    if "device" in arguments and isinstance(arguments.get("properties"), ctypes.Array):
+        words = list(arguments["properties"])
+        for key, value in zip(words[::2], words[1::2], strict=False):
+            if key == c.CL_QUEUE_PROPERTIES and value & c.CL_QUEUE_ON_DEVICE:
+                return c.CL_INVALID_QUEUE_PROPERTIES
+    return 0
 
 
 def missing_tools() -> str | None:
-    return None
+    """The driver links each kernel with `ld -lgcc -lc`, and aborts if that fails. Returns the reason, if it would."""
+    also = os.environ.get("LIBRARY_PATH", "").split(os.pathsep)
+    gcc = [
+        version
+        for folder in _GCC_FOLDERS
+        for target in _entries(folder)
+        if os.path.basename(target).startswith("x86_64") and "linux" in os.path.basename(target)
+        for version in _entries(target)
+    ]
+    lacking = [
+        what
+        for what, name, folders in [
+            ("the linker ld on PATH", "ld", os.environ.get("PATH", "").split(os.pathsep)),
+            ("libgcc.a", "libgcc.a", gcc + also),
+            ("libc.so", "libc.so", _LIBC_FOLDERS + also),
+        ]
+        if not any(folder and os.path.isfile(os.path.join(folder, name)) for folder in folders)
+    ]
+    if not lacking:
+        return None
+    return (
+        f"PoCL links its kernels with the system's tools, and this system lacks {' and '.join(lacking)}. "
+        "Install them: `apt-get install binutils gcc libc6-dev`, or `dnf install binutils gcc glibc-devel`."
+    )
 
 
-def provide_cache() -> str | None:
-    return None
+def _entries(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder)]
+    except OSError:
+        return []
 
 
-_TRIPLE_WORD, _PROCESSOR_WORD = 79, 80
-
-
-def name_unknown_processor(path: str, device: int) -> None:
+def name_processor(device: int) -> str | None:
     """Give LLVM 14 a name that it knows for a newer processor, which it calls "generic" and then refuses to build for.
 
     No setting does this, so the name is overwritten in the device's struct. It must match the library of built-in
-    functions that PoCL picks from the processor's flags, or vector functions return wrong numbers.
+    functions that PoCL picks by the processor's flags, or vector functions return wrong numbers. Returns the reason,
+    if the device cannot work.
     """
-    if not is_wheel(path):
-        return
     triple, processor = word_at(device, _TRIPLE_WORD), word_at(device, _PROCESSOR_WORD)
-    if _holds(triple, b"x86_64-unknown-linux-gnu") and _holds(processor, b"generic"):
-        name = known_processor(_processor_flags())
-        if name:
-            ctypes.memmove(processor, name + b"\0", len(name) + 1)
+    if not (_holds(triple, b"x86_64-unknown-linux-gnu") and _holds(processor, b"generic")):
+        return None
+    name = known_processor(_processor_flags())
+    if name is None:
+        return f"this processor is newer than the LLVM 14 in the PoCL wheel, which cannot build for it. {_NEWER}"
+    ctypes.memmove(processor, name + b"\0", len(name) + 1)
+    return None
 
 
 def _holds(address: int, text: bytes) -> bool:
@@ -72,7 +123,3 @@ def _processor_flags() -> set[str]:
             return set(next((line for line in lines if line.startswith("flags")), "").split())
     except OSError:
         return set()
-
-
-def refusal(name: str, arguments: dict[str, Any]) -> int:
-    return 0

@@ -1,19 +1,18 @@
 """Finding the function to call for a command and a handle."""
 
 import ctypes
-import os
 import sys
 import threading
-import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from functools import cache
+from typing import Any
 
-from . import _stubs
+from . import _process, _stubs
 from ._base import Handle
 from ._generated import constants as c
 from ._generated.commands import COMMANDS
-from ._generated.objects import CLDevice, CLMutableCommandKhr, CLPlatform
+from ._generated.objects import CLMutableCommandKhr, CLPlatform
 from ._library import Library, prototype
 from ._native import WORD, file_of, is_mapped, word_at
 from ._platform import CORE_KINDS, Platform, slot, walk_to_platform
@@ -30,34 +29,7 @@ class Found:
     records: list[Any] = field(default_factory=list)
 
 
-class _Process:
-    """A driver's threads and locks do not survive a fork, so a child must not use what its parent has."""
-
-    used = False
-    forked = False
-    routers: "ClassVar[weakref.WeakSet[Router]]" = weakref.WeakSet()
-
-    @classmethod
-    def use(cls) -> None:
-        if cls.forked:
-            raise RuntimeError(
-                "OpenCL cannot be used in a process that was forked after its parent used it. "
-                'Start workers with the "spawn" method: multiprocessing.get_context("spawn").'
-            )
-        cls.used = True
-
-    @classmethod
-    def after_fork(cls) -> None:
-        cls.forked = cls.used
-        for router in cls.routers:
-            router._bound.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_Process.after_fork)
-
-
-def address_in(handle: Any) -> int:
+def _address_in(handle: Any) -> int:
     """The address that ctypes would pass for a handle."""
     while hasattr(handle, "_as_parameter_"):
         handle = handle._as_parameter_
@@ -85,19 +57,23 @@ class Router:
         self._owners: dict[int, Platform] = {}  # of handles that need not start with a table
         self._tableless: Platform | None = None
         self._listing = _stubs.listing(lambda: [platform.address for platform in self.found().platforms])
-        _Process.routers.add(self)
+        _process.caches.add(self)
         self._must_search = closed or sys.platform == "darwin"
         if self._must_search:
+            # Handles may not be pointers, so the quick way, which looks inside them, waits for the search.
             self.find = self._find_slowly  # type: ignore[method-assign]
 
     def found(self) -> Found:
         """Search for drivers, once."""
-        _Process.use()
+        _process.use()
         with self._lock:
             if self._found is None:
                 self._register(found := self._search())
                 self._found = found
             return self._found
+
+    def forget_functions(self) -> None:
+        self._bound.clear()
 
     def _register(self, found: Found) -> None:
         by_table: dict[int, list[Platform]] = {}
@@ -107,11 +83,11 @@ class Router:
                 by_table.setdefault(platform.table, []).append(platform)
             else:
                 self._tableless = self._tableless or platform
-                for address in [platform.address, *devices_of(platform, c.CL_DEVICE_TYPE_ALL)]:
+                for address in [platform.address, *platform.devices()]:
                     self._owners[address] = platform
         self._by_table = by_table
-        self._bound.clear()
-        if self._tableless or not by_table:
+        self.forget_functions()
+        if self._tableless or (self._closed and not by_table):
             self.find = self._find_slowly  # type: ignore[method-assign]
         elif "find" in vars(self):
             del self.find
@@ -124,16 +100,16 @@ class Router:
             return self._find_slowly(name, handle)
 
     def _find_slowly(self, name: str, handle: Any) -> Any:
-        _Process.use()
-        command, address = COMMANDS[name], address_in(handle)
+        _process.use()
+        command, address = COMMANDS[name], _address_in(handle)
         assert command.owner
         platform = self.platform_of(address, command.owner, name)
         if platform is None:
             if address and self._is_bare():
-                return self._bind(name, self.locate_anywhere(name))
+                return _bind(name, self.locate_anywhere(name))
             unowned = address and command.owner not in CORE_KINDS
             return _stubs.failing(name, c.CL_INVALID_OPERATION if unowned else command.owner._invalid)
-        function = self._bind(name, platform.locate(name))
+        function = _bind(name, platform.locate(name))
         if not command.core:
             function = self._noting_owner(name, function, platform)
         # Platforms that share a table share its slots, but not their extensions.
@@ -146,10 +122,6 @@ class Router:
         """Whether this router is for a library that lists no platform, and so is called as it is."""
         return self._closed and not self.found().platforms and not self.found().libraries[0].is_icd
 
-    @staticmethod
-    def _bind(name: str, address: int) -> Any:
-        return prototype(name)(address) if address else _stubs.failing(name, c.CL_INVALID_OPERATION)
-
     def _noting_owner(self, name: str, function: Any, platform: Platform) -> Any:
         """An extension's objects need not have a dispatch table, so remember who made them."""
         command = COMMANDS[name]
@@ -161,7 +133,7 @@ class Router:
 
         def call(*arguments: Any) -> Any:
             result = function(*arguments)
-            made = int(result) if creates else 0 if result else next(iter(_words(arguments[-1], 1)), 0)
+            made = int(result) if creates else 0 if result else _first_item(arguments[-1])
             if made:
                 self._owners[made] = platform
             return result
@@ -208,7 +180,7 @@ class Router:
 
     def locate(self, name: str, address: int, kind: type) -> int:
         """The address of the function for a command and a handle, or 0. Nothing is remembered."""
-        _Process.use()
+        _process.use()
         platform = self.platform_of(address, kind, name)
         return platform.locate(name) if platform else 0
 
@@ -226,7 +198,7 @@ class Router:
             return self._listing
         if name == "clGetExtensionFunctionAddress" and not self._closed:
             return self._extension_address
-        return self._bind(name, self.locate_anywhere(name))
+        return _bind(name, self.locate_anywhere(name))
 
     def _extension_address(self, name: Any) -> Any:
         getter = "clGetExtensionFunctionAddress"
@@ -234,11 +206,10 @@ class Router:
         return next(filter(None, (prototype(getter)(address)(name) for address in addresses)), None)
 
     def find_by_list(self, name: str, count: Any, handles: Any) -> Any:
-        _Process.use()
-        first = _words(handles, 1) if count else []
-        if not first:
+        _process.use()
+        if not count or not _pointer(handles):
             return _stubs.failing(name, c.CL_INVALID_VALUE)
-        return self.find(name, ctypes.c_void_p(first[0]))
+        return self.find(name, ctypes.c_void_p(_first_item(handles)))
 
     def find_by_properties(self, name: str, properties: Any, device_type: Any = c.CL_DEVICE_TYPE_ALL) -> Any:
         """By the platform that a context's properties name, or else the first with a device of the type."""
@@ -248,18 +219,14 @@ class Router:
                 return self.find(name, CLPlatform(word_at(start, index + 1)))
             index += 2
         platforms = self.found().platforms
-        for platform in [each for each in platforms if devices_of(each, device_type)] or platforms:
+        for platform in [each for each in platforms if each.devices(device_type)] or platforms:
             return self.find(name, CLPlatform(platform.address))
         return self.find_anywhere(name) if self._is_bare() else _stubs.failing(name, c.CL_INVALID_PLATFORM)
 
 
-def devices_of(platform: Platform, device_type: Any) -> list[int]:
-    address, count = platform.locate("clGetDeviceIDs"), ctypes.c_uint32()
-    function = prototype("clGetDeviceIDs")(address)
-    if not address or function(platform.address, device_type, 0, None, count) or not count.value:
-        return []
-    devices = (CLDevice * count.value)()
-    return [] if function(platform.address, device_type, count, devices, None) else [int(each) for each in devices]
+@cache
+def _bind(name: str, address: int) -> Any:
+    return prototype(name)(address) if address else _stubs.failing(name, c.CL_INVALID_OPERATION)
 
 
 def _pointer(argument: Any) -> int:
@@ -271,6 +238,6 @@ def _pointer(argument: Any) -> int:
     return ctypes.cast(argument, ctypes.c_void_p).value or 0
 
 
-def _words(argument: Any, count: int) -> list[int]:
+def _first_item(argument: Any) -> int:
     start = _pointer(argument)
-    return [word_at(start, index) for index in range(count)] if start else []
+    return start and word_at(start)

@@ -1,0 +1,73 @@
+"""Faults that every PoCL has. Those of the wheel's build alone are in _pocl_wheel."""
+
+import os
+import stat
+import struct
+import sys
+
+_MAGIC = b"poclbin\0"
+_HASH_SIZE = 41
+
+
+def is_pocl(path: str) -> bool:
+    return os.path.basename(path).startswith("libpocl")
+
+
+def provide_cache() -> str | None:
+    """PoCL lists no device unless it has a folder to compile into. Returns the reason, if none can be found."""
+    if sys.platform != "linux":
+        return None
+    home = os.path.join(os.environ["HOME"], ".cache") if os.environ.get("HOME") else "/tmp"
+    usual = os.environ.get("POCL_CACHE_DIR") or os.path.join(os.environ.get("XDG_CACHE_HOME") or home, "pocl", "kcache")
+    if _is_usable(usual):
+        return None
+    for parent in filter(None, [os.environ.get("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"]):
+        folder = os.path.join(parent, f"rawcl-pocl-{os.getuid()}")
+        if _is_usable(folder) and _is_private(folder):
+            os.environ["POCL_CACHE_DIR"] = folder
+            return None
+    return f"PoCL cannot use {usual} as its cache. Set POCL_CACHE_DIR to a folder that allows writing and executing."
+
+
+def _is_usable(folder: str) -> bool:
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        # Kernels are loaded from there as shared libraries.
+        return os.access(folder, os.W_OK | os.X_OK) and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    except OSError:
+        return False
+
+
+def _is_private(folder: str) -> bool:
+    """Whoever can write to the cache can run code in this process."""
+    status = os.lstat(folder)
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o022
+
+
+def is_truncated(binary: memoryview) -> bool:
+    """Whether a PoCL binary ends before its own sizes say. PoCL follows them without looking, and crashes."""
+    data = binary.tobytes()
+    if not data.startswith(_MAGIC):
+        return False
+
+    def number(code: str, offset: int) -> int:
+        return int(struct.unpack_from("<" + code, data, offset)[0])
+
+    try:
+        version, kernels, flags = number("I", 16), number("I", 20), number("Q", 24)
+        if not 7 <= version <= 11:
+            return False
+        if version <= 8:
+            end = 32 + _HASH_SIZE
+            for _ in ("file name", "bitcode"):
+                end += 4 + number("I", end)
+        else:
+            has_variables = version >= 10 and flags & 2
+            end = 36 + _HASH_SIZE + (8 if has_variables else 0)
+            for _ in range(number("I", 32)):
+                end += 8 + number("Q", end)
+        for _ in range(kernels):
+            end += max(number("Q", end), 8)
+    except (struct.error, OverflowError):
+        return True
+    return end > len(data)
