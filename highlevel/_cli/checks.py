@@ -1,0 +1,79 @@
+"""What `doctor` asks of the drivers. Each function runs in a child process, and reports as it goes.
+
+`barred` maps each library that brought an earlier child down to the reason.
+"""
+
+from __future__ import annotations
+
+import secrets
+import sys
+from typing import Any
+
+import numpy as np
+
+import rawcl
+
+from .._calls.program import load
+from .._errors import DeviceError
+from .._runtime import selection
+from .._runtime.devices import faults
+from .child import Report
+from .devices import by_selector
+
+_KERNEL = "__kernel void check(__global int *a) { a[get_global_id(0)] *= FACTOR; }"
+
+
+def survey(report: Report, barred: dict[str, str]) -> None:
+    """Report `drivers`, each with its devices."""
+    drivers: list[dict[str, Any]] = []
+    records = _search(report, barred)
+    devices = by_selector()
+    for record in records:
+        own = {selector: device for selector, device in devices.items() if device.platform.handle in record.platforms}
+        broken = [f"{faults[int(one)]}. Reinstall that driver." for one in record.platforms if int(one) in faults]
+        drivers.append(
+            {
+                "library": record.library,
+                "origin": record.origin,
+                "skipped": record.skipped or " ".join(broken),
+                "devices": {selector: f"{device.name} ({device.type})" for selector, device in own.items()},
+            }
+        )
+    report(drivers=drivers)
+
+
+def choose(report: Report, barred: dict[str, str], wanted: str | None) -> None:
+    """Report `chosen`, the selector of the device that a program would get."""
+    _search(report, barred)
+    chosen = selection.choose_device(wanted)
+    report(chosen=next(selector for selector, device in by_selector().items() if device is chosen))
+
+
+def trial(report: Report, barred: dict[str, str], selector: str) -> None:
+    """Build and run a kernel, and report the `step` that is under way."""
+    _search(report, barred)
+    # A new text each time, or the driver's cache would hide a compiler or linker that no longer works.
+    factor, values = 2 + secrets.randbelow(1 << 20), np.arange(256, dtype=np.int32)
+    report(step="building a kernel")
+    function = load(_KERNEL, device=selector, defines={"FACTOR": factor})
+    report(step="running a kernel")
+    if not np.array_equal(function(values).a, values * factor):
+        raise DeviceError("the kernel ran, and its results are wrong")
+    report(step="shutting down")
+
+
+def _search(report: Report, barred: dict[str, str]) -> list[Any]:
+    """The usual search, reporting the `library` that it is busy with, so that a crash can be blamed on one."""
+    searching = True
+
+    def watch(event: str, details: tuple[Any, ...]) -> None:
+        if searching and event == "ctypes.dlopen" and details[0]:
+            if str(details[0]) in barred:
+                raise OSError(barred[str(details[0])])
+            report(library=str(details[0]))
+
+    sys.addaudithook(watch)
+    records = rawcl.drivers()
+    searching = False
+    report(library=None)
+    return records
