@@ -28,3 +28,10 @@ else:
 
     def __dir__() -> list[str]:
         return __getattr__("__all__")
+
+
+def load_ipython_extension(ipython: Any) -> None:
+    """What `%load_ext highlevel` calls. It adds the `%%opencl` cell."""
+    from ._notebook import register
+
+    register(ipython)

@@ -1,0 +1,118 @@
+"""A pytest plugin: a test that takes `cl_device` runs once on each working device.
+
+pytest imports this in every project of the environment, so the rest of the package is imported only where needed.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import pytest
+
+if TYPE_CHECKING:
+    from ._runtime.devices import Device
+
+__all__ = ["cl_device"]
+
+# The parameter is on a fixture of its own, so that a project with its own `cl_device` is left alone.
+_PARAMETER = "_highlevel_device"
+
+
+class _Choice(NamedTuple):
+    devices: list[Device]
+    left_out: list[str]
+    failure: str = ""
+
+
+_CHOICE = pytest.StashKey[_Choice]()
+
+
+@pytest.fixture(scope="session")
+def cl_device(_highlevel_device: Device) -> Device:
+    """Each working OpenCL device in turn, or those that --cl-device names. It is the current one during the test."""
+    return _highlevel_device
+
+
+@pytest.fixture(scope="session")
+def _highlevel_device(request: pytest.FixtureRequest) -> Device:
+    if not hasattr(request, "param"):
+        pytest.fail("cl_device is parametrised, so a test function or its fixture must name it", pytrace=False)
+    device: Device | None = request.param
+    if device is None:
+        pytest.fail(_choice(request.config).failure, pytrace=False)
+    return device
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("highlevel", "OpenCL devices").addoption(
+        "--cl-device",
+        action="append",
+        dest="cl_device_selectors",
+        metavar="SELECTOR",
+        help='limit cl_device to "cpu", "gpu", "platform:device" or part of a name; may be repeated '
+        "(default: HIGHLEVEL_DEVICE, or every working device)",
+    )
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if _PARAMETER in metafunc.fixturenames:
+        # An empty list would skip the test, and a job that ran no kernel would pass.
+        devices: Sequence[Device | None] = _choice(metafunc.config).devices or [None]
+        ids = [device.name if device else "no device" for device in devices]
+        metafunc.parametrize(_PARAMETER, devices, indirect=True, ids=ids, scope="session")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
+    """Make the device current for one test and its fixtures. The fixture cannot: it outlasts tests that lack it."""
+    device = item.callspec.params.get(_PARAMETER) if hasattr(item, "callspec") else None
+    if device is None:
+        yield
+        return
+    from ._runtime import selection
+
+    before = selection._in_use
+    selection.use(device)
+    yield
+    selection._in_use = before
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    return _header(config) if config.option.cl_device_selectors else []
+
+
+def pytest_report_collectionfinish(config: pytest.Config) -> list[str]:
+    """Without the option, only collecting tells whether this project wants a device."""
+    wanted = _CHOICE in config.stash and not config.option.cl_device_selectors
+    return _header(config) if wanted and config.option.verbose >= 0 and not config.option.no_header else []
+
+
+def _header(config: pytest.Config) -> list[str]:
+    choice = _choice(config)
+    lines = [f"{device.name} ({device.type}, {device.platform.name})" for device in choice.devices] or ["none"]
+    return [f"cl_device: {line}" for line in lines] + [f"cl_device: left out: {line}" for line in choice.left_out]
+
+
+def _choice(config: pytest.Config) -> _Choice:
+    if _CHOICE not in config.stash:
+        config.stash[_CHOICE] = _choose(config.option.cl_device_selectors or [os.environ.get("HIGHLEVEL_DEVICE", "")])
+    return config.stash[_CHOICE]
+
+
+def _choose(selectors: list[str]) -> _Choice:
+    from ._errors import Error
+    from ._runtime import selection
+
+    faults: dict[Device, str] = {}
+    for selector in selectors:
+        try:
+            best = selection.choose_device(selector or None)  # Its error says what was searched and what there is.
+        except Error as error:
+            return _Choice([], [], f"cl_device: {error}")
+        faults |= {device: selection.fault_of(device) for device in selection.matching(selector) or [best]}
+        if faults.get(best):
+            return _Choice([], [], f"cl_device: {best.name} does not work: {faults[best]}")
+    working = [device for device, fault in faults.items() if not fault]
+    return _Choice(working, [f"{device.name}: {fault}" for device, fault in faults.items() if fault])
