@@ -63,7 +63,9 @@ class Build:
         self.log = diagnostics.rewrite(quirks.without_noise(str(log)), text)
         if code:
             raise self._failure(code)
-        names = checked(CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES), "listing kernels")
+        listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES)
+        # Intel's driver gives this code for a program that built, and has no kernel.
+        names = "" if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "listing kernels")
         self.names = [name for name in names.split(";") if name]
         self._owned: Owned | None = program
         context._queue.prints |= "printf" in text or (isinstance(source.given, bytes) and b"printf" in source.given)
