@@ -18,7 +18,7 @@ from .._runtime.driver import checked
 from .._runtime.ownership import Owned, own
 from .._runtime.pools import with_room
 from .._runtime.selection import choose_context
-from .._values.conversion import pack, whole_numbers
+from .._values.conversion import as_array, pack, whole_numbers
 from .._values.declarations import parse_type
 from .._values.elements import WIDEST, Array, DType, Element
 from .._values.layout import Layout, Shape
@@ -95,8 +95,8 @@ class Memory(Resident):
     def fill(self, value: Any) -> Memory:
         """Set every element to a value, or every vector along the last axis to a sequence."""
         storage = self._live()
-        vector = self._dtype.kind != "V" and np.shape(value) == self._shape[-1:] != ()
         with blamed(f"{self._describe()} cannot be filled with {show(value)}"):
+            vector = self._dtype.kind != "V" and as_array(value, self._dtype).shape == self._shape[-1:] != ()
             pattern = b"".join(pack(item, Element(self._dtype)) for item in (value if vector else [value]))
         if not any(pattern):
             pattern = bytes(math.gcd(self._offset, self._nbytes, WIDEST))

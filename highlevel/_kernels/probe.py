@@ -63,7 +63,7 @@ def ask(build: Build, questions: Mapping[str, Question]) -> dict[str, Element]:
         )
         size, kind, place = checked(reply, "asking the compiler about types")
         answers.append((size - 1, kind - 1, place - 1))
-    return {key: read(answers) for key, read in readers.items() if answers[0][0] >= 0}
+    return {key: read(answers) for key, read in readers.items()}
 
 
 class _Probe:
@@ -103,12 +103,8 @@ class _Probe:
         index = len(self.expressions)
         if depth > _limits.TYPE_DEPTH or index - self._first > _limits.TYPE_MEMBERS:
             raise _TooLarge
-        # Members are asked of a struct around the type, which works where the type is itself an array.
-        wrapper = f"struct {root}_in"
-        if depth == 1 and index == self._first + 1:
-            self._typedefs[-1] += f" {wrapper} {{ {root} highlevel_value; }};"
-        spelled = f"__typeof__((({wrapper} *)0)->highlevel_value{path})" if path else root
-        place = f"__builtin_offsetof({wrapper}, highlevel_value{path})" if path else f"__alignof__({root})"
+        spelled = f"__typeof__((*({root} *)0){path})" if path else root
+        place = f"__builtin_offsetof({root}, {path[1:]})" if path else f"__alignof__({root})"
         self.expressions.append((f"sizeof({spelled})", f"HIGHLEVEL_KIND({spelled})", place))
         parts = {"[0]": shape.item} if isinstance(shape, Array) else {}
         if isinstance(shape, Record):
@@ -128,8 +124,8 @@ class _Probe:
             found = {step[1:]: (answers[at][2] - start, reader(answers)) for step, (at, reader) in members.items()}
             if isinstance(shape, Array):
                 item = found["0]"][1]
-                shape_ = (size // max(item.size, 1), *item.stored.shape)
-                return Element(np.dtype((item.stored.base, shape_)), 1, alignment)
+                lengths = (size // max(item.size, 1), *item.stored.shape)
+                return Element(np.dtype((item.stored.base, lengths)))
             return Element(_struct(found, size), 1, alignment)
 
         return read

@@ -124,14 +124,14 @@ def _resolve(build: Build, kernels: dict[str, list[Reflected] | int]) -> None:
             for index, parameter in _unresolved(parameters):
                 assert isinstance(parameters, list)
                 question = _question(parameter, outline, name, index)
-                if question and isinstance(question.shape, Leaf) and _OBJECT.fullmatch(question.shape.name):
-                    parameters[index] = replace(parameter, base=question.shape.name)
+                if question and (base := _object_type(question.shape)):
+                    parameters[index] = replace(parameter, base=base)
                 elif question and not (_lacks_a_body(question.shape) if outline else _is_opaque(parameter, build)):
                     questions[question.spelling] = question
                     waiting.append((parameters, index, question.spelling))
-        answers = ask(build, questions)
+        answers = {spelling: element for spelling, element in ask(build, questions).items() if element.size}
         for parameters, index, spelling in waiting:
-            parameters[index] = replace(parameters[index], element=_flattened(answers.get(spelling)))
+            parameters[index] = replace(parameters[index], element=answers.get(spelling))
 
 
 def _question(parameter: Reflected, outline: Outline | None, kernel: str, index: int) -> Question | None:
@@ -148,13 +148,19 @@ def _question(parameter: Reflected, outline: Outline | None, kernel: str, index:
         spelling, stars = words[0], "*" in declared[0]
     with suppress(Unreadable, RecursionError):
         shape = shapes.of(tokenize(spelling))
-        if is_pointer and not stars and not (isinstance(shape, Leaf) and _OBJECT.fullmatch(shape.name)):
-            target = (
-                shape.target if isinstance(shape, Pointer) else shape.item if isinstance(shape, Array) else Leaf("")
-            )
-            return Question(f"__typeof__(**({spelling} *)0)", target)
+        if is_pointer and not stars and isinstance(shape, Pointer):
+            spelling, shape = f"__typeof__(**({spelling} *)0)", shape.target
+        elif is_pointer and not stars and not isinstance(shape, Array) and not _object_type(shape):
+            return None  # A pointer of which the source's outline knows nothing.
+        while isinstance(shape, Array):  # A pointer to arrays takes what a pointer to their items does.
+            spelling, shape = f"__typeof__(**({spelling} *)0)", shape.item
         return Question(spelling, shape)
     return None
+
+
+def _object_type(shape: Shape) -> str:
+    """The name of an image or sampler type, or void, of which the compiler has no size."""
+    return shape.name if isinstance(shape, Leaf) and _OBJECT.fullmatch(shape.name) else ""
 
 
 def _lacks_a_body(shape: Shape) -> bool:
@@ -167,10 +173,3 @@ def _is_opaque(parameter: Reflected, build: Build) -> bool:
         shapes = [outline.shapes.of(tokenize(parameter.base)) for outline in build.outlines]
         return bool(shapes) and all(map(_lacks_a_body, shapes))
     return False
-
-
-def _flattened(element: Element | None) -> Element | None:
-    """A pointer to arrays takes what a pointer to their items does."""
-    if element and element.dtype.shape:
-        return Element(element.dtype.base, 1, element.struct_alignment)
-    return element if element and element.size else None

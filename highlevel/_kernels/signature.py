@@ -89,7 +89,8 @@ class Parameter:
         if self.element and self.element.dtype.kind != "V" and str(self.element) != type_name.removesuffix("*"):
             type_name += f" ({self.element})"
         type_name = f"__local {type_name}" if self.form == "local" else type_name
-        return f"{kernel}: parameter {self.index + 1} '{self.name}' is {'an' if type_name[0] in 'aeio' else 'a'} {type_name}"
+        article = "an" if type_name[0] in "aeio" else "a"
+        return f"{kernel}: parameter {self.index + 1} '{self.name}' is {article} {type_name}"
 
 
 def parameters_of(build: Build, kernel: str, types: Any, outputs: Any) -> tuple[Parameter, ...]:

@@ -25,7 +25,7 @@ _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 
 def inline(text: str, name: str, path: Path | None, folders: Sequence[Path], defines: Mapping[str, str]) -> str:
     """The text with its headers in place, and #line directives that say where each part came from."""
-    inliner = _Inliner(folders, defines)
+    inliner = _Inliner([*folders, path.parent] if path else folders, defines)
     inliner.add(text, name, path)
     return "".join(inliner.parts)
 

@@ -1,0 +1,132 @@
+import warnings
+
+import numpy as np
+import pytest
+
+import highlevel as hl
+
+from .kernels import ADD, same
+
+# Each kernel counts its work-items in out[0]. The atomics are in a helper, and the axes in macros.
+COUNTERS = """
+#define AXIS(n) get_global_id(n)
+#define Z 2
+size_t row(void) { return AXIS(1); }
+void count(__global int *out, size_t x, size_t y, size_t z) {
+    atomic_inc(out); atomic_max(out + 1, x + 1); atomic_max(out + 2, y + 1); atomic_max(out + 3, z + 1);
+}
+__kernel void one(__global const int *a, __global int *out) { count(out, AXIS(0), 0, 0); /* get_global_id(2) */ }
+__kernel void two(__global const int *a, __global int *out) { count(out, AXIS(0), row(), 0); }
+__kernel void three(__global const int *a, __global int *out) { count(out, AXIS(0), row(), AXIS(Z)); }
+__kernel void free_axis(__global const int *a, __global int *out) { count(out, AXIS(*a), AXIS(*a + 1), 0); }
+__kernel void wide(__global const int4 *a, __global int *out) { count(out, AXIS(0), row(), 0); }
+__kernel __attribute__((reqd_work_group_size(4, 1, 1)))
+void fixed(__global const int *a, __global int *out) { count(out, AXIS(0), 0, 0); }
+#if 0
+__kernel void chosen(__global const int *a, __global int *out) { count(out, AXIS(0), row(), 0); }
+#else
+__kernel void chosen(__global const int *a, __global int *out) { count(out, AXIS(0), 0, 0); }
+#endif
+__kernel void doubtful(__global const int *a, __global int *out) {
+#ifdef __SOME_VENDOR__
+    row();
+#endif
+    count(out, AXIS(0), 0, 0);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def program():
+    return hl.Program(COUNTERS)
+
+
+def launched(function, shape, *extra, **options):
+    total, *sizes = function(np.zeros(shape, np.int32), hl.out(4), *extra, **options).out
+    assert total == np.prod(sizes)
+    return tuple(sizes)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "options", "expected"),
+    [
+        ("one", (6,), {}, (6, 1, 1)),
+        ("one", (2, 3), {}, (6, 1, 1)),
+        ("one", (2, 3, 2, 2), {}, (24, 1, 1)),
+        ("one", (2, 3), {"block": (4, 1, 1)}, (8, 1, 1)),
+        ("chosen", (2, 3), {}, (6, 1, 1)),
+        ("fixed", (2, 3), {}, (8, 1, 1)),
+        ("two", (2, 3), {}, (3, 2, 1)),
+        ("two", (6,), {}, (6, 1, 1)),
+        ("two", (2, 5, 3), {}, (5, 2, 1)),
+        ("two", (3, 5), {"block": (2, 2)}, (6, 4, 1)),
+        ("two", (3, 5), {"block": 2}, (6, 3, 1)),
+        ("three", (2, 3, 4), {}, (4, 3, 2)),
+        ("three", (2, 3), {}, (3, 2, 1)),
+        ("wide", (2, 3, 4), {}, (3, 2, 1)),
+        ("wide", (24,), {}, (6, 1, 1)),
+        ("free_axis", (6,), {}, (6, 1, 1)),
+        ("free_axis", (2, 3), {"block": (1, 1)}, (3, 2, 1)),
+        ("two", (9,), {"threads": (2, 3)}, (2, 3, 1)),
+        ("two", (9,), {"threads": [np.int64(3)], "block": (2, 2)}, (4, 2, 1)),
+    ],
+)
+def test_threads(program, name, shape, options, expected):
+    assert launched(program[name], shape, **options) == expected
+
+
+def test_an_extra_argument_is_the_thread_count(program):
+    assert launched(program["one"], 9, 5) == (5, 1, 1)
+
+
+def test_options_accumulate_and_leave_the_original_alone(program):
+    assert launched(program["one"].using(block=4).using(threads=5), 9) == (8, 1, 1)
+    assert launched(program["one"], 9) == (9, 1, 1)
+
+
+def test_threads_follow_the_memory_of_each_call():
+    add = hl.load(ADD)
+    for size in (3, 7, 3):
+        same(add(hl.Memory.load(np.ones(size, "f4")), hl.Memory.allocate(size, "f4"), 99).b.get(), np.ones(size))
+
+
+def test_offset():
+    same(hl.load(ADD)([1] * 4, [0] * 4, 4, threads=2, offset=1).b, [0, 1, 1, 0])
+
+
+@pytest.mark.parametrize(("name", "shape"), [("free_axis", (2, 3)), ("doubtful", (2, 3)), ("two", (2, 2, 2, 2))])
+def test_in_doubt_the_error_asks_for_threads(program, name, shape):
+    with pytest.raises(hl.ArgumentError, match="threads="):
+        launched(program[name], shape)
+
+
+def test_without_an_array_the_error_asks_for_threads():
+    with pytest.raises(hl.ArgumentError, match="threads="):
+        hl.load("__kernel void k(int n) {}")(1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"threads": t} for t in (-1, 1.5, "4", (), (1, 1, 1, 1), 2**70, (2**40, 2**40))] + [{"block": 0}, {"offset": -1}],
+)
+def test_wrong_sizes(program, options):
+    with pytest.raises(hl.ArgumentError, match="one: "):
+        launched(program["one"], 4, **options)
+
+
+def test_a_block_that_is_too_large_or_not_the_required_one(program):
+    limit = program["one"].information["MaximumWorkGroupSize"]
+    with pytest.raises(hl.ArgumentError, match=f"{2 * limit} threads.* {limit}"):
+        hl.load(COUNTERS, "one", block=(limit, 2))
+    with pytest.raises(hl.ArgumentError, match=r"\(2,\).*\(4, 1, 1\)"):
+        program["fixed"].using(block=2)
+
+
+def test_rounding_warns_once_where_the_kernel_reads_the_global_size(program):
+    pitch = hl.load("__kernel void k(__global int *out) { *out = get_global_size(0); }", block=4)
+    with pytest.warns(UserWarning, match="get_global_size") as caught:
+        assert [pitch(hl.out(size)).out[0] for size in (4, 5, 9)] == [4, 8, 12]
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        launched(program["one"], 5, block=4)
