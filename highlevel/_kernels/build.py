@@ -66,7 +66,8 @@ class Build:
         listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES)
         # Intel's driver gives this code for a program that built, and has no kernel.
         names = "" if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "listing kernels")
-        self.names = [name for name in names.split(";") if name]
+        self._symbols = {quirks.as_written(name, text): name for name in names.split(";") if name}
+        self.names = list(self._symbols)
         self._owned: Owned | None = program
         context._queue.prints |= "printf" in text or (isinstance(source.given, bytes) and b"printf" in source.given)
         context._resources.add(self)
@@ -88,7 +89,7 @@ class Build:
         return not self.text or not self.source.complete or bool(_POINTER_CAST.search(mask(self.text)))
 
     def create_kernel(self, name: str) -> Owned:
-        return create_kernel(self.owned, name)
+        return create_kernel(self.owned, self._symbols[name])
 
     def extended(self, text: str) -> Owned | None:
         """The same source with more text after it, built quietly, or None if that does not compile."""

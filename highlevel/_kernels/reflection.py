@@ -12,6 +12,7 @@ import numpy as np
 
 from rawcl import CL, CLResultCode, c
 
+from .._runtime import quirks
 from .._runtime.driver import checked
 from .._text.lexing import Unreadable, tokenize
 from .._text.outline import Outline
@@ -98,6 +99,7 @@ def _reported(build: Build, name: str) -> list[Reflected] | int:
         if any(code == CLResultCode.KernelArgInfoNotAvailable for code, _ in replies):
             return count
         parameter, type_name, address, access, qualifiers = (checked(reply, f"describing {name}") for reply in replies)
+        parameter = quirks.as_written(parameter, build.text)
         base = type_name.removesuffix("*").strip()
         if "(" not in base and "*" not in base and (known := _OBJECT.search(base)):
             base = known[1]

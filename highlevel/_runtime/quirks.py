@@ -19,6 +19,11 @@ def runs_while_waited_for(device: Device) -> bool:
     return device.platform.name == "Oclgrind"
 
 
+def as_written(name: str, text: str) -> str:
+    """PoCL renames built-in functions by macros, and with them a kernel or parameter called `length` or `step`."""
+    return name.removeprefix("_cl_") if name.startswith("_cl_") and not re.search(rf"\b{name}\b", text) else name
+
+
 def without_noise(log: str) -> str:
     return _NVIDIA_NOISE.sub("", log)
 
