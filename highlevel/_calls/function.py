@@ -88,8 +88,10 @@ class Function:
             arranged, options = arrange(kernel, values, named)
             values, plan = tuple(arranged), self._loaded.plan(plan.options, options) if options else plan
         with kernel.lock:
+            if kernel.epoch != kernel.queue.epoch:
+                kernel.refresh()
             if kernel.unchecked and kernel.send(values):
-                if code := (plan.enqueue if plan.layout is kernel.layout else plan.update(kernel))():
+                if code := (plan.enqueue if plan.extents is kernel.shared.extents else plan.update(kernel))(None):
                     raise kernel.failure(code)
                 return kernel.outputs(kernel.pick(values))
         return hostcall.call(kernel, plan, values)

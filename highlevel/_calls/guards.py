@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,12 @@ from .._runtime.transfer import Staged, Transfer
 from .._values.declarations import Direction
 from .._values.elements import Array
 from .geometry import Range
-from .kernel import Kernel
+from .kernel import Enqueue, Kernel
 
 _LEAST, _MOST = 64 << 10, 64 << 20  # bytes in a zone
 
 
-def launch(kernel: Kernel, sizes: Range, enqueue: Callable[[], int], values: Sequence[Any]) -> None:
+def launch(kernel: Kernel, sizes: Range, enqueue: Enqueue, values: Sequence[Any]) -> None:
     """Launch with the arguments that were sent, and wait. After a stray write, no buffer has changed."""
     threads = math.prod(sizes.threads)
     copies: dict[int, _Guarded] = {}  # A buffer that is given twice is guarded once.
@@ -42,7 +42,7 @@ def launch(kernel: Kernel, sizes: Range, enqueue: Callable[[], int], values: Seq
             copies[buffer.address] = _Guarded(kernel.context._transfer, buffer, nbytes, reach, len(copies))
         copies[buffer.address].parameters.append(slot.parameter)
         slot.set_object(copies[buffer.address].inner)
-    if code := enqueue():
+    if code := enqueue(None):
         raise kernel.failure(code)
     for copy in copies.values():
         copy.verify(kernel.name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from .._data.image import Image
 from .._data.memory import Memory
 from .._errors import ArgumentError
+from .._runtime.pools import address_of
 from .._values.elements import WIDEST, Array
 from . import guards
 from .hostdata import HostBuffer, HostImage
@@ -20,41 +22,40 @@ _SNAPSHOT_BYTES = 1 << 16  # Inputs this small are copied where that saves the c
 
 
 def call(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
-    queue, transfer = kernel.queue, kernel.context._transfer
-    arguments = _host_arguments(kernel, values, plan.options.inplace)
-    buffers = [argument for argument in arguments if type(argument) is HostBuffer]
+    queue, transfer, inplace = kernel.queue, kernel.context._transfer, plan.options.inplace
+    buffers, images = _host_arguments(kernel, values, inplace)
+    arguments: tuple[HostBuffer | HostImage, ...] = (*buffers, *images)
     returned = [argument for argument in arguments if argument.returned]
     # Where all the outputs stay on the device, nothing needs the call to wait.
-    waits = bool(returned) or not kernel.returned or queue.prints
-    waits = waits or sum(argument.layout.nbytes for argument in buffers) > _SNAPSHOT_BYTES
-    results = list(values)
+    waits = bool(returned) or not kernel.returned or queue.prints or _size(buffers) > _SNAPSHOT_BYTES
+    results, done = list(values), ctypes.c_void_p()
     try:
-        _stage(kernel, buffers, may_wrap=waits and transfer.shares_memory, inplace=plan.options.inplace)
+        _stage(kernel, buffers, waits and transfer.shares_memory, inplace)
         for argument in arguments:
             results[argument.parameter.index] = argument.staged
+        fetched = [*{one.staged: None for one in buffers if one.returned}] if transfer.needs_fetch else []
         with kernel.lock:
+            kernel.refresh()
             kernel.send(results)
             if not kernel.unchecked:
                 guards.launch(kernel, kernel.range(plan.options), plan.update(kernel), results)
-            elif code := plan.update(kernel)():
+            elif code := plan.update(kernel)(ctypes.byref(done) if waits and not fetched else None):
                 raise kernel.failure(code)
-            if transfer.needs_fetch:
-                for argument in buffers:
-                    if argument.returned:
-                        transfer.fetch(argument.staged)
+            for staged in fetched:
+                transfer.fetch(staged, ctypes.byref(done) if staged is fetched[-1] else None)
         if not waits:
             queue.hold(arguments)
             queue.make_room()
             return kernel.outputs(kernel.pick(values))
-        queue.finish()
+        queue.finish(done)
     except BaseException:  # Ctrl-C, above all: the device may still be using what was staged.
-        queue.hold([argument.staged for argument in arguments], sum(argument.layout.nbytes for argument in buffers))
+        queue.hold([argument.staged for argument in arguments], _size(buffers))
         raise
     for argument in returned:
         results[argument.parameter.index] = argument.result(transfer)
-    for staged in {argument.staged for argument in buffers}:
-        transfer.recycle(staged)
-    for argument in returned:  # Only now, when nothing can fail any more, is a caller's array changed.
+    for buffer in reversed(buffers):  # In this order the next call gets each again, and need not set the argument.
+        transfer.recycle(buffer.staged)
+    for argument in returned if inplace else ():  # Only now, when nothing can fail any more, is a caller's array set.
         if argument.target is not None:
             if results[argument.parameter.index] is not argument.target:
                 np.copyto(argument.target, results[argument.parameter.index])
@@ -62,55 +63,60 @@ def call(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
     return kernel.outputs(kernel.pick(results))
 
 
-def _host_arguments(kernel: Kernel, values: Sequence[Any], inplace: bool) -> list[HostBuffer | HostImage]:
-    arguments: list[HostBuffer | HostImage] = []
-    for parameter, value in zip(kernel.parameters, values):  # noqa: B905
+def _size(buffers: list[HostBuffer]) -> int:
+    return sum(buffer.layout.nbytes for buffer in buffers)
+
+
+def _host_arguments(kernel: Kernel, values: Sequence[Any], inplace: bool) -> tuple[list[HostBuffer], list[HostImage]]:
+    buffers, images = [], []
+    for parameter in kernel.arrays:
+        value = values[parameter.index]
+        if value is None or type(value) is Memory:
+            continue
         try:
-            if parameter.form == "buffer" and value is not None and type(value) is not Memory:
-                arguments.append(HostBuffer(parameter, value, kernel.context, inplace))
-            elif parameter.form == "image" and value is not None and not isinstance(value, (Image, Memory)):
-                arguments.append(HostImage(parameter, value, kernel.context, inplace))
+            if parameter.form == "buffer":
+                buffers.append(HostBuffer(parameter, value, kernel.context, inplace))
+            elif type(value) is not Image:
+                images.append(HostImage(parameter, value, kernel.context, inplace))
         except ArgumentError as error:
-            raise kernel.blame(parameter, error) from None
-    return arguments
+            raise parameter.blame(kernel.name, error) from None
+    return buffers, images
 
 
-def _stage(kernel: Kernel, arguments: list[HostBuffer], may_wrap: bool, inplace: bool) -> None:
-    transfer = kernel.context._transfer
+def _stage(kernel: Kernel, buffers: list[HostBuffer], may_wrap: bool, inplace: bool) -> None:
     wrapped: list[tuple[int, int, HostBuffer]] = []
     targets: list[HostBuffer] = []
     # What is written in place goes first, so that an input that overlaps it is the one to be copied.
-    for argument in sorted(arguments, key=lambda one: one.target is None) if inplace else arguments:
-        layout, parameter = argument.layout, argument.parameter
+    for buffer in sorted(buffers, key=lambda one: one.target is None) if inplace else buffers:
         try:
-            if targets and (twin := _twin(argument, targets)):
-                argument.staged = twin.staged
+            if targets and (twin := _twin(buffer, targets)):
+                buffer.staged = twin.staged
                 continue
-            if argument.target is not None:
-                targets.append(argument)
-            if (
-                may_wrap
-                and layout.ready
-                and (argument.target is not None or not (parameter.writable or argument.returned))
-            ):
-                assert layout.source is not None
-                start = layout.source.ctypes.data
-                end = start + layout.nbytes
-                # A driver uses the address as it is, and may crash if it is not aligned for the types read there.
-                alignment = (
-                    WIDEST if kernel.build.casts_pointers or not parameter.element else parameter.element.alignment
-                )
-                overlapping = [other for low, high, other in wrapped if low < end and start < high]
-                if not start % alignment and not overlapping:
-                    wrapped.append((start, end, argument))
-                    argument.staged = transfer.wrap(layout, layout.source, start)
-                    continue
-                if not start % alignment and _same(overlapping[0], argument):
-                    argument.staged = overlapping[0].staged
-                    continue
-            argument.staged = transfer.stage(layout)
+            if buffer.target is not None:
+                targets.append(buffer)
+            exposed = buffer.target is not None or not (buffer.parameter.writable or buffer.returned)
+            if not (may_wrap and exposed and buffer.layout.ready and _wrap(kernel, buffer, wrapped)):
+                buffer.staged = kernel.context._transfer.stage(buffer.layout)
         except ArgumentError as error:
-            raise kernel.blame(parameter, error) from None
+            raise buffer.parameter.blame(kernel.name, error) from None
+
+
+def _wrap(kernel: Kernel, buffer: HostBuffer, wrapped: list[tuple[int, int, HostBuffer]]) -> bool:
+    """Let the kernel use the caller's array where it lies, if that is safe."""
+    layout, element = buffer.layout, buffer.parameter.element
+    assert layout.source is not None
+    start = address_of(layout.source)
+    end = start + layout.nbytes
+    # A driver uses the address as it is, and may crash if it is not aligned for the types that are read there.
+    if start % (WIDEST if kernel.build.casts_pointers or not element else element.alignment):
+        return False
+    for low, high, other in wrapped:
+        if low < end and start < high:  # OpenCL leaves two buffers over one range undefined.
+            buffer.staged = other.staged
+            return _same(other, buffer)
+    wrapped.append((start, end, buffer))
+    buffer.staged = kernel.context._transfer.wrap(layout, layout.source, start)
+    return True
 
 
 def _twin(argument: HostBuffer, targets: list[HostBuffer]) -> HostBuffer | None:

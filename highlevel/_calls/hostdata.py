@@ -69,7 +69,7 @@ class HostBuffer:
         staged: Staged = self.staged
         if self.target is not None and staged.raw is self.target:
             return self.target
-        array = staged.layout.typed(transfer.collect(staged))
+        array = transfer.collect(staged)
         if self.picture:
             return self.picture.like(array)
         return np.ascontiguousarray(array) if self.layout.padded else array

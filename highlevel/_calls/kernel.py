@@ -13,8 +13,7 @@ from typing import Any
 
 from rawcl import CL, c
 
-from .._data.memory import Memory
-from .._errors import ArgumentError, DeviceError, UnloadedError
+from .._errors import ArgumentError, DeviceError
 from .._kernels.build import Build
 from .._kernels.signature import Parameter
 from .._runtime.driver import checked, failure
@@ -23,7 +22,10 @@ from .._text.outline import Usage, agreed_usage
 from .._values.declarations import Direction
 from .geometry import Limits, Options, Range, launch_range
 from .outputs import outputs_class
-from .slots import NOTHING, SLOTS, Slot
+from .slots import SLOTS, Shared
+from .unrolled import sender
+
+Enqueue = Callable[[Any], int]  # It takes the place for an event, or None, and gives the result code.
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -39,8 +41,10 @@ class Kernel:
         self.unchecked = os.environ.get("HIGHLEVEL_CHECK", "") in ("", "0")
         owned = build.create_kernel(name)
         self.owned: Owned | None = owned
-        self.slots = tuple(SLOTS[parameter.form](parameter, owned, self.context) for parameter in parameters)
-        self.layout = object()  # replaced whenever the extent of an argument changes
+        self.shared = Shared(name, owned, self.context)
+        self.slots = tuple(SLOTS[parameter.form](parameter, self.shared) for parameter in parameters)
+        self.send = sender(self.slots)
+        self.arrays = [parameter for parameter in parameters if parameter.form in ("buffer", "image")]
         self.returned = [parameter.index for parameter in parameters if parameter.direction is not Direction.Input]
         self.outputs = outputs_class(tuple(parameters[index].name for index in self.returned))
         first = self.returned[0] if self.returned else 0
@@ -51,7 +55,7 @@ class Kernel:
         axes = self.context.device.max_work_item_sizes
         self.limits = Limits(self.ask(c.CL_KERNEL_WORK_GROUP_SIZE), axes, required if any(required) else None)
         self.own_local_bytes: int = self.ask(c.CL_KERNEL_LOCAL_MEM_SIZE)
-        self._epoch = -1
+        self.epoch = -1
         self._warned = False
         self.context._resources.add(self)
 
@@ -65,25 +69,13 @@ class Kernel:
             CL.GetKernelWorkGroupInfo(owned.handle, self.context.device.handle, query), f"describing {self.name}"
         )
 
-    def send(self, values: Sequence[Any]) -> bool:
-        """Set the arguments that have changed. It stops with False at the first one that is host data."""
-        if self._epoch != self.queue.epoch:
-            self._forget()
-        for slot, value in zip(self.slots, values):  # noqa: B905 (the lengths are checked, and a keyword is slow)
-            if (value._token if type(value) is Memory else value) is not slot.token:
-                extent = slot.extent
-                try:
-                    if not slot.send(value):
-                        return False
-                except (ArgumentError, UnloadedError) as error:
-                    raise self.blame(slot.parameter, error) from None
-                finally:
-                    if slot.extent != extent:
-                        self.layout = object()
-        return True
-
-    def blame(self, parameter: Parameter, error: Exception) -> Exception:
-        return type(error)(f"{parameter.place(self.name)}, and {error}")
+    def refresh(self) -> None:
+        """Come before `send`: if any memory has changed its state, every argument must be looked at again."""
+        if self.epoch != self.queue.epoch:
+            self._require()
+            for slot in self.slots:
+                slot.forget()
+            self.epoch = self.queue.epoch
 
     def range(self, options: Options) -> Range:
         """The sizes of a launch with the arguments that were last sent."""
@@ -105,18 +97,16 @@ class Kernel:
             self._warned = True
         return found
 
-    def enqueuer(self, sizes: Range, queue: Owned, *events: Any) -> Callable[[], int]:
-        """The call that launches the kernel, with all its arguments converted beforehand."""
+    def enqueuer(self, sizes: Range, queue: Owned) -> Enqueue:
+        """The call that launches the kernel, with all its arguments but the event converted beforehand."""
         if not all(sizes.threads):
-            return int  # It launches nothing, and gives 0 for success.
+            return _launch_nothing
         arrays = [
             None if axes is None else ctypes.byref((ctypes.c_size_t * len(axes))(*axes))
             for axes in (sizes.offset, sizes.threads, sizes.block)
         ]
         launch, kernel = self.queue.commands.launch, self._require().pointer
-        return functools.partial(
-            launch, queue.pointer, kernel, len(sizes.threads), *arrays, *(events or (0, None, None))
-        )
+        return functools.partial(launch, queue.pointer, kernel, len(sizes.threads), *arrays, 0, None)
 
     def failure(self, code: int) -> DeviceError:
         error = failure(code, f"launching {self.name}")
@@ -133,34 +123,29 @@ class Kernel:
             self.queue.refuse(f"the context of {self.name}")
         return self.owned
 
-    def _forget(self) -> None:
-        """Some memory has changed its state, so every argument must be looked at again."""
-        self._require()
-        for slot in self.slots:
-            if slot.parameter.form != "value":
-                slot.token = NOTHING
-        self._epoch = self.queue.epoch
-
     def _extents(self, *forms: str) -> list[tuple[int, ...]]:
-        slots: Sequence[Slot] = self.slots
-        return [slot.extent for slot in slots if slot.extent is not None and slot.parameter.form in forms]
+        return [slot.extent for slot in self.slots if slot.extent is not None and slot.parameter.form in forms]
 
 
 class Plan:
-    """The launch for one set of options. It holds while the kernel's `layout` stays the same."""
+    """The launch for one set of options. It holds while the extents of the kernel's arguments stay the same."""
 
-    __slots__ = ("enqueue", "layout", "options")
+    __slots__ = ("enqueue", "extents", "options")
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.layout: object = None
-        self.enqueue: Callable[[], int] = int
+        self.extents: object = None
+        self.enqueue: Enqueue = _launch_nothing
 
-    def update(self, kernel: Kernel) -> Callable[[], int]:
-        if self.layout is not kernel.layout:
+    def update(self, kernel: Kernel) -> Enqueue:
+        if self.extents is not kernel.shared.extents:
             self.enqueue = kernel.enqueuer(kernel.range(self.options), kernel.queue.owned)
-            self.layout = kernel.layout
+            self.extents = kernel.shared.extents
         return self.enqueue
+
+
+def _launch_nothing(event: object) -> int:
+    return 0
 
 
 def _warn(message: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import ctypes
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import rawcl
@@ -34,7 +33,6 @@ class Launch:
         self._kernel.unchecked = kernel.unchecked
         self._lock, self._queue, self._program = kernel.lock, kernel.queue, program
         self._plan = Plan(options)
-        self._enqueue: Callable[[], int] = int
         with self._lock:
             self._prepare(values, self._plan)
 
@@ -43,7 +41,7 @@ class Launch:
         with self._lock:
             if self._epoch != self._queue.epoch:
                 self._prepare(self._values, self._plan)
-            if code := self._enqueue():
+            if code := self._enqueue(None):
                 raise self._kernel.failure(code)
             return self._outputs
 
@@ -73,16 +71,16 @@ class Launch:
             timing, handle = kept["timing"], rawcl.CLEvent()
             events = []
 
-            def enqueue() -> int:
+            def enqueue(_: None) -> int:
                 queue.finish()
-                if not (code := kernel.enqueuer(sizes, timing, 0, None, ctypes.byref(handle))()):
+                if not (code := kernel.enqueuer(sizes, timing)(ctypes.byref(handle))):
                     events.append(own(handle, "clReleaseEvent", timing))
                     queue.follow(timing, events[0])
                 return code
 
             if not kernel.unchecked:
                 guards.launch(kernel, sizes, enqueue, self._values)
-            elif code := enqueue():
+            elif code := enqueue(None):
                 raise kernel.failure(code)
         queue.finish()
         moments = (c.CL_PROFILING_COMMAND_START, c.CL_PROFILING_COMMAND_END)
@@ -92,10 +90,11 @@ class Launch:
     def _prepare(self, values: list[Any], plan: Plan) -> None:
         kernel = self._kernel
         self._epoch = -1  # If this fails part of the way, the next launch sends the earlier values again.
+        kernel.refresh()
         if not kernel.send(values):
             slot, value = next(pair for pair in zip(kernel.slots, values, strict=True) if not pair[0].send(pair[1]))
             reason = f"a bound launch takes data that is on the device, not {show(value)}: see Memory.load"
-            raise kernel.blame(slot.parameter, ArgumentError(reason))
+            raise slot.parameter.blame(kernel.name, ArgumentError(reason))
         self._enqueue = plan.update(kernel)
         # A struct or a vector may be changed by its owner later, and must not change the launch then.
         self._values = [
@@ -114,7 +113,7 @@ def _frozen(value: Any) -> Any:
     return value if type(value) in IMMUTABLE else copy.deepcopy(value)
 
 
-def _checked(kernel: Kernel, plan: Plan, values: list[Any]) -> int:
+def _checked(kernel: Kernel, plan: Plan, values: list[Any], _: None) -> int:
     kernel.send(values)
     guards.launch(kernel, kernel.range(plan.options), plan.update(kernel), values)
     return 0

@@ -12,7 +12,7 @@ from .._data.image import KINDS, Image
 from .._data.memory import Memory
 from .._data.resident import Resident
 from .._data.sampler import Sampler
-from .._errors import ArgumentError, show
+from .._errors import ArgumentError, UnloadedError, show
 from .._kernels.signature import Parameter
 from .._runtime.context import Context
 from .._runtime.driver import failure, pointer
@@ -26,20 +26,21 @@ NOTHING = object()  # a token that no value has
 IMMUTABLE: frozenset[Any] = frozenset(
     {int, float, bool, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")}
 )
-_FORMATS = {
-    "i1": "b",
-    "u1": "B",
-    "i2": "h",
-    "u2": "H",
-    "i4": "i",
-    "u4": "I",
-    "i8": "q",
-    "u8": "Q",
-    "f4": "f",
-    "f8": "d",
-}
+_REAL = frozenset(kind for kind in IMMUTABLE if np.dtype(kind).kind in "iuf")
+_FORMATS = dict(zip(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"), "bBhHiIqQfd", strict=True))
 _HANDLE = struct.Struct("P")
 _NULL = _HANDLE.pack(0)
+_REMEMBERED = 16  # memories for each parameter
+
+
+class Shared:
+    """What the slots of one kernel have in common. `extents` is replaced whenever that of any argument changes."""
+
+    __slots__ = ("context", "extents", "handle", "name")
+
+    def __init__(self, name: str, kernel: Owned, context: Context) -> None:
+        self.name, self.handle, self.context = name, kernel.pointer, context
+        self.extents = object()
 
 
 class Slot:
@@ -49,36 +50,53 @@ class Slot:
     launch's geometry needs to know of it.
     """
 
-    __slots__ = ("_bytes", "_handle", "_set", "_size", "context", "extent", "parameter", "token")
+    __slots__ = ("_handle", "_index", "_sent", "_set", "_shared", "_size", "extent", "parameter", "token")
 
-    def __init__(self, parameter: Parameter, kernel: Owned, context: Context) -> None:
-        self.parameter, self.context = parameter, context
+    def __init__(self, parameter: Parameter, shared: Shared) -> None:
+        self.parameter, self._shared = parameter, shared
         self.token: object = NOTHING
         self.extent: Shape | None = None
-        self._bytes: object = NOTHING
-        self._handle, self._set = kernel.pointer, context._queue.commands.set_argument
+        self._sent: object = NOTHING
+        self._set, self._handle, self._index = (
+            shared.context._queue.commands.set_argument,
+            shared.handle,
+            parameter.index,
+        )
         self._size = pointer(_HANDLE.size)
 
     def send(self, value: Any) -> bool:
         """Set the argument. False means that it is host data, which must be staged first."""
-        raise ArgumentError("only rawcl can pass that kind of argument")
+        try:
+            return self._convert(value)
+        except (ArgumentError, UnloadedError) as error:
+            raise self.parameter.blame(self._shared.name, error) from None
 
-    def set(self, data: bytes | None) -> None:
-        self.token = self._bytes = NOTHING
-        if code := self._set(self._handle, self.parameter.index, self._size, data):
-            raise failure(code, f"setting the argument '{self.parameter.name}'")
-        self._bytes = data
+    def forget(self) -> None:
+        """Look at the next value afresh, since some memory has changed its state."""
+        self.token = NOTHING
 
     def set_object(self, owned: Owned) -> None:
-        # Not by its address, which a new object can inherit from a released one.
-        if owned.pointer is not self._bytes:
-            self.set(_HANDLE.pack(owned.address))
-            self._bytes = owned.pointer
+        # It is known by its `pointer` object, since a new one can inherit the address of a released one.
+        if owned.pointer is not self._sent:
+            self._store(_HANDLE.pack(owned.address), owned.pointer)
+
+    def _convert(self, value: Any) -> bool:
+        raise ArgumentError("only rawcl can pass that kind of argument")
+
+    def _store(self, data: bytes | None, sent: object) -> None:
+        self.token = self._sent = NOTHING
+        if code := self._set(self._handle, self._index, self._size, data):
+            raise failure(code, f"setting the argument '{self.parameter.name}'")
+        self._sent = sent
+
+    def _resize(self, extent: Shape | None) -> None:
+        self._shared.extents = object()
+        self.extent = extent
 
     def _require_here(self, data: Resident) -> None:
-        if data._live().context is not self.context:
+        if data._live().context is not self._shared.context:
             raise ArgumentError(
-                f"{data!r} belongs to another context than the function, which is in {self.context!r}: "
+                f"{data!r} belongs to another context than the function, which is in {self._shared.context!r}: "
                 "load both with the same device=, or copy the data over with set()"
             )
 
@@ -86,68 +104,86 @@ class Slot:
 class ValueSlot(Slot):
     __slots__ = ("_pack", "_plain")
 
-    def __init__(self, parameter: Parameter, kernel: Owned, context: Context) -> None:
-        super().__init__(parameter, kernel, context)
+    def __init__(self, parameter: Parameter, shared: Shared) -> None:
+        super().__init__(parameter, shared)
         element = parameter.element
         code = _FORMATS.get(element.dtype.str[1:]) if element and element.width == 1 else None
         self._size = pointer(element.size if element else 0)
         # `struct` checks ranges as we do, and is much quicker than NumPy. What it refuses takes the long way.
         self._pack: Callable[[Any], bytes] = struct.Struct(f"={code or 'x'}").pack
-        self._plain = frozenset(kind for kind in IMMUTABLE if code and np.dtype(kind).kind in "iuf")
+        self._plain = _REAL if code else frozenset()
 
     def send(self, value: Any) -> bool:
-        kind = type(value)
+        if type(value) not in self._plain:
+            return super().send(value)
         try:
-            data = self._pack(value) if kind in self._plain else self._convert(value)
+            data = self._pack(value)
         except (struct.error, OverflowError):
-            data = self._convert(value)
-        if data != self._bytes:
-            self.set(data)
-        self.token = value if kind in IMMUTABLE else NOTHING
+            return super().send(value)
+        if data != self._sent:
+            self._store(data, data)
+        self.token = value
         return True
 
-    def _convert(self, value: Any) -> bytes:
+    def _convert(self, value: Any) -> bool:
         if self.parameter.element is None:
             raise ArgumentError("the compiler could not be asked what that is: declare it in types")
         if isinstance(value, Resident):
             raise ArgumentError(f"it takes a value, not {value!r}")
-        return pack(value, self.parameter.element)
+        if (data := pack(value, self.parameter.element)) != self._sent:
+            self._store(data, data)
+        self.token = value if type(value) in IMMUTABLE else NOTHING
+        return True
 
 
 class BufferSlot(Slot):
-    __slots__ = ("_fitted",)
+    __slots__ = ("_checked",)
 
-    def __init__(self, parameter: Parameter, kernel: Owned, context: Context) -> None:
-        super().__init__(parameter, kernel, context)
-        self._fitted: tuple[object, Shape] = (NOTHING, ())  # the last shape and type that fitted, and their extent
+    def __init__(self, parameter: Parameter, shared: Shared) -> None:
+        super().__init__(parameter, shared)
+        # The memories that were checked and uploaded, by token. A loop that swaps two buffers finds both here.
+        self._checked: dict[object, tuple[bytes, object, Shape]] = {}
 
     def send(self, value: Any) -> bool:
-        if type(value) is Staged:
+        if type(value) is Memory and (known := self._checked.get(value._token)):
+            data, sent, extent = known
+            if sent is not self._sent:
+                self._store(data, sent)
+            token = value._token
+        elif type(value) is Staged:
             self.set_object(value.buffer)
-            self.token, self.extent = NOTHING, value.layout.extent
-        elif isinstance(value, Memory):
-            self._require_here(value)
-            if (value._shape, value._dtype) != self._fitted[0]:
-                self._fitted = (value._shape, value._dtype), self._extent_of(value)
-            self.set_object(value._buffer())
-            if self.parameter.writable:
-                value._storage.written()
-            self.token, self.extent = value._token, self._fitted[1]
-        elif value is None:
-            self.set(_NULL)
-            self.token = self.extent = None
+            token, extent = NOTHING, value.layout.extent
         else:
-            return False
+            return (value is None or type(value) is Memory) and super().send(value)
+        if extent != self.extent:
+            self._resize(extent)
+        self.token = token
         return True
 
-    def _extent_of(self, memory: Memory) -> Shape:
-        element = self.parameter.element
+    def forget(self) -> None:
+        self.token = NOTHING
+        self._checked.clear()
+
+    def _convert(self, value: Memory | None) -> bool:
+        if value is None:
+            if self._sent is not _NULL:
+                self._resize(None)
+                self._store(_NULL, _NULL)
+            return True
+        self._require_here(value)
+        extent, element = value._shape, self.parameter.element
         try:
-            extent = stored_extent(memory._shape, memory._dtype, element) if element else memory._shape
+            extent = stored_extent(extent, value._dtype, element) if element else extent
         except ArgumentError as error:
             raise ArgumentError(f"Memory is never converted: {error}") from None
-        check_rank(self.parameter, memory._shape, extent)
-        return extent
+        check_rank(self.parameter, value._shape, extent)
+        buffer = value._buffer()
+        if self.parameter.writable:
+            value._storage.written()
+        if len(self._checked) >= _REMEMBERED:
+            self._checked.clear()
+        self._checked[value._token] = _HANDLE.pack(buffer.address), buffer.pointer, extent
+        return self.send(value)
 
 
 class LocalSlot(Slot):
@@ -155,22 +191,22 @@ class LocalSlot(Slot):
 
     __slots__ = ()
 
-    def send(self, value: Any) -> bool:
-        if not isinstance(value, Local) and not self.parameter.declared:
+    def _convert(self, value: Any) -> bool:
+        parameter, element = self.parameter, self.parameter.element
+        if not isinstance(value, Local) and not parameter.declared:
             raise ArgumentError(f"it takes local(count), not {show(value)}")
-        element = self.parameter.element
-        if not element and not self.parameter.declared and self.parameter.reflected.base != "void":
+        if not element and not parameter.declared and parameter.reflected.base != "void":
             raise ArgumentError("the compiler could not be asked its size: declare it in types")
         if isinstance(value, Local):
-            element = element or self.parameter.reflected.element
+            element = element or parameter.reflected.element
         count = value.count if isinstance(value, Local) else whole_number(value, "its count")
-        nbytes, limit = max(count, 1) * (element.size if element else 1), self.context.device.local_memory_size
+        nbytes, limit = max(count, 1) * (element.size if element else 1), self._shared.context.device.local_memory_size
         if nbytes > limit:
             raise ArgumentError(f"it asks for {nbytes} bytes of local memory, where the device has {limit}")
-        if (nbytes,) != self.extent:
-            self.extent, self._size = None, pointer(nbytes)
-            self.set(None)
-            self.extent = (nbytes,)
+        if nbytes != self._sent:
+            self._size = pointer(nbytes)
+            self._resize((nbytes,))
+            self._store(None, nbytes)
         self.token = value if type(value) in (Local, int) else NOTHING
         return True
 
@@ -178,10 +214,10 @@ class LocalSlot(Slot):
 class ImageSlot(Slot):
     __slots__ = ()
 
-    def send(self, value: Any) -> bool:
+    def _convert(self, value: Any) -> bool:
         kind = self.parameter.reflected.base
         if kind not in KINDS:
-            return super().send(value)
+            return super()._convert(value)
         if value is None or isinstance(value, Memory):
             raise ArgumentError(f"it takes an Image or an array of floats, not {show(value)}")
         if not isinstance(value, Image):
@@ -190,17 +226,18 @@ class ImageSlot(Slot):
         self.set_object(value._as(kind))
         if self.parameter.writable:
             value._storage.written()
-        self.token, self.extent = NOTHING, value._storage.extent
+        if value._storage.extent != self.extent:
+            self._resize(value._storage.extent)
         return True
 
 
 class SamplerSlot(Slot):
     __slots__ = ()
 
-    def send(self, value: Any) -> bool:
+    def _convert(self, value: Any) -> bool:
         if not isinstance(value, Sampler):
             raise ArgumentError(f"it takes a Sampler, not {show(value)}")
-        self.set_object(value._in(self.context))
+        self.set_object(value._in(self._shared.context))
         self.token = value
         return True
 

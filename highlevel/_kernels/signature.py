@@ -83,6 +83,10 @@ class Parameter:
         words += [_ACCESS[seen.access]] if seen.access in _ACCESS else []
         return " ".join([*words, seen.type_name, seen.name])
 
+    def blame(self, kernel: str, error: Exception) -> Exception:
+        """An error about a value, with this parameter named before it."""
+        return type(error)(f"{self.place(kernel)}, and {error}")
+
     def place(self, kernel: str) -> str:
         """How an error about this parameter starts."""
         type_name = self.reflected.type_name

@@ -50,20 +50,16 @@ class Commands:
     """What a call or a transfer needs of one context's driver."""
 
     def __init__(self, context: rawcl.CLContext) -> None:
-        address, size, word = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint32
-        transfer = (address, address, word, size, size, address, word, address, address)
         self.launch = command(context, "clEnqueueNDRangeKernel")
         self.flush = command(context, "clFlush")
         self.marker = command(context, "clEnqueueMarkerWithWaitList")
         self.wait = command(context, "clWaitForEvents")
         self.event_info = command(context, "clGetEventInfo")
         self.release_event = command(context, "clReleaseEvent")
-        self.read = command(context, "clEnqueueReadBuffer", *transfer)
-        self.write = command(context, "clEnqueueWriteBuffer", *transfer)
-        self.create_buffer = command(
-            context, "clCreateBuffer", address, ctypes.c_uint64, size, address, address, returns=address
-        )
-        self.release_memory = command(context, "clReleaseMemObject", address)
+        self.read = command(context, "clEnqueueReadBuffer")
+        self.write = command(context, "clEnqueueWriteBuffer")
+        self.create_buffer = command(context, "clCreateBuffer", returns=ctypes.c_void_p)
+        self.release_memory = command(context, "clReleaseMemObject", ctypes.c_void_p)
         # It neither blocks nor runs a callback, so the GIL is kept.
         self.set_argument = command(context, "clSetKernelArg", keep_gil=True)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import weakref
 from collections.abc import Callable
@@ -59,6 +60,13 @@ _pools: weakref.WeakSet[Pool] = weakref.WeakSet()  # type: ignore[type-arg]
 _host: Pool[Array] = Pool()
 
 
+def address_of(array: Array) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type, unused-ignore]
+    except (TypeError, ValueError):  # It is read-only or empty. NumPy's own way serves any array, at thrice the cost.
+        return int(array.ctypes.data)
+
+
 def size_class(nbytes: int) -> int:
     """A size that is at most a sixteenth larger, so that similar requests share a block."""
     step = 1 << max(nbytes.bit_length() - 5, 7)
@@ -96,7 +104,7 @@ def _aligned(nbytes: int, zeroed: bool) -> Array:
         block = (np.zeros if zeroed else np.empty)(nbytes + WIDEST, np.uint8)
     except MemoryError:
         raise DeviceError(f"the host has no room for {nbytes} more bytes", OUT_OF_MEMORY[-1]) from None
-    start = -block.ctypes.data % WIDEST
+    start = -address_of(block) % WIDEST
     return block[start : start + nbytes]
 
 

@@ -26,6 +26,7 @@ _EXIT_SECONDS = 1.0
 _HELD_BYTES = 64 << 20
 _HELD_OBJECT_BYTES = 1 << 18  # what each object counts as, at least
 _STATUS = c.CL_EVENT_COMMAND_EXECUTION_STATUS
+_MAIN_THREAD = threading.main_thread().ident
 _FOUR = pointer(4)
 _yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 
@@ -82,14 +83,18 @@ class Queue:
         if self._held_bytes > _HELD_BYTES and len(self._held) > 2:
             self.finish()
 
-    def finish(self) -> None:
-        """Wait for the work so far."""
-        queue, event = self.owned, ctypes.c_void_p()
-        with self.lock:
-            held = self._held[:]
-            code = self.commands.marker(queue.pointer, 0, None, ctypes.byref(event))
-        if code:
-            raise failure(code, "waiting for the device")
+    def finish(self, event: ctypes.c_void_p | None = None) -> None:
+        """Wait for the work so far. The event of the caller's last command, which is released, saves a marker."""
+        queue, held = self.owned, None
+        if not event or self._held:
+            if event:
+                self.commands.release_event(event)
+            event = ctypes.c_void_p()
+            with self.lock:
+                held = self._held[:]
+                code = self.commands.marker(queue.pointer, 0, None, ctypes.byref(event))
+            if code:
+                raise failure(code, "waiting for the device")
         code = self._wait(queue, event)
         if code:
             raise failure(code, "running a kernel or a transfer")
@@ -126,7 +131,7 @@ class Queue:
         if self._serial:
             with self.lock:
                 return _interruptibly(lambda: self._block(queue, event))
-        if threading.current_thread() is not threading.main_thread():  # Only the main thread gets a Ctrl-C.
+        if threading.get_ident() != _MAIN_THREAD:  # Only the main thread gets a Ctrl-C.
             return self._block(queue, event)
         status = ctypes.c_int32(c.CL_QUEUED)
         reply, deadline = ctypes.byref(status), time.perf_counter() + self._poll_seconds
@@ -207,6 +212,8 @@ def _at_exit() -> None:
 
 
 def _after_fork() -> None:
+    global _MAIN_THREAD
+    _MAIN_THREAD = threading.get_ident()
     for queue in _queues:
         queue.lock._at_fork_reinit()  # type: ignore[attr-defined]
         queue.close()

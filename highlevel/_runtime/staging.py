@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import weakref
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from .driver import checked, process
 from .ownership import Owned
 from .pools import LARGE, Pool, host_bytes, size_class, with_room
 from .queue import Queue
-from .transfer import Staged, Transfer
+from .transfer import Scratch, Staged, Transfer
 
 _PINNED_BYTES = 128 << 20
 
@@ -49,7 +48,7 @@ class StagingTransfer(Transfer):
     def __init__(self, queue: Queue) -> None:
         super().__init__(queue)
         self.needs_fetch = True
-        self._pairs: Pool[tuple[Owned, _Pinned]] = Pool(_PINNED_BYTES)
+        self._small = LARGE
         self._chunks: Pool[_Pinned] = Pool(_PINNED_BYTES)
         self._buffers: Pool[Owned] = Pool()
 
@@ -66,43 +65,41 @@ class StagingTransfer(Transfer):
             self._stream(buffer, offset, raw, upload=False)
 
     def stage(self, layout: Layout) -> Staged:
-        return with_room(lambda: self._stage_small(layout) if layout.nbytes < LARGE else self._stage_large(layout))
+        return with_room(lambda: self._upload(layout))
 
-    def fetch(self, staged: Staged) -> None:
-        if staged.raw is not None and staged.layout.nbytes:
-            self._move(self._commands.read, staged.buffer, 0, staged.layout.nbytes, staged.raw.address, wait=False)
-
-    def collect(self, staged: Staged) -> Any:
-        if staged.raw is not None:
-            return staged.raw.raw[: staged.layout.nbytes].copy()
+    def collect(self, staged: Staged) -> Array:
+        if staged.scratch:
+            return super().collect(staged)
         raw = host_bytes(staged.layout.nbytes)
         self._stream(staged.buffer, 0, raw, upload=False)
-        return raw
+        return staged.layout.typed(raw)
 
     def recycle(self, staged: Staged) -> None:
-        if not self.queue.is_open:
-            return
-        if staged.raw is not None:
-            self._pairs.give(len(staged.raw.raw), (staged.buffer, staged.raw))
-        else:
-            self._buffers.give(size_class(staged.layout.nbytes), staged.buffer)
+        if not staged.scratch and not staged.spent and self.queue.is_open:
+            self._buffers.give(self._size(staged.layout), staged.buffer)
+        super().recycle(staged)
 
     def close(self) -> None:
-        for pool in (self._pairs, self._chunks, self._buffers):
-            pool.clear()
+        super().close()
+        self._chunks.clear()
+        self._buffers.clear()
 
-    def _stage_small(self, layout: Layout) -> Staged:
-        size = 1 << (max(layout.nbytes, 4096) - 1).bit_length()
-        buffer, pinned = self._pairs.take(size) or (self.allocate(size), self._pin(size))
-        staged = Staged(layout, buffer, pinned)
-        layout.fill(pinned.raw)
-        if layout.nbytes:
+    def _upload(self, layout: Layout) -> Staged:
+        staged = super().stage(layout)
+        if staged.scratch and layout.nbytes:
             with self.queue.lock:
-                self._move(self._commands.write, buffer, 0, layout.nbytes, pinned.address, wait=False)
+                self._move(self._commands.write, staged.buffer, 0, layout.nbytes, staged.scratch.address, False)
         return staged
 
+    def _make_scratch(self, size: int) -> Scratch:
+        pinned = self._pin(size)
+        return Scratch(self.allocate(size), pinned.raw, pinned)
+
+    def _size(self, layout: Layout) -> int:
+        return min(size_class(layout.nbytes), self.queue.device.max_allocation_size)
+
     def _stage_large(self, layout: Layout) -> Staged:
-        size = min(size_class(layout.nbytes), self.queue.device.max_allocation_size)
+        size = self._size(layout)
         buffer = self._buffers.take(size) or self.allocate(size)
         if layout.source is None:
             self.fill(buffer, bytes(4), 0, size - size % 4)

@@ -11,21 +11,31 @@ from .._errors import DeviceError
 from .._values.elements import WIDEST, Array
 from .._values.layout import Layout
 from . import parallel, quirks
-from .driver import checked, failure
+from .driver import checked, failure, pointer
 from .ownership import Owned
-from .pools import host_bytes, with_room
+from .pools import address_of, host_bytes, with_room
 from .queue import Queue
 
+_IDLE_SCRATCH = 8  # of each size
 _READ_STEP = 256 << 20  # Ctrl-C is noticed between steps.
 
 
+class Scratch:
+    """A small buffer and its bytes on the host, kept from call to call: making one costs more than copying into it."""
+
+    __slots__ = ("address", "buffer", "keeper", "raw")
+
+    def __init__(self, buffer: Owned, raw: Array, keeper: object = None) -> None:
+        self.buffer, self.raw, self.address, self.keeper = buffer, raw, address_of(raw), keeper
+
+
 class Staged:
-    """Host data that a kernel can reach during one call: as `buffer`, with its bytes on the host in `raw`."""
+    """Host data that a kernel can reach during one call, as `buffer`. `raw` is where its bytes are on the host."""
 
-    __slots__ = ("buffer", "layout", "raw")
+    __slots__ = ("buffer", "layout", "raw", "scratch", "spent")
 
-    def __init__(self, layout: Layout, buffer: Owned, raw: Any) -> None:
-        self.layout, self.buffer, self.raw = layout, buffer, raw
+    def __init__(self, layout: Layout, buffer: Owned, raw: Any, scratch: Scratch | None = None) -> None:
+        self.layout, self.buffer, self.raw, self.scratch, self.spent = layout, buffer, raw, scratch, False
 
 
 class Transfer:
@@ -37,6 +47,8 @@ class Transfer:
         self.queue = queue
         self._commands = queue.commands
         self.needs_fetch = not quirks.writes_through(queue.device)
+        self._small = 0 if self.needs_fetch else 32 << 10
+        self._scratch: dict[int, list[Scratch]] = {}
         # A CPU driver that allocates only at first use has no way to report a failure then.
         self._eager = c.CL_MEM_ALLOC_HOST_PTR if queue.device.type == "CPU" else 0
 
@@ -87,40 +99,70 @@ class Transfer:
 
     def stage(self, layout: Layout) -> Staged:
         """A private copy for one call."""
-        raw = host_bytes(layout.nbytes, zeroed=layout.source is None)
-        if layout.source is not None:
-            parallel.fill(layout, raw)
-        return self.wrap(layout, raw, raw.ctypes.data)
+        if layout.nbytes >= self._small:
+            return self._stage_large(layout)
+        size = 1 << (layout.nbytes | 4095).bit_length()
+        try:
+            scratch = self._scratch[size].pop()
+        except (KeyError, IndexError):
+            scratch = with_room(lambda: self._make_scratch(size))
+        layout.fill(scratch.raw)
+        return Staged(layout, scratch.buffer, scratch.raw, scratch)
 
     def wrap(self, layout: Layout, array: Array, address: int) -> Staged:
         """The array itself for one call."""
-        if not layout.nbytes:
-            return Staged(layout, self.allocate(0), array)
-        return Staged(layout, with_room(lambda: self._create(c.CL_MEM_USE_HOST_PTR, layout.nbytes, address)), array)
+        nbytes = layout.nbytes
+        return Staged(
+            layout, self._create(c.CL_MEM_USE_HOST_PTR, nbytes, address) if nbytes else self.allocate(0), array
+        )
 
-    def fetch(self, staged: Staged) -> None:
-        """Enqueue what brings a kernel's writes to the host."""
-        if staged.layout.nbytes:  # Reading into the wrapped array is OpenCL's way to make it current.
-            self._move(self._commands.read, staged.buffer, 0, staged.layout.nbytes, staged.raw.ctypes.data, wait=False)
+    def fetch(self, staged: Staged, event: Any) -> None:
+        """Enqueue what brings a kernel's writes to the host. For a wrapped array too, that is a read into it."""
+        if staged.layout.nbytes and staged.raw is not None:
+            address = staged.scratch.address if staged.scratch else address_of(staged.raw)
+            self._move(self._commands.read, staged.buffer, 0, staged.layout.nbytes, address, False, event)
 
-    def collect(self, staged: Staged) -> Any:
-        """The bytes of an output, once the fetch is done."""
-        return staged.raw
+    def collect(self, staged: Staged) -> Array:
+        """An output, once the fetch is done."""
+        layout = staged.layout
+        return layout.typed(staged.raw[: layout.nbytes].copy() if staged.scratch else staged.raw)
 
     def recycle(self, staged: Staged) -> None:
         """Take back what the device has finished with."""
+        if staged.scratch and not staged.spent and self.queue.is_open:
+            idle = self._scratch.setdefault(len(staged.raw), [])
+            if len(idle) < _IDLE_SCRATCH:
+                idle.append(staged.scratch)
+        staged.spent = True
 
     def close(self) -> None:
         """Give up what is kept for reuse."""
+        self._scratch.clear()
+
+    def _make_scratch(self, size: int) -> Scratch:
+        raw = host_bytes(size)
+        return Scratch(self._create(c.CL_MEM_USE_HOST_PTR, size, address_of(raw)), raw)
+
+    def _stage_large(self, layout: Layout) -> Staged:
+        raw = host_bytes(layout.nbytes, zeroed=layout.source is None)
+        if layout.source is not None:
+            parallel.fill(layout, raw)
+        return self.wrap(layout, raw, address_of(raw))
 
     def _create(self, flags: int, nbytes: int, address: int | None) -> Owned:
         code, context = ctypes.c_int32(), self.queue.context
-        handle = self._commands.create_buffer(context.pointer, flags, nbytes, address, ctypes.byref(code))
+        handle = self._commands.create_buffer(
+            context.pointer, pointer(flags), pointer(nbytes), pointer(address), ctypes.byref(code)
+        )
         if not handle:
             raise failure(code.value, f"allocating {nbytes} bytes")
         return Owned(handle, self._commands.release_memory, context)
 
-    def _move(self, command: Any, buffer: Owned, offset: int, nbytes: int, address: int, wait: bool) -> None:
+    def _move(
+        self, command: Any, buffer: Owned, offset: int, size: int, address: int, wait: bool, event: Any = None
+    ) -> None:
         queue = self.queue.owned
-        if code := command(queue.pointer, buffer.pointer, wait, offset, nbytes, address, 0, None, None):
-            raise failure(code, f"transferring {nbytes} bytes")
+        if code := command(
+            queue.pointer, buffer.pointer, wait, pointer(offset), pointer(size), pointer(address), 0, None, event
+        ):
+            raise failure(code, f"transferring {size} bytes")

@@ -43,7 +43,7 @@ def assign(target: Array, source: Array) -> None:
     """Copy between arrays of one shape."""
     into, given = target.dtype, source.dtype
     if into == given:
-        np.copyto(target, source)
+        target[...] = source
     elif into.names:
         _assign_struct(target, source)
     elif given.kind == "O" and into.kind in "biufc":
