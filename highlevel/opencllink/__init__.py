@@ -19,12 +19,24 @@ from ._core import (
     OpenCLPlatform,
     OpenCLQ,
 )
+from ._examples import OpenCLFractalRender3D, OpenCLImplicitRender3D, OpenCLMersenneTwister
+from ._symbolic import (
+    SymbolicOpenCLBlockDimension,
+    SymbolicOpenCLBlockIndex,
+    SymbolicOpenCLCalculateKernelIndex,
+    SymbolicOpenCLDeclareIndexBlock,
+    SymbolicOpenCLFunction,
+    SymbolicOpenCLKernelIndex,
+    SymbolicOpenCLThreadIndex,
+)
 
 __all__ = [
     "OpenCLDevice",
+    "OpenCLFractalRender3D",
     "OpenCLFunction",
     "OpenCLFunctionInformation",
     "OpenCLFunctionLoad",
+    "OpenCLImplicitRender3D",
     "OpenCLInformation",
     "OpenCLLinkLibraryPath",
     "OpenCLLinkPath",
@@ -36,6 +48,14 @@ __all__ = [
     "OpenCLMemoryInformation",
     "OpenCLMemoryLoad",
     "OpenCLMemoryUnload",
+    "OpenCLMersenneTwister",
     "OpenCLPlatform",
     "OpenCLQ",
+    "SymbolicOpenCLBlockDimension",
+    "SymbolicOpenCLBlockIndex",
+    "SymbolicOpenCLCalculateKernelIndex",
+    "SymbolicOpenCLDeclareIndexBlock",
+    "SymbolicOpenCLFunction",
+    "SymbolicOpenCLKernelIndex",
+    "SymbolicOpenCLThreadIndex",
 ]
