@@ -4,13 +4,13 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
-from . import _callbacks, _events, _lifetimes, _pocl, _pocl_wheel
+from . import _callbacks, _events, _guards, _lifetimes
 from ._convert import Converter
 from ._extents import extent
 from ._generated import constants as c
 from ._generated.commands import COMMANDS
 from ._generated.enums import CLResultCode
-from ._generated.objects import CLContext, CLEvent
+from ._generated.objects import CLEvent
 from ._generated.queries import REPLIES
 from ._host import Host
 from ._native import WORD
@@ -101,6 +101,9 @@ class Call(Converter):
 
     def run(self, **arguments: Any) -> Any:
         """Call a command once."""
+        if arguments.get("svm_pointers"):
+            # The specification has the driver copy this list, but PoCL 3 reads it when the command runs.
+            self.hosts.append(memoryview(arguments["svm_pointers"]))
         in_flight = bool(self.hosts) and _returns_early(arguments)
         if not self.refusal:
             self._prepare(arguments)
@@ -179,11 +182,8 @@ class Call(Converter):
     def _prepare(self, arguments: dict[str, Any]) -> None:
         if self.hosts and (needed := extent(self._api, arguments)):
             self.require(arguments[needed[0]], *needed)
-        if self.name in _pocl_wheel.GUARDED_COMMANDS:
-            platform = self._api._router.platform_of(int(arguments["context"]), CLContext)
-            self.refusal = _pocl_wheel.refusal(arguments) if platform and platform.is_pocl_wheel else 0
-        elif self.name == "clCreateProgramWithBinary" and any(map(_pocl.is_truncated, self.hosts)):
-            self.refusal = c.CL_INVALID_BINARY
+        if self.name in _guards.GUARDED_COMMANDS:
+            self.refusal = _guards.refusal(self._api, self.name, arguments, self.hosts)
         if self._callback is None:
             return
         if self.name == "clSetEventCallback":
@@ -221,8 +221,10 @@ class Call(Converter):
 
 
 def _returns_early(arguments: dict[str, Any]) -> bool:
-    """Whether this is a transfer that does not block. Other commands copy what they are given."""
-    return any(name.startswith("blocking") and not value for name, value in arguments.items())
+    """Whether the driver uses host data after the call has returned. Most commands copy what they are given."""
+    return "svm_pointers" in arguments or any(
+        name.startswith("blocking") and not value for name, value in arguments.items()
+    )
 
 
 def _code(code: int) -> CLResultCode:

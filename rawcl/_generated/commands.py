@@ -334,7 +334,7 @@ COMMANDS = {
         [cl_context, cl_GLsync, POINTER(cl_int)],
     ),
     "clGetGLContextInfoKHR": Prototype(
-        False, "returned", None, cl_int,
+        False, "returned", cl_platform_id, cl_int,
         [POINTER(cl_context_properties), cl_gl_context_info, c_size_t, c_void_p, POINTER(c_size_t)],
     ),
     "clCreateFromGLBuffer": Prototype(
@@ -382,7 +382,7 @@ COMMANDS = {
     ),
     "clCreateFromVA_APIMediaSurfaceINTEL": Prototype(
         False, "errcode_ret", cl_context, cl_mem,
-        [cl_context, cl_mem_flags, POINTER(c_uint), cl_uint, POINTER(cl_int)],
+        [cl_context, cl_mem_flags, c_void_p, cl_uint, POINTER(cl_int)],
     ),
     "clEnqueueAcquireVA_APIMediaSurfacesINTEL": Prototype(
         False, "returned", cl_command_queue, cl_int,
@@ -636,7 +636,7 @@ COMMANDS = {
         [POINTER(cl_context_properties), cl_uint, POINTER(cl_device_id), c_void_p, c_void_p, POINTER(cl_int)],
     ),
     "clCreateContextFromType": Prototype(
-        True, "errcode_ret", None, cl_context,
+        True, "errcode_ret", cl_platform_id, cl_context,
         [POINTER(cl_context_properties), cl_device_type, c_void_p, c_void_p, POINTER(cl_int)],
     ),
     "clRetainContext": Prototype(

@@ -13,6 +13,8 @@ def commands(registry: Registry) -> str:
     for command in registry.commands.values():
         handles = [each for each in command.parameters if each.base in registry.handles]
         owner = next((each.base for each in handles if not each.pointers), handles[0].base if handles else "None")
+        if owner == "None" and any(each.base == "cl_context_properties" for each in command.parameters):
+            owner = "cl_platform_id"
         body.append(f'    "{command.name}": Prototype(')
         body.append(
             f'        {bool(command.version)}, "{command.outcome}", {owner}, {ctype(registry, command.result)},'

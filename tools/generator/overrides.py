@@ -77,16 +77,15 @@ EXTRA_MEMBERS = {
     "cl_sampler_properties": ["CL_SAMPLER_NORMALIZED_COORDS", "CL_SAMPLER_ADDRESSING_MODE", "CL_SAMPLER_FILTER_MODE"],
 }
 
-# Types of Direct3D and VA-API. None is a struct that OpenCL only passes a pointer to.
+# Types of Direct3D and VA-API. None is one that OpenCL only passes a pointer to.
 FOREIGN_TYPES = {
     "UINT": "c_uint",
     "HANDLE": "c_void_p",
     "D3DFORMAT": "c_uint",
     "DXGI_FORMAT": "c_uint",
-    "VASurfaceID": "c_uint",
     "VAImageFormat": "c_uint * 12",
     **dict.fromkeys(["ID3D10Buffer", "ID3D10Texture2D", "ID3D10Texture3D", "IDirect3DSurface9"]),
-    **dict.fromkeys(["ID3D11Buffer", "ID3D11Texture2D", "ID3D11Texture3D"]),
+    **dict.fromkeys(["ID3D11Buffer", "ID3D11Texture2D", "ID3D11Texture3D", "VASurfaceID"]),
 }
 
 # Parameters that may be NULL, as patterns for "command.parameter".
@@ -144,7 +143,6 @@ ROLES = [
     (r"clCreateSemaphoreWithPropertiesKHR\.sema_props", "properties", ""),
     (r"clGetSemaphoreHandleForTypeKHR\.handle_(size|ptr|size_ret)", "reply", ""),
     (r"clInitLayer\w*\.num_entries", "integer", ""),
-    (r"clInitLayer\w*\.target_dispatch|.*\.surface", "address", ""),
     (r"clInitLayer\w*\.\w+_ret|clGetGLObjectInfo\.gl_\w+", "out", ""),
     (r".*\.(old_properties|suggested_svm_type_index)", "out", ""),
 ]
