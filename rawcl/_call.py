@@ -158,7 +158,7 @@ class Call(Converter):
             code = function(*arguments.values(), len(data), ctypes.byref(ctypes.c_char.from_buffer(data)), size)
         if code:
             return _code(code), None
-        _lifetimes.release_finished()
+        _tidy()
         answer = bytes(data[: size.value])
         return CLResultCode.Success, answer if raw or reply is None else decode(reply, answer)
 
@@ -214,7 +214,13 @@ class Call(Converter):
         elif self.name == "clEnqueueMarker" and self._event is None:
             self._api.clReleaseEvent(arguments["event"])
         failed = code == c.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST or arguments.get("execution_status", 0) < 0
-        if failed or self.name == "clFinish":
+        _tidy(overdue=failed or self.name == "clFinish")
+
+
+def _tidy(overdue: bool = False) -> None:
+    """Let go of what the drivers have finished with."""
+    if not _callbacks.is_inside():
+        if overdue:
             _events.notify_overdue()
         _events.release_ended()
         _lifetimes.release_finished()

@@ -7,6 +7,7 @@ callable can be let go at any time, and a late call finds nothing instead of fre
 import atexit
 import ctypes
 import itertools
+import threading
 import time
 from collections.abc import Callable
 from functools import cache
@@ -29,7 +30,7 @@ class _Entry(NamedTuple):
 _entries: dict[int, _Entry] = {}
 _numbers = itertools.count(1)
 _trampolines: list[Any] = []
-_running: list[None] = []
+_running: list[int] = []  # the threads that are inside a callback
 immortalize((_entries, _trampolines))
 
 
@@ -43,16 +44,21 @@ def forget(number: int) -> None:
     _entries.pop(number, None)
 
 
+def is_inside() -> bool:
+    """Whether this thread is running a callback, and so may be holding a driver's locks."""
+    return threading.get_ident() in _running
+
+
 def _deliver(number: int, *arguments: object) -> None:
     entry = _entries.get(number)
     if entry is None or (entry.once and _entries.pop(number, None) is None):
         return
-    _running.append(None)
+    _running.append(threading.get_ident())
     try:
         # ctypes hands an exception to sys.unraisablehook, and returns to the driver as usual.
         entry.function(*arguments)
     finally:
-        _running.pop()
+        _running.remove(threading.get_ident())
 
 
 def _context_error(message: bytes, private_info: int | None, size: int, number: int) -> None:

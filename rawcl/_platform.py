@@ -92,6 +92,8 @@ class Platform:
         """The address to call for a command, or 0."""
         if self.is_pocl_wheel and name in _pocl_wheel.FATAL_COMMANDS:
             return 0
+        if self.library and COMMANDS[name].owner is None and (address := self.library.lookup(name)):
+            return address
         core = COMMANDS[name].core
         if self._through is None:
             return self._own(name) if core else self._extension(name, self._own) or self._own(name)

@@ -5,11 +5,11 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ._native import system_function
+from ._native import file_of, system_function, word_at
 
 # Not the signals of faults: PoCL needs its SIGFPE handler to survive a kernel's division by zero.
 _NAMES = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGPIPE", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGXFSZ")
-_ROOM = 256  # for a struct sigaction, which stays opaque
+_ROOM = 256  # for a struct sigaction, whose first field is the handler
 
 
 @contextmanager
@@ -21,5 +21,18 @@ def handlers_preserved() -> Iterator[None]:
     try:
         yield
     finally:
+        current = ctypes.create_string_buffer(_ROOM)
         for number, action in saved.items():
-            sigaction(number, action, None)
+            sigaction(number, None, current)
+            if _handler(current) != _handler(action) and not _is_the_programs(_handler(current)):
+                sigaction(number, action, None)
+
+
+def _handler(action: "ctypes.Array[ctypes.c_char]") -> int:
+    return word_at(ctypes.addressof(action))
+
+
+def _is_the_programs(handler: int) -> bool:
+    """Whether Python set this handler, as another thread may have done meanwhile."""
+    interpreter = ctypes.cast(ctypes.pythonapi.Py_IncRef, ctypes.c_void_p).value or 0
+    return handler in (signal.SIG_DFL, signal.SIG_IGN) or file_of(handler) == file_of(interpreter)

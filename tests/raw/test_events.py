@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from rawcl import (
     CommandExecutionStatus,
     CommandQueueProperty,
     CommandType,
+    DeviceInfo,
     EventInfo,
     ProfilingInfo,
     check,
@@ -138,3 +140,36 @@ def test_a_failed_event_is_reported_and_leaks_nothing(cl):
         print([status < 0 for status in statuses])
     """
     assert cl.output(script).split() == ["ExecStatusErrorForEventsInWaitList", "[True]"]
+
+
+def test_a_callback_may_call_cl_about_its_own_transfer(cl):
+    script = """
+        seen, gate = [], check(CL.CreateUserEvent(cl.context))
+        event = check(CL.EnqueueReadBuffer(cl.queue, cl.buffer(bytes(8)), False, 0, bytearray(8), [gate], event=True))
+        for status in (CommandExecutionStatus.Running, CommandExecutionStatus.Complete):
+            check(CL.SetEventCallback(event, status, lambda *_: seen.append(cl.info(DeviceInfo.Available))))
+        check(CL.SetUserEventStatus(gate, 0))
+        check(CL.Finish(cl.queue))
+        print(eventually(lambda: seen == [True, True]))
+    """
+    assert cl.output(script) == "True\n"
+
+
+def test_transfers_and_callbacks_from_many_threads(cl):
+    if "Oclgrind" in cl.info(DeviceInfo.Name):
+        pytest.skip("Oclgrind is not thread-safe")
+    ended = []
+
+    def work(number):
+        queue, data = cl.own(CL.CreateCommandQueue(cl.context, cl.device, 0)), np.full(99, number)
+        buffer = cl.buffer(np.zeros_like(data))
+        for step in range(50):
+            event = check(CL.EnqueueWriteBuffer(queue, buffer, False, 0, data + step, event=True))
+            check(CL.SetEventCallback(event, COMPLETE, lambda *_: ended.append(number)))
+            check(CL.ReleaseEvent(event))
+        check(CL.EnqueueReadBuffer(queue, buffer, True, 0, data))
+        return set(data)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(8))) == [{number + 49} for number in range(8)]
+    assert eventually(lambda: sorted(ended) == sorted([*range(8)] * 50))

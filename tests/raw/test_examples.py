@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rawcl import CL, CLResultCode, DeviceType, KernelArgInfo, MemoryFlags, c, check
-from tests.raw.rig import SCALE
+from tests.raw.rig import SCALE, eventually
 
 
 @pytest.mark.once
@@ -29,6 +29,7 @@ def test_a_c_program(platform):
     program = c.clCreateProgramWithSource(context, 1, byref(ctypes.c_char_p(SCALE.encode())), None, None)
     notify = c.clBuildProgram_pfn_notify(lambda built, user_data: ended.append((built, user_data)))
     assert c.clBuildProgram(program, 1, byref(device), b"", notify, 77) == c.CL_SUCCESS
+    assert eventually(lambda: ended == [(program, 77)])
     kernel = c.clCreateKernel(program, b"scale", None)
     data = (c.cl_float * 4)(1, 2, 3, 4)
     buffer = c.clCreateBuffer(context, c.CL_MEM_COPY_HOST_PTR, sizeof(data), data, None)
@@ -37,7 +38,7 @@ def test_a_c_program(platform):
     assert c.clEnqueueNDRangeKernel(queue, kernel, 1, None, byref(ctypes.c_size_t(4)), None, 0, None, byref(event)) == 0
     assert c.clWaitForEvents(1, byref(event)) == c.CL_SUCCESS
     assert c.clEnqueueReadBuffer(queue, buffer, c.CL_TRUE, 0, sizeof(data), data, 0, None, None) == c.CL_SUCCESS
-    assert (list(data), ended) == ([2, 4, 6, 8], [(program, 77)])
+    assert list(data) == [2, 4, 6, 8]
     codes = [c.clReleaseEvent(event), c.clReleaseMemObject(buffer), c.clReleaseKernel(kernel)]
     codes += [c.clReleaseProgram(program), c.clReleaseCommandQueue(queue), c.clReleaseContext(context)]
     assert codes == [c.CL_SUCCESS] * 6

@@ -221,6 +221,8 @@ def test_extension_function_addresses(platform):
     else:
         name = "clIcdGetPlatformIDsKHR"
     assert CL.GetExtensionFunctionAddress(name) != 0
+    for name in ("clHostMemAllocINTEL", "clCreateCommandBufferKHR"):
+        assert CL.GetExtensionFunctionAddressForPlatform(platform, name) == rawcl.address_of(platform, name)
 
 
 @pytest.mark.parametrize("of_platform", [False, True])

@@ -8,7 +8,7 @@ from tests.support import output_of
 
 SPIN = """
     source = "__kernel void spin(__global uint *a, uint n) { a += get_global_id(0); while (n--) *a = *a * *a + n; }"
-    kernel = cl.kernel(source, "spin")
+    kernel = cl.kernel(source, "spin", "-w")
 """
 
 
@@ -70,6 +70,18 @@ def test_pythons_signal_handlers_survive(cl):
     assert cl.output(script).split() == ["interrupted"] * 2
 
 
+@pytest.mark.once
+def test_a_handler_that_the_program_sets_during_a_search_stays():
+    script = """
+        import signal
+        from rawcl._signals import handlers_preserved
+        with handlers_preserved():
+            signal.signal(signal.SIGTERM, lambda *_: print("handled"))
+        signal.raise_signal(signal.SIGTERM)
+    """
+    assert output_of(script) == "handled\n"
+
+
 @pytest.mark.parametrize(
     "pending",
     [
@@ -77,6 +89,13 @@ def test_pythons_signal_handlers_survive(cl):
         for _ in range(300):
             event = check(CL.EnqueueNDRangeKernel(cl.queue, kernel, None, [4], event=True))
             check(CL.SetEventCallback(event, 0, lambda *_: None))
+        """,
+        """
+        # The process lingers after the interpreter has gone, as it does when a library is slow to shut down.
+        libc = ctypes.CDLL(None)
+        libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(400_000), None)
+        check(CL.SetKernelArg(kernel, 1, np.uint32(1 if simulated else 30_000_000)))
+        check(CL.SetEventCallback(check(CL.EnqueueNDRangeKernel(cl.queue, kernel, None, [4], event=True)), 0, slice))
         """,
         """
         for _ in range(30):
@@ -90,7 +109,7 @@ def test_pythons_signal_handlers_survive(cl):
         sys.exit(3)
         """,
     ],
-    ids=["callbacks", "host data", "an event that never ends"],
+    ids=["callbacks", "a callback after the end", "host data", "an event that never ends"],
 )
 def test_exit_with_work_pending(cl, pending):
     script = """
