@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import weakref
 
 from rawcl import CL, CLResultCode, c
@@ -162,4 +163,10 @@ class _Block:
 def _free(queue: Owned, address: int) -> None:
     if not process.forked:
         free = command(queue.handle, "clEnqueueSVMFree")
-        free(queue.pointer, 1, ctypes.byref(ctypes.c_void_p(address)), None, None, 0, None, None)
+        free(queue.pointer, 1, _list_of(address), None, None, 0, None, None)
+
+
+@functools.cache
+def _list_of(address: int) -> ctypes.Array[ctypes.c_void_p]:
+    """PoCL 3.0 reads this list only when the command runs, so it is kept. Drivers reuse addresses, so there are few."""
+    return (ctypes.c_void_p * 1)(address)
