@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import Error
-from . import build, demo, devices, doctor, inspect
+from . import build, demo, devices, doctor, inspect, render
 
-_COMMANDS = {"demo": demo, "devices": devices, "doctor": doctor, "inspect": inspect, "build": build}
+_COMMANDS = {"demo": demo, "devices": devices, "doctor": doctor, "inspect": inspect, "build": build, "render": render}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -126,6 +126,7 @@ def test_a_warning_fails_only_when_asked_to(command, folder):
         (["build", "good.cl", "--device", "abacus"], 1, "no device matches 'abacus'"),
         (["inspect", "bad.cl"], 1, "bad.cl:2:12"),
         (["inspect", "absent.cl"], 1, "cannot read absent.cl"),
+        (["render", "fractal"], 2, "--output"),
         (["doctor", "--timeout", "nan"], 2, "not a positive number"),
         (["doctor", "--timeout", "soon"], 2, "not a positive number"),
     ],
