@@ -22,4 +22,10 @@ jobs:
         with:
           init-shell: none
       - run: python -m pip install uv
+      - name: Fetch the pinned registry, which the generator's tests need
+        run: |
+          registry="$RUNNER_TEMP/cl.xml"
+          python -c 'import sys; from tools.generator.pinned import URL, read_registry
+          sys.stdout.buffer.write(read_registry(URL))' > "$registry"
+          echo "RAWCL_REGISTRY=$registry" >> "$GITHUB_ENV"
       - run: bash .ci/run
