@@ -13,7 +13,7 @@ from ._programs import build
 from ._scene import BACKGROUND, Picture, Scene, Triple
 
 _POWERS = {"triplex": 8, "quaternion": 2}
-_CONSTANTS = {"triplex": (0.45, 0.55, -0.55), "quaternion": (-0.2, 0.6, 0.2, 0.2)}
+_CONSTANTS = {"triplex": (0.7, -0.55, 0.3), "quaternion": (-0.2, 0.6, 0.2, 0.2)}
 
 
 def fractal_render_3d(

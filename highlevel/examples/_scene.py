@@ -88,7 +88,7 @@ class Scene:
             launch = render.using(block=(side, side), threads=(side, side)).bind(
                 sums, width, height, first=0, stride=stride, within=(0, 0), shape=numbers, **self._arguments
             )
-            batch = 8
+            batch = least = sums.information["Device"].compute_units  # Fewer tiles would end no sooner.
             for within in itertools.product((np.arange(self._sampling) + 0.5) / self._sampling, repeat=2):
                 first = 0
                 while first < tiles:
@@ -96,14 +96,14 @@ class Scene:
                     seconds = launch.set(first=first, within=within, threads=(count * side, side)).time()
                     first += count
                     if count == batch:
-                        batch = _next_batch(batch, seconds)
+                        batch = max(_next_batch(batch, seconds), least)
             picture: Picture = program["develop"](sums, self._sampling**2, hl.out(sums.shape)).picture
         return picture
 
 
 def _next_batch(tiles: int, seconds: float) -> int:
     """Launches stay short, since neither Ctrl-C nor a GPU's display can interrupt one."""
-    return max(int(tiles * min(_LAUNCH_SECONDS / max(seconds, 1e-6), 4)), 8)
+    return int(tiles * min(_LAUNCH_SECONDS / max(seconds, 1e-6), 4))
 
 
 def _unit(vector: Any, complaint: str) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 // Affine arithmetic along a piece of a ray.
 //
-// As u goes from -1 to 1 over the piece, a quantity stays within `error` of `center + slope * u`. Unlike intervals, this
-// knows that x and x * x move together, so its bounds tighten with the square of the piece's length.
+// As u goes from -1 to 1 over the piece, a quantity stays within `error` of `center + slope * u`. Unlike intervals,
+// this knows that x and x * x move together, so its bounds tighten with the square of the piece's length.
 
 typedef float4 Range;
 #define center x
@@ -11,12 +11,12 @@ typedef float4 Range;
 
 #define ROUNDING 1.2e-7f
 
-float reach(Range a) { return fabs(a.slope) + a.error; }
+float reach(Range a) { return (fabs(a.slope) + a.error) * (1.0f + 2.0f * ROUNDING); }
 
 Range range_constant(float value) { return (Range)(value, 0.0f, 0.0f, 0.0f); }
 
 Range rounded(float c, float s, float e, float missing) {
-    return (Range)(c, s, e + ROUNDING * (fabs(c) + fabs(s)), missing);
+    return (Range)(c, s, e + ROUNDING * (fabs(c) + fabs(s) + 4.0f * e), missing);
 }
 
 Range range_negative(Range a) { return (Range)(-a.center, -a.slope, a.error, a.undefined); }
@@ -38,9 +38,9 @@ Range range_multiply(Range a, Range b) {
 // It is the tangent, or those two values alone where they say more.
 Range curve(Range a, float value, float derivative, float bending, float one, float other) {
     float e = fabs(derivative) * a.error + 0.5f * bending * reach(a) * reach(a), spread = 0.5f * fabs(one - other);
-    // Built-in functions may be a few units in the last place off.
-    if (e < spread) return rounded(value, derivative * a.slope, e + 4.0f * ROUNDING * fabs(value), a.undefined);
-    return rounded(0.5f * (one + other), 0.0f, spread + 2.0f * ROUNDING * (fabs(one) + fabs(other)), a.undefined);
+    // Built-in functions may be 16 units in the last place off.
+    if (e < spread) return rounded(value, derivative * a.slope, e + 16.0f * ROUNDING * fabs(value), a.undefined);
+    return rounded(0.5f * (one + other), 0.0f, spread + 16.0f * ROUNDING * (fabs(one) + fabs(other)), a.undefined);
 }
 
 float lowest(Range a) { return a.center - reach(a); }
@@ -114,7 +114,7 @@ Range range_fabs(Range a) {
 }
 
 Range range_fmin(Range a, Range b) {
-    if (a.undefined + b.undefined > 0.0f) return a.undefined > 0.0f ? b : a;  // as `fmin` passes over a NaN
+    if (a.undefined + b.undefined > 0.0f) return nowhere();
     Range gap = range_subtract(a, b);
     if (!isfinite(gap.center + reach(gap))) return unbounded(a);
     if (fabs(gap.center) >= reach(gap)) return gap.center < 0.0f ? a : b;

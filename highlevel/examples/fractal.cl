@@ -36,8 +36,8 @@ float4 turned(float4 z) {
 #endif
 }
 
-// About how far the set is, and how near to zero the orbit comes.
-float2 estimate(float3 point, __constant float *shape) {
+// About how far the set is, and how near to zero the orbit comes. An orbit that ends below `bound` counts as inside.
+float2 estimate(float3 point, float bound, __constant float *shape) {
     float4 z = (float4)(point * RADIUS, 0.0f), c = IS_JULIA > 0.0f ? CONSTANT : z;
     float size = sqrt(dot(z, z)), slope = 1.0f, nearest = size;
     for (int i = 0; i < (int)ITERATIONS && size < ESCAPE; i++) {
@@ -49,18 +49,19 @@ float2 estimate(float3 point, __constant float *shape) {
         size = sqrt(dot(z, z));
         nearest = fmin(nearest, size);
     }
-    // An orbit that has not escaped counts as inside. Near a critical point the estimate is far too large.
-    float away = size < ESCAPE ? 0.0f : 0.5f * size * log(size) / slope;
+    // Near a critical point the estimate is far too large.
+    float away = size < bound ? 0.0f : 0.5f * size * log(size) / slope;
     return (float2)(fmin(away / RADIUS, 0.2f), nearest);
 }
 
-float distance_to(float3 point, __constant float *shape) { return estimate(point, shape).x; }
+float distance_to(float3 point, __constant float *shape) { return estimate(point, ESCAPE, shape).x; }
 
+// The lower bound keeps the estimate smooth across the surface.
 float3 gradient(float3 point, float h, __constant float *shape) {
     float3 sum = 0.0f;
     for (int face = 0; face < 6; face++) {
         float3 side = (face & 1 ? 1.0f : -1.0f) * (float3)(face / 2 == 0, face / 2 == 1, face / 2 == 2);
-        sum += side * distance_to(point + h * side, shape);
+        sum += side * estimate(point + h * side, 2.0f, shape).x;
     }
     return sum;
 }
@@ -82,7 +83,7 @@ bool trace(float3 origin, float3 direction, float start, float end, float spread
     float2 found;
     for (int i = 0; i < STEPS; i++) {
         close = fmax(PRECISION > 0.0f ? PRECISION / RADIUS : 0.25f * spread * (start + t), 1e-6f);
-        found = estimate(entry + t * direction, shape);
+        found = estimate(entry + t * direction, ESCAPE, shape);
         if (found.x < close) break;
         before = t;
         t += found.x;

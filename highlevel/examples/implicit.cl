@@ -1,5 +1,5 @@
-// The zero set of a function. A piece of a ray is passed over only once it is proved to hold no zero, so no sheet is too
-// thin, and the function need not change its sign.
+// The zero set of a function. A piece of a ray is passed over only once it is proved to hold no zero, so no sheet is
+// too thin, and the function need not change its sign.
 
 #include "scene.cl"
 #include "affine.cl"

@@ -38,6 +38,8 @@ float3 shade(Hit hit, float3 color, float3 direction, float3 light, float sun) {
 }
 
 // Add one sample to each pixel of some tiles. A work-group is a tile, and consecutive ones lie far apart.
+// The hint keeps Intel's CPU compiler from vectorizing across work-items, which it does wrongly here.
+__attribute__((vec_type_hint(float4)))
 __kernel void render(__global float *sums, int width, int height, int first, int stride, float2 within,
                      float3 eye, float3 forward, float3 right, float3 up, float3 light,
                      float3 color, float3 second_color, float3 background, int shadows, int has_floor,

@@ -45,7 +45,7 @@ def _round(sides: dict[str, Callable[[int], NDArray[np.float64]]], seed: int) ->
         start = time.perf_counter()
         results.append(sides[name](seed))
         times[name] = time.perf_counter() - start
-    if not np.array_equal(*results):
+    if not np.array_equal(results[0], results[1]):
         raise SystemExit(f"The numbers differ from NumPy's for the seed {seed}")
     return times
 
