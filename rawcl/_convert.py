@@ -14,7 +14,7 @@ from ._generated.typedefs import cl_buffer_region
 from ._host import Host
 from ._native import LOWEST_ADDRESS, is_mapped
 
-_POINTERS = (ctypes.c_void_p, ctypes._Pointer)
+_POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer)
 
 
 @cache
@@ -262,9 +262,9 @@ class Converter:
         """A kernel's argument: the bytes of a value, a handle, or None."""
         value = _unwrapped(value)
         if isinstance(value, _POINTERS) and (size is None or isinstance(value, Handle)):
-            value = bytes(value)
+            value = bytearray(value)
         elif value is None and size is None:
-            value = bytes(ctypes.c_void_p())
+            value = bytearray(ctypes.c_void_p())
         elif isinstance(value, int | float | complex) and not hasattr(value, "dtype"):
             is_address = size is not None and isinstance(value, int) and is_mapped(value)
             if not is_address:

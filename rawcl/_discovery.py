@@ -19,7 +19,7 @@ class DriverRecord(NamedTuple):
 
 
 def search() -> Found:
-    found = Found()
+    found = Found([], [], [])
     seen: set[int] = set()
     for candidate in candidates():
         try:

@@ -53,12 +53,13 @@ def _inspect(library: Library) -> Found:
         # A layer, or a resolver of a few commands, lists no platforms.
         partial = library.is_resolver or library.symbol("clGetLayerInfo")
         if partial and not library.is_icd and not library.symbol("clGetPlatformIDs"):
-            return Found([library])
+            return Found([library], [], [])
         platforms = [Platform(address, library) for address in library.list_platforms()[1]]
         problems = [prepare(platform) for platform in platforms]
     if problems and all(problems):
         raise OSError(f"{library.name} cannot be used: {problems[0]}")
-    return Found([library], [platform for platform, problem in zip(platforms, problems, strict=True) if not problem])
+    usable = [platform for platform, problem in zip(platforms, problems, strict=True) if not problem]
+    return Found([library], usable, [])
 
 
 def load(library: str | os.PathLike[str] | ctypes.CDLL | Callable[[str], Any]) -> Driver:

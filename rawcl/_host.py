@@ -24,6 +24,10 @@ class _PyBuffer(ctypes.Structure):
 
 _get_buffer = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_void_p, c_int)(("PyObject_GetBuffer", ctypes.pythonapi))
 _release_buffer = ctypes.PYFUNCTYPE(None, c_void_p)(("PyBuffer_Release", ctypes.pythonapi))
+_view_of = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_ssize_t, c_int)(
+    ("PyMemoryView_FromMemory", ctypes.pythonapi)
+)
+_WRITABLE = 0x200  # PyBUF_WRITE
 
 
 class Host:
@@ -58,7 +62,5 @@ def view(address: SupportsIndex, nbytes: SupportsIndex) -> memoryview:
         return memoryview(bytearray())
     if not LOWEST_ADDRESS <= start <= ADDRESS_LIMIT - size:
         raise ValueError(f"view: there are no {size} bytes at address {start:#x}")
-    from_memory = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_ssize_t, c_int)
-    writable = 0x200
-    memory: memoryview = from_memory(("PyMemoryView_FromMemory", ctypes.pythonapi))(start, size, writable)
+    memory: memoryview = _view_of(start, size, _WRITABLE)
     return memory

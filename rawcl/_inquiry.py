@@ -6,8 +6,9 @@ from ._base import Handle
 from ._default import router
 from ._discovery import DriverRecord
 from ._generated.commands import COMMANDS
-from ._generated.objects import CLMemoryObject, CLPlatform
+from ._generated.objects import CLPlatform
 from ._hints import HandleLike
+from ._platform import CORE_KINDS
 
 
 def drivers() -> list[DriverRecord]:
@@ -29,5 +30,5 @@ def address_of(handle: HandleLike[Handle], command: str) -> int:
         found = found._as_parameter_
     if not isinstance(found, Handle):
         raise TypeError(f"expected an OpenCL handle, not {type(handle).__name__}")
-    kind = CLMemoryObject if isinstance(found, CLMemoryObject) else type(found)
+    kind = next((kind for kind in CORE_KINDS if isinstance(found, kind)), type(found))
     return router.locate(command, int(found), kind)

@@ -4,9 +4,8 @@ import ctypes
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _process, _stubs
 from ._base import Handle
@@ -17,16 +16,16 @@ from ._library import Library, prototype
 from ._native import WORD, file_of, is_mapped, word_at
 from ._platform import CORE_KINDS, Platform, slot, walk_to_platform
 
-_first_word = ctypes.c_size_t.from_address
+# All of memory as one array: indexing it is the quickest way to read a handle's first word.
+_WORDS = (ctypes.c_size_t * (sys.maxsize // WORD)).from_address(0)
 
 
-@dataclass
-class Found:
+class Found(NamedTuple):
     """The result of a search for drivers."""
 
-    libraries: list[Library] = field(default_factory=list)
-    platforms: list[Platform] = field(default_factory=list)
-    records: list[Any] = field(default_factory=list)
+    libraries: list[Library]
+    platforms: list[Platform]
+    records: list[Any]
 
 
 def _address_in(handle: Any) -> int:
@@ -95,8 +94,8 @@ class Router:
     def find(self, name: str, handle: Any) -> Any:
         """The function for a command whose first handle is this one. Every call comes through here."""
         try:
-            return self._bound[_first_word(handle.value).value][name]
-        except (AttributeError, KeyError, TypeError):
+            return self._bound[_WORDS[handle.value // WORD]][name]
+        except (AttributeError, LookupError, TypeError):
             return self._find_slowly(name, handle)
 
     def _find_slowly(self, name: str, handle: Any) -> Any:

@@ -49,6 +49,7 @@ CASES = [
     ("EnqueueReadBuffer(queue, buffer, True, 0, np.zeros((2, 3)).T)", ValueError, "not C-contiguous"),
     ("EnqueueReadBuffer(queue, buffer, True, 0, bytearray(4), size=5)", ValueError, "has 4 bytes"),
     ("EnqueueReadBuffer(queue, buffer, True, 0, 1 << 20)", TypeError, "needs its size"),
+    ("EnqueueWriteBuffer(queue, buffer, True, 0, ctypes.c_char_p(b'text'))", TypeError, "needs its size"),
     ("EnqueueReadBuffer(queue, buffer, True, 0, 16, size=4)", ValueError, "not an address"),
     ("EnqueueReadBuffer(queue, buffer, 'no', 0, bytearray(4))", TypeError, "blocking_read"),
     (

@@ -35,10 +35,10 @@ def test_platforms_of_a_loader_are_called_through_it(cl):
 class TestWithRecorder:
     def test_a_table_is_not_read_past_its_version(self, make_recorder):
         recorder = make_recorder(version=(1, 2))
-        platform, context = CLPlatform(recorder.platforms[0]), CLDevice(recorder.new())
+        platform, device = CLPlatform(recorder.platforms[0]), CLDevice(recorder.new())
         assert rawcl.supports(platform, "clEnqueueFillBuffer")
         assert not rawcl.supports(platform, "clSVMAlloc")
-        assert CL.GetHostTimer(context) == (CLResultCode.InvalidOperation, None)
+        assert CL.GetHostTimer(device) == (CLResultCode.InvalidOperation, None)
 
     def test_an_empty_slot_is_a_code(self, make_recorder):
         recorder = make_recorder(lacks=["clFlush"])

@@ -14,7 +14,6 @@ from rawcl import (
     CommandExecutionStatus,
     CommandQueueProperty,
     CommandType,
-    DeviceInfo,
     EventInfo,
     ProfilingInfo,
     check,
@@ -156,8 +155,6 @@ def test_a_callback_may_call_cl_about_its_own_transfer(cl):
 
 
 def test_transfers_and_callbacks_from_many_threads(cl):
-    if "Oclgrind" in cl.info(DeviceInfo.Name):
-        pytest.skip("Oclgrind is not thread-safe")
     ended = []
 
     def work(number):

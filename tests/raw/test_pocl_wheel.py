@@ -52,14 +52,15 @@ WORKS = """
 """
 
 
-def test_no_linker(on_wheel, wheel, tmp_path):
+def test_no_linker(on_wheel, tmp_path):
     refused = """
         try:
             load(os.environ["RAWCL_DRIVERS"])
         except OSError as error:
             print(error)
     """
-    for reason in on_wheel(WHY_SKIPPED, refused, PATH=tmp_path).splitlines(keepends=True)[1::-1]:
+    from_search, from_load = on_wheel(WHY_SKIPPED, refused, PATH=tmp_path).splitlines()
+    for reason in (from_search, from_load):
         assert "lacks the linker ld on PATH." in reason
         assert "apt-get install binutils gcc libc6-dev" in reason
 
@@ -74,7 +75,9 @@ def test_a_cache_that_cannot_be_written(on_wheel, tmp_path, variable):
     # Not even root can make a folder inside a file.
     (tmp_path / "file").touch()
     env = {"XDG_CACHE_HOME": None, "POCL_CACHE_DIR": None, "TMPDIR": tmp_path, variable: tmp_path / "file" / "folder"}
-    cache = on_wheel(WORKS, "print(os.environ['POCL_CACHE_DIR'])", **env).strip()
+    # A build in an empty cache is slow, so one case builds and the others see that the device is there.
+    script = WORKS if variable == "HOME" else "Rig(platforms()[0])\n"
+    cache = on_wheel(script, "print(os.environ['POCL_CACHE_DIR'])", **env).strip()
     assert os.path.dirname(cache) == str(tmp_path)
     assert os.stat(cache).st_mode & 0o777 == 0o700
 

@@ -300,3 +300,17 @@ def test_an_integer_reply_is_decoded_by_the_size_that_came(recorder, driver):
         assert driver.CL.GetDeviceInfo(device, 0x7777) == (0, bytes(ctypes.c_uint32(0x87654321)))
     finally:
         recorder.respond = None
+
+
+def test_a_failed_link_keeps_its_program(recorder, driver):
+    context, program = rawcl.CLContext(recorder.new()), rawcl.CLProgram(recorder.new())
+
+    def respond(name, arguments):
+        write(arguments[-1], ctypes.c_int32(c.CL_LINK_PROGRAM_FAILURE))
+        return int(program)
+
+    recorder.respond = respond
+    try:
+        assert driver.CL.LinkProgram(context, None, None, [program]) == (c.CL_LINK_PROGRAM_FAILURE, program)
+    finally:
+        recorder.respond = None

@@ -181,7 +181,8 @@ class Method:
 
         def convert(*more: str, method: str = role) -> str:
             nullable = ["nullable=True"] if parameter.nullable else []
-            return f"call.{method}({', '.join([name, repr(name).replace(chr(39), chr(34)), *more, *nullable])})"
+            arguments = ", ".join([name, f'"{name}"', *more, *nullable])
+            return f"call.{method}({arguments})"
 
         if role in PLAIN:
             return PLAIN[role], convert()
