@@ -43,7 +43,12 @@ class Expression:
     def __post_init__(self) -> None:
         size = 1 + sum(operand._size for operand in self.operands)
         object.__setattr__(self, "_size", min(size, _limits.PRINTED_NODES + 1))
-        object.__setattr__(self, "_depth", max((operand._depth + 1 for operand in self.operands), default=0))
+        depths = [operand._depth + _limits.NESTED_COST for operand in self.operands]
+        if self.kind == "binary" and self.operands[0].kind == "binary":
+            run = {self.value, self.operands[0].value}
+            if len(run) == 1 or run == {"+", "-"} or run == {"*", "/"}:
+                depths[0] = self.operands[0]._depth + 1
+        object.__setattr__(self, "_depth", max(depths, default=0))
 
     __add__, __radd__ = _operator("+"), _operator("+", True)
     __sub__, __rsub__ = _operator("-"), _operator("-", True)

@@ -32,8 +32,9 @@ class Function:
     def _opencl_source_(self) -> str:
         if self._depth > _limits.LOADED_DEPTH:
             raise ArgumentError(
-                f"{self.name} has an expression {self._depth} operations deep, and compilers are safe only up to "
-                f"{_limits.LOADED_DEPTH}: add its terms up in a variable, with several statements"
+                f"{self.name} has an expression too deep for compilers, which are safe up to about "
+                f"{_limits.LOADED_DEPTH} terms in a row or {_limits.LOADED_DEPTH // _limits.NESTED_COST} levels of "
+                "nesting: compute it in a variable, with several statements"
             )
         return f"{self}\n"
 

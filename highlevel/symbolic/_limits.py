@@ -2,6 +2,8 @@
 
 NESTING = 100  # of statements, of lists in a body, and of a formula's parentheses and powers
 PRINTED_NODES = 1_000_000  # A part that is used twice is printed twice, so a small tree can have an endless text.
-LOADED_DEPTH = 1_000  # of an expression. Compilers recurse, and a few times this overflows the stack of the process.
+# Compilers recurse over an expression, and crash when the stack runs out. One more term of a sum costs them least.
+LOADED_DEPTH = 1_000
+NESTED_COST = 10
 FORMULA_CHARACTERS = 200_000
 FORMULA_EXPONENT = 64

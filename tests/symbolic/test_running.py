@@ -160,7 +160,9 @@ def test_loops_and_branches():
     assert found.tolist() == [[0, 8, 111]]
 
 
-def test_the_deepest_expression_that_loads():
-    data = np.arange(4).reshape(1, 4)
-    total = sum(source[k % 4] for k in range(998))
-    assert run_trees("int", data, [total]).item() == sum(k % 4 for k in range(998))
+def test_the_deepest_expressions_that_load():
+    total, negated, converted = sum(source[k % 4] for k in range(980)), source[1], source[2]
+    for _ in range(99):
+        negated, converted = -negated, sym.cast("int", converted)
+    found = run_trees("int", np.arange(4).reshape(1, 4), [total, negated, converted])
+    assert found[:, 0].tolist() == [sum(k % 4 for k in range(980)), -1, 2]
