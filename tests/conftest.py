@@ -24,14 +24,21 @@ def pytest_sessionstart():
         pytest.exit(f"The tests need a device, and {error}", returncode=1)
 
 
-@pytest.fixture(params=["direct", "staged"])
-def context(request, monkeypatch):
-    """A context of its own, which is the current one: once as it comes, and once with a discrete GPU's transfers."""
+def pytest_generate_tests(metafunc):
     import highlevel as hl
 
-    if request.param == "staged":
-        if hl.current_device().type != "CPU":
-            pytest.skip("this device's own path is the staged one")
+    if "context" in metafunc.fixturenames and metafunc.definition.path.parent.name != "raw":
+        # A CPU device hides a missing transfer, so there each such test also takes the path of a discrete GPU.
+        paths = ["direct", "staged"] if hl.current_device().type == "CPU" else ["direct"]
+        metafunc.parametrize("context", paths, indirect=True)
+
+
+@pytest.fixture
+def context(request, monkeypatch):
+    """A context of its own, which is the current one."""
+    import highlevel as hl
+
+    if getattr(request, "param", None) == "staged":
         monkeypatch.setitem(os.environ, "_HIGHLEVEL_STAGE", "1")
     with hl.Context() as made:
         yield made

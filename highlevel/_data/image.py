@@ -194,7 +194,9 @@ class _ImageStorage(Storage):
     def _download(self, owned: Owned, offset: int, raw: Array) -> None:
         self.queue.finish()
         with self.queue.lock:
-            read = CL.EnqueueReadImage(self.queue.owned.handle, owned.handle, True, _ORIGIN, self.region, 0, 0, raw)
+            read = CL.EnqueueReadImage(
+                self.queue.owned.handle, owned.handle, True, _ORIGIN, self.region, 0, 0, raw.ctypes.data
+            )
         checked(read, "downloading an image")
 
 

@@ -57,15 +57,20 @@ class Build:
         self.double = uses_double(source, context.device)
         self.options = compiler_options(source.flags)
         self.reflected: dict[str, Any] = {}  # what `reflection` has found out
+        self.log = ""
         program = self._create(text)
         code = CL.BuildProgram(program.handle, [context.device.handle], self.options)
-        log = CL.GetProgramBuildInfo(program.handle, context.device.handle, c.CL_PROGRAM_BUILD_LOG)[1] or ""
-        self.log = diagnostics.rewrite(quirks.without_noise(str(log)), text)
+        log = CL.GetProgramBuildInfo(program.handle, context.device.handle, c.CL_PROGRAM_BUILD_LOG)
+        self.log = diagnostics.rewrite(quirks.without_noise(str(log[1] or "")), text)
         if code:
             raise self._failure(code)
-        listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES)
-        # Intel's driver gives this code for a program that built, and has no kernel.
-        names = "" if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "listing kernels")
+        checked(log, "reading a build log")
+        listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_NUM_KERNELS)
+        # Of a program without kernels, Intel's driver says that it is not built, and NVIDIA's crashes on the names.
+        count = 0 if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "counting kernels")
+        names = (
+            checked(CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES), "listing kernels") if count else ""
+        )
         self._symbols = {quirks.as_written(name, text): name for name in names.split(";") if name}
         self.names = list(self._symbols)
         self._owned: Owned | None = program
@@ -120,7 +125,7 @@ class Build:
     def _failure(self, code: CLResultCode) -> BuildError | DeviceError:
         if code in OUT_OF_MEMORY:
             return failure(code, f"building {self.source.name}")
-        device, log = self.context.device, getattr(self, "log", "")
+        device, log = self.context.device, self.log
         lines = [f"{self.source.name} does not build on {device.name} ({code.name})", *log.splitlines()[:_LOG_LINES]]
         if code == CLResultCode.InvalidBuildOptions:
             lines.append(f"The options were: {' '.join(self.source.flags)}")

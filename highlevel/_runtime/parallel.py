@@ -27,35 +27,46 @@ def _executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, "highlevel copy")
 
 
-def in_chunks(nbytes: int, work: Callable[[int, int], object]) -> None:
+def in_chunks(nbytes: int, work: Callable[[int, int], object], threads: int = THREADS) -> None:
     """Call `work(start, size)` for each chunk. However this ends, no chunk is still in work afterwards."""
     size = min(max(-(-nbytes // THREADS // 4096) * 4096, LARGE), CHUNK)
-    waiting = list(reversed(range(0, nbytes, size)))
-
-    def drain() -> None:
-        while True:
-            try:
-                start = waiting.pop()
-            except IndexError:
-                return
-            work(start, min(size, nbytes - start))
-
+    # The threads get at `work` only through this list, so that none keeps its buffers alive once that is empty.
+    waiting = [functools.partial(work, start, min(size, nbytes - start)) for start in range(0, nbytes, size)][::-1]
+    errors: list[Exception] = []
     helpers: list[Future[None]] = []
     try:
         with contextlib.suppress(RuntimeError):  # No thread can start, so this one does it all.
-            for _ in range(min(THREADS, len(waiting)) - 1):
-                helpers.append(_executor().submit(drain))
-        drain()
+            for _ in range(min(threads, len(waiting)) - 1):
+                helpers.append(_executor().submit(_drain, waiting, errors))
+        _drain(waiting, errors)
     finally:
         waiting.clear()
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in filter(None, errors):
-        raise error
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    if errors:
+        del errors[1:]
+        raise errors.pop()
+
+
+def _drain(waiting: list[functools.partial[object]], errors: list[Exception]) -> None:
+    while not errors:
+        try:
+            chunk = waiting.pop()
+        except IndexError:
+            return
+        try:
+            chunk()
+        except Exception as error:
+            errors.append(error)
 
 
 def copy(target: int, source: int, nbytes: int) -> None:
     """Copy between two addresses."""
-    in_chunks(nbytes, lambda start, size: ctypes.memmove(target + start, source + start, size))
+    if nbytes < 2 * CHUNK:
+        ctypes.memmove(target, source, nbytes)
+    else:
+        in_chunks(nbytes, lambda start, size: ctypes.memmove(target + start, source + start, size))
 
 
 def fill(layout: Layout, raw: Array) -> None:

@@ -50,8 +50,8 @@ class Queue:
         self._handles: tuple[Owned, Owned] | None = (context, queue)
         self._held: list[object] = []
         self._held_bytes = 0
-        self._serial = quirks.runs_while_waited_for(device)
-        self._poll_seconds = 0 if self._serial else _POLL_SECONDS.get(device.type, 0)
+        self.serial = quirks.runs_while_waited_for(device)
+        self._poll_seconds = 0 if self.serial else _POLL_SECONDS.get(device.type, 0)
         _queues.add(self)
 
     @property
@@ -102,12 +102,12 @@ class Queue:
             self._let_go(held)
         if self.prints:  # A driver may print only at clFinish, and through C's buffered streams.
             with self.lock:
-                CL.Finish(queue.handle)
+                checked(CL.Finish(queue.handle), "waiting for the device")
             _flush_c_streams()
 
     def follow(self, other: Owned, event: Owned) -> None:
         """Let later work wait for an event of another queue. The caller holds the lock."""
-        if self._serial:
+        if self.serial:
             checked(_interruptibly(lambda: CL.Finish(other.handle)), "running a kernel")
         else:
             checked(CL.Flush(other.handle), "starting a kernel")
@@ -128,7 +128,7 @@ class Queue:
 
     def _wait(self, queue: Owned, event: ctypes.c_void_p) -> int:
         commands = self.commands
-        if self._serial:
+        if self.serial:
             with self.lock:
                 return _interruptibly(lambda: self._block(queue, event))
         if threading.get_ident() != _MAIN_THREAD:  # Only the main thread gets a Ctrl-C.
@@ -150,7 +150,7 @@ class Queue:
         return code
 
     def _is_idle_within(self, deadline: float) -> bool:
-        if self._handles is None or self._serial:
+        if self._handles is None or self.serial:
             return not self._held
         event, status = ctypes.c_void_p(), ctypes.c_int32(c.CL_QUEUED)
         code = self.commands.marker(self.owned.pointer, 0, None, ctypes.byref(event))

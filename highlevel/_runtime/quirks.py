@@ -6,12 +6,13 @@ import re
 
 from .devices import Device
 
+_POCL = "Portable Computing Language"
 _NVIDIA_NOISE = re.compile(r"^.*Warning: Function \S+ is a kernel, so overriding noinline attribute.*\n?", re.MULTILINE)
 
 
 def writes_through(device: Device) -> bool:
     """Whether a kernel writes straight into a wrapped array, so that the read that OpenCL asks for can be saved."""
-    return device.type == "CPU" and device.platform.name == "Portable Computing Language"
+    return device.type == "CPU" and device.platform.name == _POCL
 
 
 def runs_while_waited_for(device: Device) -> bool:
@@ -22,6 +23,11 @@ def runs_while_waited_for(device: Device) -> bool:
 def as_written(name: str, text: str) -> str:
     """PoCL renames built-in functions by macros, and with them a kernel or parameter called `length` or `step`."""
     return name.removeprefix("_cl_") if name.startswith("_cl_") and not re.search(rf"\b{name}\b", text) else name
+
+
+def sees_through_typedefs(device: Device) -> bool:
+    """PoCL knows an image or a sampler by its type's name, and crashes at the launch if a typedef hides that."""
+    return device.platform.name != _POCL
 
 
 def without_noise(log: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import weakref
 
@@ -118,7 +119,7 @@ class StagingTransfer(Transfer):
 
     def _stream(self, buffer: Owned, offset: int, array: Array, upload: bool) -> None:
         address, commands = array.ctypes.data, self._commands
-        count = min(parallel.THREADS, -(-array.nbytes // LARGE))
+        count = min(1 if self.queue.serial else parallel.THREADS, -(-array.nbytes // LARGE))
         self.queue.finish()
         free = [self._chunks.take(parallel.CHUNK) or self._pin(parallel.CHUNK) for _ in range(count)]
 
@@ -134,6 +135,7 @@ class StagingTransfer(Transfer):
             finally:
                 free.append(pinned)
 
-        parallel.in_chunks(array.nbytes, move)
+        with self.queue.lock if self.queue.serial else contextlib.nullcontext():
+            parallel.in_chunks(array.nbytes, move, count)
         for pinned in free if self.queue.is_open else ():
             self._chunks.give(parallel.CHUNK, pinned)

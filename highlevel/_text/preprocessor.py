@@ -64,7 +64,7 @@ class _Preprocessor:
                     waiting = []
                 self._obey(directive[1], directive[2])
             elif self._live:
-                waiting += self._spend(tokenize(line))
+                waiting += tokenize(line)
         return Reading(tokens + self._expand(waiting, set()), frozenset(self._macros))
 
     @property
@@ -96,7 +96,7 @@ class _Preprocessor:
 
         condition = re.sub(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", answer, condition)
         condition = re.sub(r"\b(__has_\w+)\s*\([^()]*\)", r"\1", condition)
-        tokens = self._expand(self._spend(tokenize(condition)), set())
+        tokens = self._expand(tokenize(condition), set())
         return bool(evaluate([str(self._driver_value(token)) if is_name(token) else token for token in tokens]))
 
     def _driver_value(self, name: str) -> int:
@@ -109,7 +109,7 @@ class _Preprocessor:
 
     def _expand(self, tokens: Sequence[str], active: set[str]) -> list[str]:
         done: list[str] = []
-        pending = list(reversed(tokens))
+        pending = self._spend(list(reversed(tokens)))
         while pending:
             token = pending.pop()
             macro = self._macros.get(token)

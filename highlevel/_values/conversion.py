@@ -5,6 +5,7 @@ Each error is a clause about the value. The caller puts before it what the value
 
 from __future__ import annotations
 
+import math
 import numbers
 import operator
 from collections.abc import Mapping
@@ -104,7 +105,10 @@ def whole_numbers(value: Any, what: str) -> tuple[int, ...]:
     several = isinstance(value, (tuple, list)) or (isinstance(value, np.ndarray) and value.ndim > 0)
     if several and len(value) > 32:
         raise ArgumentError(f"{what} has {len(value)} axes, and the limit is 32")
-    return tuple(whole_number(item, what) for item in (value if several else [value]))
+    found = tuple(whole_number(item, what) for item in (value if several else [value]))
+    if math.prod(filter(None, found)) >= 1 << 56:  # Its bytes could not be counted, even if one axis is empty.
+        raise ArgumentError(f"{what} is too large: {show(value)}")
+    return found
 
 
 def _from_protocols(value: Any, target: DType | None) -> Array:
@@ -137,6 +141,8 @@ def _from_python(value: Any, target: DType | None) -> Array:
         raise
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ArgumentError(f"{show(value)} is not a regular array: {error}") from None
+    except MemoryError:
+        raise ArgumentError(f"the host has no room for an array of {show(value)}") from None
 
 
 def _loosened(dtype: DType) -> DType:

@@ -9,7 +9,7 @@ import highlevel as hl
 from highlevel._text.prelude import vendor_macro
 from tests.support import missing, output_of
 
-from .kernels import ADD, same
+from .kernels import ADD, needs, same
 
 VALUE = "__kernel void k(__global long *out) { *out = VALUE; }"
 
@@ -101,13 +101,15 @@ def test_line_is_the_users_own():
     assert value_of(f"\n#define VALUE __LINE__\n{VALUE}") == 3
 
 
-def test_a_clean_build_is_silent_and_a_warning_is_in_the_log(capfd):
+def test_a_clean_build_is_silent(capfd):
     assert "arning" not in hl.Program(ADD + "// silent").log
     assert capfd.readouterr() == ("", "")
-    assert (
-        "<source>:2:2: warning: take care"
-        in hl.Program(f"\n#warning take care\n{ADD}// {os.urandom(8).hex()}\nint f{os.urandom(8).hex()}(void);").log
-    )
+
+
+def test_a_warning_is_in_the_log():
+    needs("NVIDIA" not in hl.current_device().vendor, "#warning")
+    uncached = f"__constant int c{os.urandom(8).hex()} = 0;"
+    assert "<source>:2:2: warning: take care" in hl.Program(f"\n#warning take care\n{ADD}{uncached}").log
 
 
 def test_defines():

@@ -89,7 +89,7 @@ class Bench:
 def cupy() -> Any:
     """CuPy, where it is installed."""
     try:
-        import cupy
+        import cupy  # type: ignore[import-not-found, unused-ignore]
     except ImportError:
         return None
     return cupy

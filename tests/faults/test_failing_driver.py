@@ -1,0 +1,23 @@
+import pytest
+
+from tests.support import ROOT, run_command
+
+pytestmark = pytest.mark.once
+
+
+@pytest.mark.parametrize(
+    ("scenario", "staged", "reached"),
+    [
+        ("load", None, "clBuildProgram clCreateKernel clGetKernelArgInfo clGetKernelWorkGroupInfo"),
+        ("call_on_arrays", None, "clCreateBuffer clSetKernelArg clEnqueueNDRangeKernel clFlush"),
+        ("call_on_arrays", "1", "clEnqueueMapBuffer clEnqueueWriteBuffer clEnqueueReadBuffer"),
+        ("call_on_memory", None, "clCreateSubBuffer clEnqueueFillBuffer clGetEventProfilingInfo"),
+        ("transfer", None, "clEnqueueCopyBuffer clEnqueueReadBuffer clCreateImage clEnqueueCopyImage"),
+        ("transfer", "1", "clEnqueueMapBuffer clEnqueueWriteBuffer"),
+        ("pools_are_given_up", "1", "clCreateBuffer"),
+    ],
+)
+def test_a_failure_is_an_error_that_leaks_and_spoils_nothing(scenario, staged, reached):
+    done = run_command(ROOT / "tests/faults/failing_driver.py", scenario, env={"_HIGHLEVEL_STAGE": staged}, timeout=280)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert set(reached.split()) <= set(done.stdout.split())
