@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .._errors import ArgumentError, show
 from .elements import Array, DType, Element, fields
 
 _CHUNK = 1 << 14  # elements checked at a time, so that a check needs no array of the full size
+_AXES = 64  # the most that NumPy allows
 _DLPACK_HOST = (1, 3)  # plain and pinned host memory
 
 
@@ -74,7 +75,7 @@ def pack(value: Any, element: Element) -> bytes:
         raise ArgumentError(f"it got {show(value)}")
     source = as_array(value, element.dtype)
     packed = np.zeros(element.lanes, element.dtype)
-    if source.dtype.kind == "c" and element.as_complex is not None:
+    if element.as_complex is not None and source.dtype.kind in ("biufc" if element.means_complex else "c"):
         target = packed.view(element.as_complex).reshape(())
     elif element.width == 1:
         target = packed.reshape(())
@@ -130,7 +131,7 @@ def _from_protocols(value: Any, target: DType | None) -> Array:
 def _from_python(value: Any, target: DType | None) -> Array:
     try:
         if target is not None and target.names:
-            return np.array(_as_records(value, target), _loosened(target))
+            return _from_records(value, target)
         array = np.array(value)
         # NumPy makes reals of a list that mixes large integers with others, which would round them.
         integral = target is None or target.kind in "iu"
@@ -145,11 +146,61 @@ def _from_python(value: Any, target: DType | None) -> Array:
         raise ArgumentError(f"the host has no room for an array of {show(value)}") from None
 
 
-def _loosened(dtype: DType) -> DType:
-    """The same fields, holding Python objects, so that NumPy itself converts nothing."""
+def _from_records(value: Any, target: DType) -> Array:
+    first = _first(value)
+    if isinstance(first, numbers.Number) and Element(target).as_complex is not None:
+        array = np.array(value)
+        if array.dtype.kind == "c":
+            return array
+    loose = _loosened(target, first)
+    return np.array(_as_records(value, loose), loose)
+
+
+def _first(value: Any) -> Any:
+    """The first item inside nested lists."""
+    for _ in range(_AXES):
+        if not isinstance(value, list) or not value:
+            break
+        value = value[0]
+    return value
+
+
+def _loosened(dtype: DType, sample: Any) -> DType:
+    """The fields that one struct gives, holding Python objects, so that NumPy itself converts nothing."""
     members = fields(dtype.base)
-    base = np.dtype([(name, _loosened(member)) for name, (member, _) in members.items()] if members else object)
-    return np.dtype((base, dtype.shape))
+    sample = _by_name(_first(list(sample) if dtype.shape and isinstance(sample, tuple) else sample))
+    if isinstance(sample, tuple):
+        sample = dict(zip(members if len(sample) == len(members) else _initialized(dtype.base), sample, strict=False))
+    if not isinstance(sample, Mapping) or not _supplies(list(sample), dtype.base):
+        sample = dict.fromkeys(members)
+    chosen = [(name, _loosened(member, sample[name])) for name, (member, _) in members.items() if name in sample]
+    return np.dtype((np.dtype(chosen or object), dtype.shape))
+
+
+def _by_name(value: Any) -> Any:
+    if isinstance(value, np.void) and value.dtype.names:
+        return {name: value[name] for name in value.dtype.names}
+    return value
+
+
+def _initialized(struct: DType) -> list[str]:
+    """The fields that C's braces would set: of a union, only the first member."""
+    names, end = [], 0
+    for name, (member, start) in fields(struct).items():
+        if start >= end:
+            names.append(name)
+        end = max(end, start + member.itemsize)
+    return names
+
+
+def _supplies(given: Sequence[str], struct: DType) -> bool:
+    """Whether these are the fields of a struct, where one member of a union stands for the others."""
+    spans = {name: range(start, start + member.itemsize) for name, (member, start) in fields(struct).items()}
+
+    def supplied(name: str) -> bool:
+        return any(spans[name].start < spans[other].stop and spans[other].start < spans[name].stop for other in given)
+
+    return bool(given) and spans.keys() >= set(given) and all(name in given or supplied(name) for name in spans)
 
 
 def _as_records(value: Any, dtype: DType) -> Any:
@@ -157,12 +208,12 @@ def _as_records(value: Any, dtype: DType) -> Any:
     members = fields(dtype)
     if isinstance(value, list):
         return [_as_records(item, dtype) for item in value]
-    if isinstance(value, np.void) and value.dtype.names:
-        value = {name: value[name] for name in value.dtype.names}
+    value = _by_name(value)
     if isinstance(value, Mapping) and value.keys() == members.keys():
         value = tuple(value[name] for name in members)
     if not isinstance(value, tuple) or len(value) != len(members):
-        raise ArgumentError(f"{show(value)} does not give its fields, which are {', '.join(members)}")
+        advice = "" if isinstance(value, (tuple, Mapping)) else ": a struct is a tuple or a dict, and a list is an axis"
+        raise ArgumentError(f"{show(value)} does not give its fields, which are {', '.join(members)}{advice}")
     record = []
     for item, (name, (member, _)) in zip(value, members.items(), strict=True):
         if member.base.names:
@@ -174,14 +225,11 @@ def _as_records(value: Any, dtype: DType) -> Any:
 
 
 def _assign_struct(target: Array, source: Array) -> None:
-    members, given = fields(target.dtype), source.dtype.names or ()
-    spans = {name: range(start, start + member.itemsize) for name, (member, start) in members.items()}
-
-    def supplied(name: str) -> bool:  # One member of a union stands for the others.
-        return any(spans[name].start < spans[other].stop and spans[other].start < spans[name].stop for other in given)
-
-    if not given or not members.keys() >= set(given) or not all(name in given or supplied(name) for name in members):
-        raise ArgumentError(f"its fields are {', '.join(members)}, but it got {_values_of(source.dtype)}")
+    given = source.dtype.names or ()
+    if not _supplies(given, target.dtype):
+        advice = "" if given else f": give {_struct_forms(target.dtype)}"
+        names = ", ".join(fields(target.dtype))
+        raise ArgumentError(f"its fields are {names}, but it got {_values_of(source.dtype)}{advice}")
     for name in given:
         into, field = target[name], source[name]
         try:
@@ -196,6 +244,11 @@ def _assign_struct(target: Array, source: Array) -> None:
             assign(into, field)
         except ArgumentError as error:
             raise ArgumentError(f"in its field '{name}' {error}") from None
+
+
+def _struct_forms(struct: DType) -> str:
+    records = "tuples, dicts or a structured array, which numpy.rec.fromarrays makes of columns"
+    return records if Element(struct).as_complex is None else f"complex numbers, {records}"
 
 
 def _padded(name: str, struct: DType) -> bool:

@@ -69,6 +69,12 @@ class Element:
         filled = self.width == 2 or _covers(self.dtype)
         return np.dtype(f"c{self.size}") if two_reals and filled else None
 
+    @cached_property
+    def means_complex(self) -> bool:
+        """Whether the type itself says that it is a complex number, as PyOpenCL's does, and not just any pair."""
+        starts = {name: start for name, (_, start) in fields(self.dtype).items()}
+        return (starts.get("real"), starts.get("imag")) == (0, self.size // 2) and self.as_complex is not None
+
     def __str__(self) -> str:
         return _NAMES.get(self.dtype, str(self.dtype)) + (str(self.width) if self.width > 1 else "")
 
@@ -91,6 +97,14 @@ def leaves(dtype: DType, offset: int = 0) -> Iterator[tuple[int, DType]]:
         yield offset, dtype.base
     for member, start in fields(dtype.base).values():
         yield from leaves(member, offset + start)
+
+
+def describe(dtype: DType) -> str:
+    """A dtype as an error message names it. A struct has each field beside its type and offset."""
+    if dtype.subdtype:
+        return describe(dtype.base) + "".join(f"[{length}]" for length in dtype.shape)
+    members = ", ".join(f"{name}: {describe(member)} at {start}" for name, (member, start) in fields(dtype).items())
+    return f"{{{members}}} of {dtype.itemsize} bytes" if members else str(dtype)
 
 
 def same_layout(left: DType, right: DType) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._errors import ArgumentError
 from .conversion import assign, components
-from .elements import Array, DType, Element, same_layout
+from .elements import Array, DType, Element, describe, same_layout
 
 Shape = tuple[int, ...]
 
@@ -30,6 +30,8 @@ class Layout:
             elif width > 1 and source.dtype.names:
                 source = components(source, width)
                 shape = source.shape
+        elif source is None and dtype.names and element.means_complex:
+            dtype = np.dtype(element.as_complex)
         if width > 1 and shape == (0,):  # An empty list has no last axis to check.
             self.extent, self.padded = shape, False
         else:
@@ -82,4 +84,7 @@ def stored_extent(shape: Shape, dtype: DType, element: Element) -> Shape:
             return shape
     if element.dtype.kind == "c" and dtype.kind == "f" and 2 * dtype.itemsize == element.size and dtype.isnative:
         return vector_extent(shape, 2, 2)
-    raise ArgumentError(f"it got {dtype}, where it needs {element.dtype}")
+    needed = element.dtype
+    if element.as_complex is not None and (dtype.kind == "c" or element.means_complex):
+        needed = element.as_complex
+    raise ArgumentError(f"it got {describe(dtype)}, where it needs {describe(needed)}")

@@ -153,6 +153,54 @@ def test_one_member_stands_for_a_union():
     assert result["u"] == np.float32(1.5).view(np.uint32)
 
 
+def test_tuples_and_dicts_give_one_member_of_a_union():
+    preamble = """typedef union { float f; uint u; } bits;
+        typedef struct { int tag; union { short s; char c[2]; }; bits one; bits many[2]; } holder;"""
+    one, two = np.array([1.5, 2.5], "f4").view("u4")
+    function = echo("bits", preamble)
+    assert function({"f": 1.5})["u"] == function((1.5,))["u"] == function({"u": one})["u"] == one
+    same(copier("bits", preamble)([{"f": 1.5}, {"f": 2.5}], hl.out(2)).target["u"], [one, two])
+    function = echo("holder", preamble)
+    named = {"tag": 1, "c": [3, 3], "one": {"u": one}, "many": ({"f": 1.5}, {"f": 2.5})}
+    for value in (named, (1, 0x303, (1.5,), [(1.5,), (2.5,)])):
+        result = function(value)
+        assert (result["s"], result["one"]["f"], result["many"]["u"].tolist()) == (0x303, 1.5, [one, two])
+    for value in ({"tag": 1, "s": 2}, (1, 2), {**named, "other": 0}):
+        with pytest.raises(hl.ArgumentError, match="tag, s, c, one, many"):
+            function(value)
+
+
+def test_a_struct_of_real_and_imag_is_a_complex_number():
+    preamble = "typedef union { struct { float u, v; }; struct { float real, imag; }; } number;"
+    copy, function = copier("number", preamble), echo("number", preamble)
+    result = copy([[1, 2j], [3 - 4j, 0]], hl.out((2, 2))).target
+    same(result, [[1, 2j], [3 - 4j, 0]])
+    assert result.dtype == np.complex64
+    assert [function(value) for value in (2.5, 3, (1, 2), {"imag": 1, "real": 0})] == [2.5, 3, 1 + 2j, 1j]
+    with pytest.raises(hl.ArgumentError, match="give complex numbers"):
+        copy(np.ones((3, 2)), hl.out(3))  # These could be three numbers or six.
+    with pytest.raises(hl.ArgumentError, match="got complex128, where it needs complex64"):
+        copy(hl.Memory.load(np.ones(3, complex)), hl.out(3))
+
+
+def test_any_other_pair_stays_a_struct():
+    preamble = "typedef struct { float x, y; } point;"
+    same(copier("point", preamble)([1 + 2j], hl.out(1)).target["y"], [2])
+    with pytest.raises(hl.ArgumentError, match="x, y"):
+        echo("point", preamble)(2.5)
+
+
+def test_errors_about_structs_say_what_would_fit():
+    copy = copier("particle", PARTICLE)
+    for data, message in [
+        (np.ones((1, 5)), "a structured array"),
+        ([[1, (2, 3, 4), 5]], "a tuple or a dict"),
+        (hl.Memory.allocate(12, "f4"), r"needs {a: int8 at 0, b: float32\[3\] at 16, c: int32 at 32} of 48 bytes"),
+    ]:
+        with pytest.raises(hl.ArgumentError, match=message):
+            copy(data, hl.out(1))
+
+
 @st.composite
 def strided(draw, array):
     """The same values in another order in memory, in either byte order, perhaps unaligned and read-only."""
