@@ -76,7 +76,8 @@ def _contents(source: Any) -> tuple[str | bytes, Path | None]:
     if hasattr(source, "_opencl_source_"):  # A symbolic function, which this package must not import.
         source = source._opencl_source_()
     if not isinstance(source, str):
-        raise ArgumentError(f"a source is text, a path, bytes or a symbolic function, not {show(source)}")
+        advice = ': to join files, give a text with a line #include "file" for each' * isinstance(source, (list, tuple))
+        raise ArgumentError(f"a source is text, a path, bytes or a symbolic function, not {show(source)}{advice}")
     return files.normalize(_bounded(source), "<source>"), None
 
 
