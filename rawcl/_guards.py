@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from . import _pocl, _pocl_wheel
+from . import _nvidia, _pocl
 from ._generated import constants as c
 from ._generated.objects import CLContext
 from ._platform import ask
 
-GUARDED_COMMANDS = _pocl_wheel.GUARDED_COMMANDS | {"clCreateProgramWithBinary", "clCreateProgramWithBuiltInKernels"}
+GUARDED_COMMANDS = _pocl.GUARDED_COMMANDS | {"clCreateProgramWithBinary", "clCreateProgramWithBuiltInKernels"}
+GUARDED_COMMANDS |= _nvidia.GUARDED_COMMANDS
 
 
 def refusal(api: Any, name: str, arguments: dict[str, Any], hosts: list[memoryview]) -> int:
@@ -23,7 +24,9 @@ def refusal(api: Any, name: str, arguments: dict[str, Any], hosts: list[memoryvi
         replies = [ask(getter, "clGetDeviceInfo", int(device), c.CL_DEVICE_BUILT_IN_KERNELS) for device in devices]
         unknown = _names(arguments["kernel_names"]) - _names(b";".join(replies))
         return c.CL_INVALID_VALUE if unknown and any(replies) else 0
-    return _pocl_wheel.refusal(arguments) if platform.is_pocl_wheel else 0
+    if name in _nvidia.GUARDED_COMMANDS:
+        return _nvidia.refusal(platform, name, arguments) if platform.is_nvidia else 0
+    return _pocl.refusal(arguments) if platform.is_old_pocl else 0
 
 
 def _names(listed: bytes) -> set[bytes]:

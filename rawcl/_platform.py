@@ -4,7 +4,7 @@ import ctypes
 import re
 from collections.abc import Callable
 
-from . import _pocl_wheel
+from . import _pocl, _pocl_wheel
 from ._generated import constants as c
 from ._generated.commands import COMMANDS, SLOTS
 from ._generated.objects import CLCommandQueue, CLContext, CLDevice, CLEvent, CLKernel, CLPlatform, CLProgram, CLSampler
@@ -66,6 +66,8 @@ class Platform:
         reply = ask(self.locate_query("clGetPlatformInfo"), "clGetPlatformInfo", address, c.CL_PLATFORM_VERSION)
         if match := re.match(rb"OpenCL (\d+)\.(\d+)", reply):
             self.version = (int(match[1]), int(match[2]))
+        self.is_old_pocl = _pocl.is_old(reply)
+        self.is_nvidia = b" CUDA " in reply
         self.file = file_of(self.table) or (library.name if library else "")
         self.is_pocl_wheel = _pocl_wheel.is_wheel(self.file)
 
@@ -90,7 +92,7 @@ class Platform:
 
     def locate(self, name: str) -> int:
         """The address to call for a command, or 0."""
-        if self.is_pocl_wheel and name in _pocl_wheel.FATAL_COMMANDS:
+        if self.is_old_pocl and name in _pocl.FATAL_COMMANDS:
             return 0
         if self.library and COMMANDS[name].owner is None and (address := self.library.lookup(name)):
             return address

@@ -1,16 +1,52 @@
-"""Faults that every PoCL has. Those of the wheel's build alone are in _pocl_wheel."""
+"""Faults of PoCL. Those of the wheel's build alone are in _pocl_wheel."""
 
+import ctypes
 import os
+import re
 import stat
 import struct
 import sys
+from typing import Any
+
+from ._generated import constants as c
 
 _MAGIC = b"poclbin\0"
 _HASH_SIZE = 41
 
+# Before PoCL 7, these print "unimplemented" and exit the process.
+FATAL_COMMANDS = frozenset(
+    [
+        "clEnqueueWaitForEvents",
+        "clCreateFromGLBuffer",
+        "clCreateFromGLRenderbuffer",
+        "clGetGLObjectInfo",
+        "clGetGLTextureInfo",
+    ]
+)
+# These exit for some arguments: see `refusal`.
+GUARDED_COMMANDS = frozenset(["clCreateImage", "clCreateImageWithProperties", "clCreateCommandQueueWithProperties"])
+
 
 def is_pocl(path: str) -> bool:
     return os.path.basename(path).startswith("libpocl")
+
+
+def is_old(platform_version: bytes) -> bool:
+    """Whether this is a PoCL that exits the process over what it does not implement."""
+    return re.search(rb"\bpocl [0-6]\.", platform_version, re.IGNORECASE) is not None
+
+
+def refusal(arguments: dict[str, Any]) -> int:
+    """The code for a request that would make the driver exit the process, or 0."""
+    description = arguments.get("image_desc")
+    if description is not None and (description.num_mip_levels or description.num_samples):
+        return c.CL_INVALID_IMAGE_DESCRIPTOR
+    if "device" in arguments and isinstance(arguments.get("properties"), ctypes.Array):
+        words = list(arguments["properties"])
+        for key, value in zip(words[::2], words[1::2], strict=False):
+            if key == c.CL_QUEUE_PROPERTIES and value & c.CL_QUEUE_ON_DEVICE:
+                return c.CL_INVALID_QUEUE_PROPERTIES
+    return 0
 
 
 def provide_cache() -> str | None:

@@ -2,26 +2,11 @@
 
 import ctypes
 import os
-from typing import Any
 
-from ._generated import constants as c
 from ._native import is_mapped, word_at
 
 _LIBRARY = "libpocl-21062cec.so"
 _NEWER = "Install a newer PoCL (conda-forge's pocl, or your system's pocl-opencl-icd) or another OpenCL driver."
-
-# These print "unimplemented" and exit the process.
-FATAL_COMMANDS = frozenset(
-    [
-        "clEnqueueWaitForEvents",
-        "clCreateFromGLBuffer",
-        "clCreateFromGLRenderbuffer",
-        "clGetGLObjectInfo",
-        "clGetGLTextureInfo",
-    ]
-)
-# These exit for some arguments: see `refusal`.
-GUARDED_COMMANDS = frozenset(["clCreateImage", "clCreateImageWithProperties", "clCreateCommandQueueWithProperties"])
 
 # Where the device's struct points to the names of its target, in words.
 _TRIPLE_WORD, _PROCESSOR_WORD = 79, 80
@@ -38,19 +23,6 @@ _LIBC_FOLDERS = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/lib/x8
 
 def is_wheel(path: str) -> bool:
     return os.path.basename(path) == _LIBRARY
-
-
-def refusal(arguments: dict[str, Any]) -> int:
-    """The code for a request that would make the driver exit the process, or 0."""
-    description = arguments.get("image_desc")
-    if description is not None and (description.num_mip_levels or description.num_samples):
-        return c.CL_INVALID_IMAGE_DESCRIPTOR
-    if "device" in arguments and isinstance(arguments.get("properties"), ctypes.Array):
-        words = list(arguments["properties"])
-        for key, value in zip(words[::2], words[1::2], strict=False):
-            if key == c.CL_QUEUE_PROPERTIES and value & c.CL_QUEUE_ON_DEVICE:
-                return c.CL_INVALID_QUEUE_PROPERTIES
-    return 0
 
 
 def missing_tools() -> str | None:

@@ -76,6 +76,8 @@ def sweep(cl):
             each for each in parameters if each.default is each.empty or (each.name == "size" and "size" in declared)
         ]
         arguments = {each.name: value(declared[each.name], each) for each in needed}
+        if command.startswith("clSetKernelExecInfo"):  # A NULL among a kernel's pointers is no valid one.
+            arguments["param_value"] = np.array([svm], np.uintp)
         if "param_name" in arguments:
             for query in getattr(rawcl, method.__annotations__["param_name"].split()[0], [0]):
                 method(**arguments | {"param_name": query})

@@ -36,7 +36,12 @@ def test_a_user_event_holds_back_a_wait_list(cl, kind):
     check(CL.WaitForEvents([event]))
     assert before > COMPLETE
     assert status(event) is COMPLETE
-    assert check(CL.GetEventInfo(event, EventInfo.CommandType)) in (CommandType.Marker, CommandType.Barrier)
+    nvidias_own = 0x4003  # It gives this for both, where the specification has the two standard types.
+    assert check(CL.GetEventInfo(event, EventInfo.CommandType)) in (
+        CommandType.Marker,
+        CommandType.Barrier,
+        nvidias_own,
+    )
 
 
 def test_flush_starts_the_work(cl):

@@ -216,3 +216,12 @@ def test_native_kernel(cl):
     buffer = cl.buffer(data)
     check(CL.EnqueueNativeKernel(cl.queue, add, struct.pack("qP", 10, int(buffer)), [buffer], [8]))
     assert_array_equal(cl.read(buffer, data), data + 10)
+
+
+def test_the_kernel_names_of_a_program_without_kernels(cl):
+    script = """
+        program = check(CL.CreateProgramWithSource(cl.context, "int helper(void) { return 1; }"))
+        check(CL.BuildProgram(program, [cl.device], ""))
+        print(repr(CL.GetProgramInfo(program, ProgramInfo.KernelNames)[1] or ""))
+    """
+    assert cl.output(script) == "''\n"
