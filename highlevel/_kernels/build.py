@@ -14,14 +14,17 @@ from .._runtime import quirks
 from .._runtime.context import Context
 from .._runtime.devices import Device
 from .._runtime.driver import OUT_OF_MEMORY, checked, failure
+from .._runtime.interrupts import interruptibly
 from .._runtime.ownership import Owned, own
 from .._text import diagnostics, prelude
+from .._text.advice import advise
 from .._text.lexing import mask
 from .._text.options import compiler_options, define_lines, defined_by
 from .._text.outline import Outline, outlines
 from .._text.source import Source
 
 _POINTER_CAST = re.compile(r"\*\s*\)")
+_STACK_BYTES = 512 << 20  # Only what is used of it takes memory.
 _LOG_LINES = 60  # in a message; `log` has them all
 
 
@@ -58,22 +61,19 @@ class Build:
         self.options = compiler_options(source.flags)
         self.reflected: dict[str, Any] = {}  # what `reflection` has found out
         self.log = ""
-        program = self._create(text)
-        code = CL.BuildProgram(program.handle, [context.device.handle], self.options)
-        log = CL.GetProgramBuildInfo(program.handle, context.device.handle, c.CL_PROGRAM_BUILD_LOG)
-        self.log = diagnostics.rewrite(quirks.without_noise(str(log[1] or "")), text)
+        program, code = self._attempt(text, self.options)
+        undescribed = bool(code and text) and quirks.chokes_on_no_parameters(self.log)
+        if undescribed:
+            program, code = self._attempt(text, " ".join(source.flags))
         if code:
             raise self._failure(code)
-        checked(log, "reading a build log")
-        listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_NUM_KERNELS)
-        # Of a program without kernels, Intel's driver says that it is not built, and NVIDIA's crashes on the names.
-        count = 0 if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "counting kernels")
-        names = (
-            checked(CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES), "listing kernels") if count else ""
-        )
+        listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES)
+        # Intel's driver gives this code for a program that built, and has no kernel.
+        names = "" if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "listing kernels")
         self._symbols = {quirks.as_written(name, text): name for name in names.split(";") if name}
         self.names = list(self._symbols)
         self._owned: Owned | None = program
+        self._described = self._with_dummy_parameters(program) if undescribed else {}
         context._queue.prints |= "printf" in text or (isinstance(source.given, bytes) and b"printf" in source.given)
         context._resources.add(self)
 
@@ -93,20 +93,40 @@ class Build:
         """Whether a kernel may read through a wider type than its parameter's, which needs more alignment."""
         return not self.text or not self.source.complete or bool(_POINTER_CAST.search(mask(self.text)))
 
-    def create_kernel(self, name: str) -> Owned:
-        return create_kernel(self.owned, self._symbols[name])
+    def create_kernel(self, name: str, *, to_describe: bool = False) -> Owned:
+        program = self._described.get(name, self.owned) if to_describe else self.owned
+        return create_kernel(program, self._symbols[name])
 
     def extended(self, text: str) -> Owned | None:
         """The same source with more text after it, built quietly, or None if that does not compile."""
         program = self._create(self.text + text)
         flags = [flag for flag in self.source.flags if flag != "-Werror"]
-        code = CL.BuildProgram(program.handle, [self.context.device.handle], " ".join([*flags, "-w"]))
+        code = _compile(program, self.context.device, " ".join([*flags, "-w"]))
         if code and code != CLResultCode.BuildProgramFailure:
             raise failure(code, "asking the compiler about types")
         return None if code else program
 
     def release(self) -> None:
-        self._owned = None
+        self._owned, self._described = None, {}
+
+    def _attempt(self, text: str, options: str) -> tuple[Owned, CLResultCode]:
+        program, device = self._create(text), self.context.device
+        code = _compile(program, device, options)
+        log = CL.GetProgramBuildInfo(program.handle, device.handle, c.CL_PROGRAM_BUILD_LOG)
+        self.log = diagnostics.rewrite(
+            quirks.without_noise(log[1] or "" if code else checked(log, "reading a log")), text
+        )
+        return program, code
+
+    def _with_dummy_parameters(self, program: Owned) -> dict[str, Owned]:
+        """For each kernel with parameters, a build that describes them, because there no kernel is without one."""
+        kernels = {name: create_kernel(program, name) for name in self.names}
+        replies = {name: CL.GetKernelInfo(kernel.handle, c.CL_KERNEL_NUM_ARGS) for name, kernel in kernels.items()}
+        bare = {name for name, reply in replies.items() if not checked(reply, f"describing {name}")}
+        if len(bare) == len(kernels):
+            return {}
+        twin = self._create(define_lines({f"{name}(none)": f"{name}(int unused)" for name in bare}) + self.text)
+        return {} if _compile(twin, self.context.device, self.options) else dict.fromkeys(kernels.keys() - bare, twin)
 
     def _create(self, text: str) -> Owned:
         context, device, given = self.context._queue.context, self.context.device, self.source.given
@@ -133,7 +153,13 @@ class Build:
             lines.append(
                 "Bytes must be SPIR-V, or the whole `binary` of a Program on this driver. Give source as a str."
             )
-        return BuildError("\n".join(filter(None, [*lines, quirks.remedy(log, device)])), log)
+        lines.append(quirks.remedy(log, device) or advise(log, self.source))
+        return BuildError("\n".join(filter(None, lines)), log)
+
+
+def _compile(program: Owned, device: Device, options: str) -> CLResultCode:
+    """Compilers recurse over an expression, so a long one would overflow an ordinary stack."""
+    return interruptibly(lambda: CL.BuildProgram(program.handle, [device.handle], options), _STACK_BYTES)
 
 
 def create_kernel(program: Owned, name: str) -> Owned:

@@ -88,7 +88,7 @@ def defaults(build: Build) -> Defaults:
 
 
 def _reported(build: Build, name: str) -> list[Reflected] | int:
-    kernel = build.create_kernel(name)
+    kernel = build.create_kernel(name, to_describe=True)
     count: int = checked(CL.GetKernelInfo(kernel.handle, c.CL_KERNEL_NUM_ARGS), f"describing {name}")
     queries = [getattr(c, f"CL_KERNEL_ARG_{q}") for q in ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER", "ACCESS_QUALIFIER")]
     parameters = []

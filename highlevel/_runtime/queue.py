@@ -19,6 +19,7 @@ from .._errors import DeviceError, Error, UnloadedError
 from . import quirks
 from .devices import Device
 from .driver import FORKED, Commands, checked, failure, pointer, process
+from .interrupts import interruptibly, running
 from .ownership import Owned
 
 _POLL_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Polling takes a core from a CPU device, so it stops early there.
@@ -108,7 +109,7 @@ class Queue:
     def follow(self, other: Owned, event: Owned) -> None:
         """Let later work wait for an event of another queue. The caller holds the lock."""
         if self.serial:
-            checked(_interruptibly(lambda: CL.Finish(other.handle)), "running a kernel")
+            checked(interruptibly(lambda: CL.Finish(other.handle)), "running a kernel")
         else:
             checked(CL.Flush(other.handle), "starting a kernel")
             checked(CL.EnqueueBarrierWithWaitList(self.owned.handle, [event.handle]), "ordering two queues")
@@ -130,7 +131,7 @@ class Queue:
         commands = self.commands
         if self.serial:
             with self.lock:
-                return _interruptibly(lambda: self._block(queue, event))
+                return interruptibly(lambda: self._block(queue, event))
         if threading.get_ident() != _MAIN_THREAD:  # Only the main thread gets a Ctrl-C.
             return self._block(queue, event)
         status = ctypes.c_int32(c.CL_QUEUED)
@@ -138,7 +139,7 @@ class Queue:
         code: int = commands.flush(queue.pointer)
         while not (code := code or commands.event_info(event, _STATUS, _FOUR, reply, None)) and status.value > 0:
             if time.perf_counter() > deadline:
-                return _interruptibly(lambda: self._block(queue, event))
+                return interruptibly(lambda: self._block(queue, event))
             _yield()
         commands.release_event(event)
         return code or status.value
@@ -159,24 +160,6 @@ class Queue:
             time.sleep(1e-4)
             code = self.commands.event_info(event, _STATUS, _FOUR, ctypes.byref(status), None)
         return not code and status.value <= 0
-
-
-def _interruptibly(blocking: Callable[[], int]) -> int:
-    """Make a call in another thread, because Python runs no signal handler while it is inside a driver."""
-    result: list[int] = []
-    done = threading.Event()
-
-    def run() -> None:
-        result.append(blocking())
-        done.set()
-
-    try:
-        threading.Thread(target=run, name="highlevel wait", daemon=True).start()
-    except RuntimeError:  # Python is exiting, or may have no more threads.
-        return blocking()
-    while not done.wait(0.1):  # With a limit, since the signal may go to one of the driver's threads.
-        pass
-    return result[0]
 
 
 def _c_library() -> Any:
@@ -200,7 +183,7 @@ def _at_exit() -> None:
     busy = list(_queues)
     with contextlib.suppress(Error, KeyboardInterrupt):
         busy = [queue for queue in busy if not queue._is_idle_within(deadline)]
-    if not busy or process.forked:
+    if not (busy or running) or process.forked:
         return
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(busy))
     library = _c_library()

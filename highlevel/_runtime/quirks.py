@@ -30,6 +30,11 @@ def sees_through_typedefs(device: Device) -> bool:
     return device.platform.name != _POCL
 
 
+def chokes_on_no_parameters(log: str) -> bool:
+    """Asked to describe a kernel that has no parameters, NVIDIA's compiler writes what its assembler refuses."""
+    return "ptxas" in log and "Parsing error near '}'" in log
+
+
 def without_noise(log: str) -> str:
     return _NVIDIA_NOISE.sub("", log)
 

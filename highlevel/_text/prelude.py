@@ -12,6 +12,8 @@ from .source import Source
 
 _VENDORS = {"NVIDIA": r"\bnvidia\b", "AMD": r"\b(advanced micro devices|amd|ati|authenticamd)\b", "INTEL": r"intel\b"}
 _DOUBLE = "USING_DOUBLE_PRECISIONQ"
+# Ray tracers have a `mint` beside their `maxt`. No type can stand in these places.
+_MINT_AS_A_VARIABLE = re.compile(r"(?:\.|->|\b(?:float|double)\d*\s)\s*mint\b|\bmint\s*=(?!=)")
 
 
 def vendor_macro(vendor: str) -> str:
@@ -35,8 +37,11 @@ def prepare(source: Source, vendor: str, double: bool) -> tuple[str, dict[str, s
 def _yield_to_source(defaults: dict[str, str], given: str, text: str) -> None:
     """Drop the defaults that the source defines itself, in a branch that counts."""
     code = mask(text)
+    if "mint" in code and _MINT_AS_A_VARIABLE.search(code):
+        defaults.pop("mint", None)
     # Whatever could be a definition: after `#define`, or where a declarator ends.
-    doubtful = [name for name in defaults if re.search(rf"define\s+{name}\b|\b{name}\s*(?:[;,]|__attribute)", code)]
+    definition = r"define\s+{0}\b|\b{0}\s*(?:[;,]|__attribute)"
+    doubtful = [name for name in defaults if name in code and re.search(definition.format(name), code)]
     if not doubtful:
         return
     certain = define_lines({name: value for name, value in defaults.items() if name not in doubtful})

@@ -104,3 +104,12 @@ def test_a_name_cannot_become_python_code():
         "__kernel void exec(int import, int __class__, int None, __global int *values) { *values = None; }"
     )
     assert function(import_=1, __class__=2, None_=3, values=[0]).values[0] == 3
+
+
+def test_long_expressions_do_not_overflow_the_compilers_stack():
+    script = """
+        import highlevel as hl
+        for expression in ("+".join(["a[1]"] * 50_000), "(int)" * 20_000 + "a[1]"):
+            print(hl.load("__kernel void k(__global int *a) { a[0] = %s; }" % expression)([0, 1], threads=1).a[0])
+    """
+    assert output_of(script).split() == ["50000", "1"]

@@ -172,12 +172,23 @@ def test_a_device_without_double(monkeypatch):
         hl.load(ADD, precision="double")
 
 
+@pytest.mark.parametrize(
+    "body",
+    ["int mint = 3; *out = mint;", "struct { int mint; } ray; ray.mint = 3; *out = ray.mint;", "*out = clip(3, 5);"],
+)
+def test_mint_may_name_a_variable(body):
+    helper = "float clip(float mint, float maxt) { return fmin(mint, maxt); }" * ("clip" in body)
+    assert value_of(f"{helper} __kernel void k(__global long *out) {{ {body} }}") == 3
+
+
 def test_programs():
     source = ADD + "__kernel void other(void) {}"
     program = hl.Program(source)
     assert sorted(program.kernels) == ["add", "other"]
     assert program["add"] is program.kernels["add"]
     assert program.source == source
+    assert [one.name for one in program["add"].arguments] == ["a", "b", "n"]
+    assert program["other"](threads=1) == ()
     assert hl.Program(source).handle == program.handle
     assert hl.Program(source, defines=["A"]).handle != program.handle
     for load in (lambda: program["absent"], lambda: hl.load(source), lambda: hl.load(source, "add); import os")):

@@ -207,8 +207,8 @@ def one(value):
         (lambda: str(repeated(lambda tree: tree * tree, a, 200)), "1000000 nodes"),
         (lambda: repeated(lambda body: sym.if_(a, body), [], 101), "nested more than 100"),
         (lambda: sym.kernel("k", [], repeated(lambda body: [body], [], 5000)), "lists 100 deep"),
-        (lambda: hl.load(sym.kernel("k", [], one(repeated(lambda tree: tree + 1, a, 1001)))), "too deep"),
-        (lambda: hl.load(sym.kernel("k", [], one(repeated(operator.neg, a, 101)))), "too deep"),
+        (lambda: hl.load(sym.kernel("k", [], one(repeated(lambda tree: tree + 1, a, 20_001)))), "too deep"),
+        (lambda: hl.load(sym.kernel("k", [], one(repeated(operator.neg, a, 2001)))), "too deep"),
     ],
 )
 def test_refusals(make, words):

@@ -160,9 +160,9 @@ def test_loops_and_branches():
     assert found.tolist() == [[0, 8, 111]]
 
 
-def test_the_deepest_expressions_that_load():
-    total, negated, converted = sum(source[k % 4] for k in range(980)), source[1], source[2]
+def test_deep_expressions_load():
+    total, negated, converted = sum(source[k % 4] for k in range(10_000)), source[1], source[2]
     for _ in range(99):
         negated, converted = -negated, sym.cast("int", converted)
     found = run_trees("int", np.arange(4).reshape(1, 4), [total, negated, converted])
-    assert found[:, 0].tolist() == [sum(k % 4 for k in range(980)), -1, 2]
+    assert found[:, 0].tolist() == [sum(k % 4 for k in range(10_000)), -1, 2]
