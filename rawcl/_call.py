@@ -150,8 +150,8 @@ class Call(Converter):
             return self._binaries(arguments["program"], raw)
         if (self.name, query) == ("clGetProgramInfo", c.CL_PROGRAM_KERNEL_NAMES):
             counted = self.query(group, False, program=arguments["program"], param_name=c.CL_PROGRAM_NUM_KERNELS)
-            if counted == (CLResultCode.Success, 0):  # NVIDIA's driver crashes if it is asked for no names.
-                return CLResultCode.Success, b"\0" if raw else ""
+            if not counted[1]:  # NVIDIA's driver crashes if it is asked for no names.
+                return counted if counted[0] else (CLResultCode.Success, b"\0" if raw else "")
         function, size = self._function(), ctypes.c_size_t()
         if group == "cl_kernel_sub_group_info" and reply:
             code, size.value = 0, _SUB_GROUP_SIZES.get(query, WORD)

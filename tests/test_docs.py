@@ -1,5 +1,6 @@
 """The examples of the manual run: each page's Python blocks as one script, in a folder of its own."""
 
+import importlib.util
 import re
 
 import pytest
@@ -16,11 +17,12 @@ EXTRAS = ("PIL", "sympy", "pyopencl", "dask", "distributed", "IPython")
 def test_examples(page, tmp_path):
     if simulated() and page.name in ("examples.md", "ecosystem.md"):
         pytest.skip("these examples are too large for a simulator")
-    (tmp_path / "page.py").write_text("\n".join(BLOCK.findall(page.read_text())))
+    script = "\n".join(BLOCK.findall(page.read_text()))
+    for name in set(re.findall(r"^\s*(?:import|from) (\w+)", script, re.MULTILINE)):
+        if not importlib.util.find_spec(name) and name in EXTRAS:
+            missing(f"{name} is not installed")
+    (tmp_path / "page.py").write_text(script)
     done = run_command("page.py", cwd=tmp_path, timeout=280)
-    absent = re.search(r"No module named '(\w+)", done.stderr)
-    if done.returncode and absent and absent[1] in EXTRAS:
-        missing(f"{absent[1]} is not installed")
     assert done.returncode == 0, done.stderr
 
 

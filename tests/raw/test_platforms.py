@@ -71,15 +71,18 @@ def test_replies_have_the_sizes_of_the_types_in_our_table(cl):
     for group, (method, *handles) in subjects.items():
         for query, (stored, decoded, many) in REPLIES[group].items():
             code, data = method(*handles, query, raw=True)
-            if code == 0 and data and decoded not in (str, bytes):  # NVIDIA answers some queries with nothing.
+            if code == 0 and decoded not in (str, bytes):
                 answered += 1
                 size = ctypes.sizeof(stored)
                 if len(data) % size if many else len(data) != size:
                     misfits.add(query)
-                    print(hex(query), size, data)
     assert answered > 70
     # PoCL answers this one with 4 bytes, where the specification has 8.
-    assert [hex(query) for query in misfits - {DeviceInfo.DeviceEnqueueCapabilities}] == []
+    known = {DeviceInfo.DeviceEnqueueCapabilities}
+    if "NVIDIA" in cl.info(DeviceInfo.Vendor):  # It does so with two more, and gives text for a version's number.
+        known |= {c.CL_QUEUE_DEVICE_DEFAULT, c.CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE}
+        known |= {c.CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR}
+    assert [hex(query) for query in misfits - known] == []
 
 
 def test_no_device_of_a_type_is_a_code(cl):
@@ -151,8 +154,13 @@ def test_context_from_type(cl):
 
 @pytest.mark.once
 def test_context_from_type_finds_a_platform():
-    context = check(CL.CreateContextFromType(None, DeviceType.All))
-    first = check(CL.GetDeviceIds(check(CL.GetPlatformIds())[0], DeviceType.All))
+    platform = check(CL.GetPlatformIds())[0]
+    if "NVIDIA" in check(CL.GetPlatformInfo(platform, c.CL_PLATFORM_NAME)):
+        pytest.skip("NVIDIA's driver wants the platform named, as the specification lets it")
+    context, first = (
+        check(CL.CreateContextFromType(None, DeviceType.All)),
+        check(CL.GetDeviceIds(platform, DeviceType.All)),
+    )
     assert check(CL.GetContextInfo(context, ContextInfo.Devices)) == first
     check(CL.ReleaseContext(context))
 
