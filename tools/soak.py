@@ -119,8 +119,9 @@ def main() -> int:
     device = hl.current_device()
     before, start = live_count(), time.perf_counter()
     sizes = soak(options.operations, options.threads, options.seed, device)
-    hl.synchronize()
     gc.collect()
+    hl.synchronize()
+    time.sleep(0.5)  # A context that was dropped lets go of its last transfers in the background.
     leaked, quarter = live_count() - before, PHASES // 4
     growth = statistics.median(sizes[-quarter:]) - statistics.median(sizes[quarter : 2 * quarter])
     print(f"{options.operations} operations on {device.name} in {time.perf_counter() - start:.0f} s")

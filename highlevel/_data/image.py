@@ -158,7 +158,7 @@ class _ImageStorage(Storage):
         if backing:
             description.buffer = rawcl.CLBuffer(backing.address)
         created = CL.CreateImage(context.handle, c.CL_MEM_READ_WRITE, rawcl.ImageFormat(*self.pixel), description)
-        return own(checked(created, "creating an image"), "clReleaseMemObject", (context, backing))
+        return own(checked(created, "creating an image"), "clReleaseMemObject", backing or context)
 
     def _check_support(self, object_type: int, sizes: dict[str, int]) -> None:
         device = self.context.device

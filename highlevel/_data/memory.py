@@ -26,6 +26,10 @@ from .resident import Resident, blamed, defaults_of, host_array, natural_dtype, 
 from .storage import SYNCHRONIZED, SharedVirtualStorage, Storage
 
 
+class _NoSuchRow(ArgumentError, IndexError):
+    """An IndexError too, since that is what ends a loop over the rows."""
+
+
 class Memory(Resident):
     """An array on a device. Make one with `load`, `allocate` or `from_handle`, and pass it for a pointer."""
 
@@ -140,6 +144,8 @@ class Memory(Resident):
         length, inner = len(self), self._shape[1:]
         try:
             chosen = range(length)[rows if isinstance(rows, slice) else operator.index(rows)]
+        except IndexError:
+            raise _NoSuchRow(f"{self._describe()} has no row {show(rows)}") from None
         except (TypeError, ValueError):
             chosen = None
         if chosen is None or (isinstance(chosen, range) and chosen.step != 1):
@@ -159,8 +165,9 @@ class Memory(Resident):
     def unload(self) -> None:
         """Release the memory; of a view, only the view. Work that is already enqueued still finds it."""
         with self._storage.queue.lock:
-            super().unload()
-            self._part = None
+            self._unloaded, self._part = True, None
+            self._storage.queue.epoch += 1
+        super().unload()
 
     def _view(self, shape: Shape, dtype: DType, offset: int, bound: Array | None) -> Memory:
         view = Memory.__new__(Memory)

@@ -11,7 +11,7 @@ import numpy as np
 from .._errors import ArgumentError, UnloadedError, show
 from .._runtime import parallel
 from .._runtime.context import Context
-from .._runtime.ownership import Owned
+from .._runtime.ownership import Owned, settle
 from .._runtime.pools import host_bytes
 from .._values.conversion import as_array
 from .._values.declarations import Defaults, native
@@ -128,6 +128,7 @@ class Resident:
             storage.queue.epoch += 1
             if not self._is_view:
                 storage.release()
+        settle(0.01)  # An idle device has its memory back when this returns; a busy one is not waited for.
 
     def __enter__(self: Self) -> Self:
         self._live()
@@ -220,12 +221,13 @@ def natural_dtype(data: Any, array: Array, defaults: Defaults) -> DType:
     first = data
     while isinstance(first, (list, tuple, range)) and len(first):
         first = first[0]
-    if hasattr(first, "dtype") or not isinstance(data, (list, tuple, range, int, float, complex)):
+    typed = hasattr(first, "dtype") and array.dtype.kind != "O"
+    if typed or not isinstance(data, (list, tuple, range, int, float, complex)):
         return native(array.dtype)
     kind = array.dtype.kind
     if kind == "O":
-        kinds = {type(item) for item in array.flat}
-        kind = "c" if complex in kinds else "f" if float in kinds else "i"
+        kinds = {np.dtype(type(item)).kind for item in array.flat}
+        kind = "c" if "c" in kinds else "f" if "f" in kinds else "i"
     if kind not in "biufc":
         raise ArgumentError(f"{show(data)} does not hold numbers")
     return {"f": defaults.real, "c": np.dtype(f"c{2 * defaults.real.itemsize}")}.get(kind, defaults.integer)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import weakref
 
 from rawcl import CL, CLResultCode, c
 
 from .._errors import DeviceError, UnloadedError
 from .._runtime import parallel
 from .._runtime.context import Context, Registry
-from .._runtime.driver import checked, command, process
+from .._runtime.driver import checked, command
 from .._runtime.ownership import Owned, own
 from .._runtime.pools import LARGE, host_bytes, with_room
 from .._values.elements import WIDEST, Array
@@ -81,6 +80,8 @@ class Storage:
             host, owned, version = None if self.lent else self.host, self.owned, self.version
             self.queue.epoch += 1  # The next launch must report its writes again.
         raw = host_bytes(nbytes, zeroed=host is None and owned is None)
+        if host is not None or owned is None:
+            self.queue.finish()  # A download would wait, so this does too.
         if host is not None:
             parallel.copy(raw.ctypes.data, host.ctypes.data + offset, nbytes)
         elif owned is not None:
@@ -148,22 +149,11 @@ class SharedVirtualStorage(Storage):
         address = CL.SVMAlloc(context.handle, c.CL_MEM_READ_WRITE, size, 0)
         if not address:
             raise DeviceError(f"there is no room for {size} bytes of SVM", CLResultCode.MemObjectAllocationFailure)
-        block = _Block(self.queue.owned, address)
+        queue, free = self.queue.owned, command(context.handle, "clEnqueueSVMFree")
+        # It is freed through the queue, since clSVMFree does not wait for the kernels that use it.
+        block = Owned(address, lambda _: free(queue.pointer, 1, _list_of(address), None, None, 0, None, None), queue)
         buffer = CL.CreateBuffer(context.handle, c.CL_MEM_USE_HOST_PTR, size, address)
         return own(checked(buffer, "making a buffer over SVM"), "clReleaseMemObject", block)
-
-
-class _Block:
-    """An SVM allocation. It is freed through the queue, since clSVMFree does not wait for the kernels that use it."""
-
-    def __init__(self, queue: Owned, address: int) -> None:
-        weakref.finalize(self, _free, queue, address).atexit = False
-
-
-def _free(queue: Owned, address: int) -> None:
-    if not process.forked:
-        free = command(queue.handle, "clEnqueueSVMFree")
-        free(queue.pointer, 1, _list_of(address), None, None, 0, None, None)
 
 
 @functools.cache

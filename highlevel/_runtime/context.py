@@ -11,12 +11,15 @@ import rawcl
 from rawcl import CL, c
 
 from .._errors import ArgumentError, Error, show
+from . import quirks
 from .devices import Device, address_in, adopt_device
 from .driver import checked, process
-from .ownership import Owned, own
+from .ownership import Owned, own, settle
 from .queue import Queue
 from .staging import StagingTransfer
 from .transfer import Transfer
+
+_SETTLE_SECONDS = 1.0  # Another context's kernel may hold the releases up, and must not hold up the close.
 
 
 class _Entered(threading.local):
@@ -41,7 +44,7 @@ class Context:
         chosen = choose_device(device)
         process.enter()
         properties = {c.CL_CONTEXT_PLATFORM: int(chosen.platform.handle)}
-        context = own(checked(CL.CreateContext(properties, [chosen.handle]), "creating a context"), "clReleaseContext")
+        context = _own_context(checked(CL.CreateContext(properties, [chosen.handle]), "creating a context"), chosen)
         self._open(chosen, context, create_queue(context, chosen, 0))
 
     @classmethod
@@ -62,7 +65,7 @@ class Context:
             raise ArgumentError("the queue is out-of-order, and a context's work must run in order")
         device = adopt_device(ask(c.CL_QUEUE_DEVICE))
         checked(CL.RetainContext(context), "retaining a context")
-        owned = own(context, "clReleaseContext")
+        owned = _own_context(context, device)
         checked(CL.RetainCommandQueue(queue), "retaining a queue")
         adopted = cls.__new__(cls)
         adopted._open(device, owned, own(queue, "clReleaseCommandQueue", owned))
@@ -72,14 +75,13 @@ class Context:
         self.device = device
         self._queue = Queue(device, context, queue)
         shared = device.type == "CPU" or CL.GetDeviceInfo(device.handle, c.CL_DEVICE_HOST_UNIFIED_MEMORY)[1]
-        # The variable lets tests take the path of a discrete GPU on a CPU device.
-        self._transfer = (Transfer if shared and not os.environ.get("_HIGHLEVEL_STAGE") else StagingTransfer)(
-            self._queue
-        )
+        self._transfer = (Transfer if shared and not _as_discrete() else StagingTransfer)(self._queue)
+        weakref.finalize(self, self._queue.drain).atexit = False
         self._resources: Registry = Registry()  # all that holds a handle
         self._programs: Registry = Registry()
         self._memories: Registry = Registry()
         self._builds: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
+        self._conditions: dict[tuple[str, ...], dict[str, bool]] = {}  # the compiler's verdicts, by options
         self._building = threading.RLock()
         self._kept: dict[Any, Owned] = {}  # samplers, and the queue that times launches
 
@@ -130,6 +132,7 @@ class Context:
                 self._transfer.close()
                 self._kept.clear()
                 self._queue.close()
+        settle(_SETTLE_SECONDS if wait else 0)
 
     def __enter__(self) -> Context:
         if not self._queue.is_open:
@@ -167,3 +170,13 @@ class Registry:
 def create_queue(context: Owned, device: Device, properties: int) -> Owned:
     queue = checked(CL.CreateCommandQueue(context.handle, device.handle, properties), "creating a queue")
     return own(queue, "clReleaseCommandQueue", context)
+
+
+def _as_discrete() -> bool:
+    """Tests set this variable to take the paths of a discrete GPU on a CPU device."""
+    return bool(os.environ.get("_HIGHLEVEL_STAGE"))
+
+
+def _own_context(handle: rawcl.CLContext, device: Device) -> Owned:
+    at_once = quirks.releases_at_once(device) and not (_as_discrete() and quirks.writes_through(device))
+    return own(handle, "clReleaseContext", None, defer=not at_once)

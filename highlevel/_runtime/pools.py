@@ -14,6 +14,7 @@ from .. import _limits
 from .._errors import DeviceError
 from .._values.elements import WIDEST, Array
 from .driver import OUT_OF_MEMORY
+from .ownership import settle
 
 Item = TypeVar("Item")
 
@@ -50,10 +51,8 @@ class Pool(Generic[Item]):
         while self.nbytes > self._limit or len(self._idle) > _MOST_ITEMS:
             self._idle.pop(next(iter(self._idle.copy()), -1), None)
 
-    def clear(self) -> bool:
-        had_any = bool(self._idle)
+    def clear(self) -> None:
         self._idle.clear()
-        return had_any
 
 
 _pools: weakref.WeakSet[Pool] = weakref.WeakSet()  # type: ignore[type-arg]
@@ -78,8 +77,11 @@ def with_room(allocate: Callable[[], Item]) -> Item:
     try:
         return allocate()
     except DeviceError as error:
-        if error.code not in OUT_OF_MEMORY or not _give_up_pools():
+        if error.code not in OUT_OF_MEMORY:
             raise
+    for pool in list(_pools):
+        pool.clear()
+    settle()
     return allocate()
 
 
@@ -106,7 +108,3 @@ def _aligned(nbytes: int, zeroed: bool) -> Array:
         raise DeviceError(f"the host has no room for {nbytes} more bytes", OUT_OF_MEMORY[-1]) from None
     start = -address_of(block) % WIDEST
     return block[start : start + nbytes]
-
-
-def _give_up_pools() -> bool:
-    return sum(pool.clear() for pool in list(_pools)) > 0

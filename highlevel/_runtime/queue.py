@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import contextlib
 import ctypes
@@ -20,7 +21,7 @@ from . import quirks
 from .devices import Device
 from .driver import FORKED, Commands, checked, failure, pointer, process
 from .interrupts import interruptibly, running
-from .ownership import Owned
+from .ownership import Owned, abandon, settle
 
 _POLL_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Polling takes a core from a CPU device, so it stops early there.
 _EXIT_SECONDS = 1.0
@@ -114,6 +115,17 @@ class Queue:
             checked(CL.Flush(other.handle), "starting a kernel")
             checked(CL.EnqueueBarrierWithWaitList(self.owned.handle, [event.handle]), "ordering two queues")
 
+    def drain(self) -> None:
+        """Let go of what is held once it is safe, without waiting. The context has gone, so nobody else will."""
+
+        def finish() -> None:
+            with contextlib.suppress(Error):
+                self.finish()
+
+        if self._held and self.is_open:
+            with contextlib.suppress(RuntimeError):
+                _thread.start_new_thread(finish, ())  # A finalizer calls this, and `threading` takes locks.
+
     def close(self) -> None:
         with self.lock:
             self._handles = None
@@ -174,6 +186,7 @@ def finish_all() -> None:
     for queue in list(_queues):
         with contextlib.suppress(UnloadedError):
             queue.finish()
+    settle()
 
 
 @atexit.register
@@ -181,9 +194,12 @@ def _at_exit() -> None:
     """Give queued work a moment. If it runs on, leave it all that it uses: our arrays and the driver's own state."""
     deadline = time.monotonic() + _EXIT_SECONDS
     busy = list(_queues)
+    abandon()
+    releasing = True
     with contextlib.suppress(Error, KeyboardInterrupt):
         busy = [queue for queue in busy if not queue._is_idle_within(deadline)]
-    if not (busy or running) or process.forked:
+        releasing = not settle(max(deadline - time.monotonic(), 0.01))
+    if not (busy or running or releasing) or process.forked:
         return
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(busy))
     library = _c_library()

@@ -25,6 +25,11 @@ def as_written(name: str, text: str) -> str:
     return name.removeprefix("_cl_") if name.startswith("_cl_") and not re.search(rf"\b{name}\b", text) else name
 
 
+def releases_at_once(device: Device) -> bool:
+    """Whether a release is known not to wait. NVIDIA's returns only when the device is idle."""
+    return writes_through(device) or runs_while_waited_for(device)
+
+
 def sees_through_typedefs(device: Device) -> bool:
     """PoCL knows an image or a sampler by its type's name, and crashes at the launch if a typedef hides that."""
     return device.platform.name != _POCL

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-import weakref
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from rawcl import CL, CLBuffer, c
 from .._values.elements import Array
 from .._values.layout import Layout
 from . import parallel
-from .driver import checked, process
+from .driver import checked
 from .ownership import Owned
 from .pools import LARGE, Pool, host_bytes, size_class, with_room
 from .queue import Queue
@@ -26,19 +24,16 @@ _PINNED_BYTES = 128 << 20
 class _Pinned:
     """Host memory that the device can reach directly. It is never handed to the user: a forked child cannot read it."""
 
-    __slots__ = ("__weakref__", "address", "raw")
+    __slots__ = ("_mapping", "address", "raw")
 
     def __init__(self, buffer: Owned, queue: Owned, nbytes: int) -> None:
-        both = c.CL_MAP_READ | c.CL_MAP_WRITE
-        mapped = CL.EnqueueMapBuffer(queue.handle, CLBuffer(buffer.address), True, both, 0, nbytes)
-        self.address: int = checked(mapped, "mapping pinned memory")
-        self.raw = np.frombuffer(rawcl.view(self.address, nbytes), np.uint8)
-        weakref.finalize(self, _unmap, buffer, queue, self.address).atexit = False
-
-
-def _unmap(buffer: Owned, queue: Owned, address: int) -> None:
-    if not process.forked:
-        CL.EnqueueUnmapMemObject(queue.handle, CLBuffer(buffer.address), address)
+        both, handle = c.CL_MAP_READ | c.CL_MAP_WRITE, CLBuffer(buffer.address)
+        address = checked(CL.EnqueueMapBuffer(queue.handle, handle, True, both, 0, nbytes), "mapping pinned memory")
+        self._mapping = Owned(
+            address, lambda _: CL.EnqueueUnmapMemObject(queue.handle, CLBuffer(buffer.address), address), buffer
+        )
+        self.address: int = address
+        self.raw = np.frombuffer(rawcl.view(address, nbytes), np.uint8)
 
 
 class StagingTransfer(Transfer):
@@ -135,7 +130,7 @@ class StagingTransfer(Transfer):
             finally:
                 free.append(pinned)
 
-        with self.queue.lock if self.queue.serial else contextlib.nullcontext():
+        with self.queue.lock:  # No other thread's kernel may come between two chunks.
             parallel.in_chunks(array.nbytes, move, count)
         for pinned in free if self.queue.is_open else ():
             self._chunks.give(parallel.CHUNK, pinned)

@@ -92,9 +92,9 @@ class Transfer:
     def read(self, buffer: Owned, offset: int, raw: Array) -> None:
         """Download, after the work so far."""
         self.queue.finish()
-        for start in range(0, raw.nbytes, _READ_STEP):
-            size = min(_READ_STEP, raw.nbytes - start)
-            with self.queue.lock:
+        with self.queue.lock:
+            for start in range(0, raw.nbytes, _READ_STEP):
+                size = min(_READ_STEP, raw.nbytes - start)
                 self._move(self._commands.read, buffer, offset + start, size, raw.ctypes.data + start, wait=True)
 
     def stage(self, layout: Layout) -> Staged:

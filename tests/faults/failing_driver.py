@@ -126,6 +126,7 @@ def attempt(driver, scenario, call):
         assert np.array_equal(LARGE, np.arange(len(LARGE)))
         (call_on_arrays if scenario is load else scenario)(add)
     gc.collect()
+    hl.synchronize()
     assert not driver.leaks(), f"the failure of {call} leaked {driver.leaks()}"
     return calls
 

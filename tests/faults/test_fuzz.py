@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import highlevel as hl
 from highlevel._text import diagnostics
-from highlevel._text.outline import agreed_usage, outlines
+from highlevel._text.outline import outline_of
 from tests.high.kernels import ADD
 
 pytestmark = pytest.mark.once
@@ -77,7 +77,8 @@ def test_memory(data, dtype):
 @given(SOURCES)
 def test_source_scanning(source):
     text = hl.prepare_program(source + "\n__kernel void k() { " + source + " }")
-    assert agreed_usage(outlines(text), "k").dimensions in (None, 1, 2, 3)
+    outline = outline_of(text, lambda conditions: dict.fromkeys(conditions, True))
+    assert outline is None or outline.usage("k").dimensions in (None, 1, 2, 3)
     assert "error: x" in diagnostics.rewrite("input.cl:3:1: error: x", text)
 
 

@@ -131,7 +131,8 @@ def test_ctrl_c_ends_a_wait_while_the_kernel_runs_on(env, wait):
     assert output_of(script(text), env=env).split() == ["True"] * 3
 
 
-def test_no_finalizer_waits_for_a_kernel():
+@PATHS
+def test_no_finalizer_waits_for_a_kernel(env):
     if simulated():
         pytest.skip("Oclgrind runs kernels inside the wait, so none runs on")
     text = """
@@ -140,12 +141,13 @@ def test_no_finalizer_waits_for_a_kernel():
         spin(memory, 2)
         marker = check(CL.EnqueueMarkerWithWaitList(kernel._kernel.context.queue, event=True))
         CL.Flush(kernel._kernel.context.queue)
+        hl.Memory.allocate(1, int).copy_to_device().unload()
         del memory, spin, kernel, add
         gc.collect()
         print(check(CL.GetEventInfo(marker, EventInfo.CommandExecutionStatus)) != CommandExecutionStatus.Complete)
         hl.synchronize()
     """
-    assert output_of(script(text)) == "True\n"
+    assert output_of(script(text), env=env) == "True\n"
 
 
 @pytest.mark.parametrize(
@@ -193,3 +195,32 @@ def test_svm_dropped_under_a_running_kernel():
         print(spin(last, 0).a.get()[0])
     """
     assert output_of(script(text)) == "77\n"
+
+
+@PATHS
+def test_a_download_is_not_torn_by_another_threads_kernel(env):
+    text = """
+        ends = hl.load("__kernel void k(__global int *a, int last) { a[0]++; a[last]++; }").using(threads=1)
+        memory, stop = hl.Memory.allocate(4 << 20, "i4"), threading.Event()
+        def count():
+            while not stop.wait(1e-4):
+                ends(memory, len(memory) - 1)
+        threading.Thread(target=count).start()
+        print({int(result[0] - result[-1]) for result in (memory.get() for _ in range(20))})
+        stop.set()
+    """
+    assert output_of(script(text), env=env) == "{0}\n"
+
+
+@PATHS
+def test_a_dropped_context_lets_go_of_what_its_queue_held(env):
+    text = """
+        from highlevel._runtime.ownership import live_count
+        before = live_count()
+        for _ in range(5):
+            hl.Memory.load(np.ones(1000), device=hl.Context()).copy_to_device()
+        while live_count() > before:  # The time limit of this process ends it otherwise.
+            time.sleep(0.01)
+        print("released")
+    """
+    assert output_of(script(text), env=env, timeout=60) == "released\n"
