@@ -94,7 +94,8 @@ def _stage(kernel: Kernel, buffers: list[HostBuffer], may_wrap: bool, inplace: b
                 continue
             if buffer.target is not None:
                 targets.append(buffer)
-            exposed = buffer.target is not None or not (buffer.parameter.writable or buffer.returned)
+            changed = buffer.parameter.writable or buffer.returned or kernel.build.casts.drops_const
+            exposed = buffer.target is not None or not changed
             if not (may_wrap and exposed and buffer.layout.ready and _wrap(kernel, buffer, wrapped)):
                 buffer.staged = kernel.context._transfer.stage(buffer.layout)
         except ArgumentError as error:
@@ -108,7 +109,7 @@ def _wrap(kernel: Kernel, buffer: HostBuffer, wrapped: list[tuple[int, int, Host
     start = address_of(layout.source)
     end = start + layout.nbytes
     # A driver uses the address as it is, and may crash if it is not aligned for the types that are read there.
-    if start % (WIDEST if kernel.build.casts_pointers or not element else element.alignment):
+    if start % (WIDEST if kernel.build.casts.widens or not element else element.alignment):
         return False
     for low, high, other in wrapped:
         if low < end and start < high:  # OpenCL leaves two buffers over one range undefined.

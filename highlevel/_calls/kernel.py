@@ -18,7 +18,7 @@ from .._kernels.build import Build
 from .._kernels.signature import Parameter
 from .._runtime.driver import checked, failure
 from .._runtime.ownership import Owned
-from .._text.outline import Usage, agreed_usage
+from .._text.outline import Usage
 from .._values.declarations import Direction
 from .geometry import Limits, Options, Range, launch_range
 from .outputs import outputs_class
@@ -56,12 +56,11 @@ class Kernel:
         self.limits = Limits(self.ask(c.CL_KERNEL_WORK_GROUP_SIZE), axes, required if any(required) else None)
         self.own_local_bytes: int = self.ask(c.CL_KERNEL_LOCAL_MEM_SIZE)
         self.epoch = -1
-        self._warned = False
         self.context._resources.add(self)
 
     @functools.cached_property
     def usage(self) -> Usage:
-        return agreed_usage(self.build.outlines, self.name)
+        return self.build.outline.usage(self.name) if self.build.outline else Usage()
 
     def ask(self, query: int) -> Any:
         owned = self._require()
@@ -89,12 +88,17 @@ class Kernel:
             found = launch_range(options, self.limits, self._extents("buffer", "image"), lambda: self.usage.dimensions)
         except ArgumentError as error:
             raise ArgumentError(f"{self.name}: {error}") from None
-        if found.threads != found.asked and all(found.threads) and not self._warned and self.usage.reads_global_size:
+        if (
+            found.threads != found.asked
+            and all(found.threads)
+            and self.name not in self.build.warned
+            and self.usage.reads_global_size
+        ):
             _warn(
                 f"{self.name}: the threads {found.asked} were rounded up to {found.threads} to fit the block "
                 f"{found.block}, so get_global_size, which the kernel reads, gives the larger numbers"
             )
-            self._warned = True
+            self.build.warned.add(self.name)
         return found
 
     def enqueuer(self, sizes: Range, queue: Owned) -> Enqueue:

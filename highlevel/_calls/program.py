@@ -15,7 +15,7 @@ from .._kernels.build import build, prepare
 from .._kernels.signature import parameters_of
 from .._runtime.context import Context
 from .._runtime.driver import checked
-from .._runtime.selection import choose_context, choose_device
+from .._runtime.selection import choose_context
 from .._text.source import Source, read_source
 from .function import Function, Loaded
 from .geometry import Options
@@ -185,4 +185,4 @@ def prepare_program(
     found = read_source(source, defines, include_dirs, options, precision)
     if isinstance(found.given, bytes):
         raise ArgumentError(f"{found.name} is compiled already, and has no text")
-    return prepare(found, choose_device(device))[0]
+    return prepare(found, choose_context(device))[0]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import time
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from rawcl import CL, CLResultCode, c
@@ -14,17 +13,15 @@ from .._runtime import quirks
 from .._runtime.context import Context
 from .._runtime.devices import Device
 from .._runtime.driver import OUT_OF_MEMORY, checked, failure
-from .._runtime.interrupts import interruptibly
 from .._runtime.ownership import Owned, own
 from .._text import diagnostics, prelude
 from .._text.advice import advise
-from .._text.lexing import mask
+from .._text.casts import Casts, casts_in
 from .._text.options import compiler_options, define_lines, defined_by
-from .._text.outline import Outline, outlines
+from .._text.outline import Outline, outline_of
 from .._text.source import Source
+from .compiler import compile_program, create_kernel, create_program, judge, kernel_names
 
-_POINTER_CAST = re.compile(r"\*\s*\)")
-_STACK_BYTES = 512 << 20  # Only what is used of it takes memory.
 _LOG_LINES = 60  # in a message; `log` has them all
 
 
@@ -34,14 +31,15 @@ def uses_double(source: Source, device: Device) -> bool:
     return device.supports_double and source.precision != "single"
 
 
-def prepare(source: Source, device: Device) -> tuple[str, dict[str, str]]:
+def prepare(source: Source, context: Context) -> tuple[str, dict[str, str]]:
     if isinstance(source.given, bytes):
         return "", {}
-    return prelude.prepare(source, device.vendor, uses_double(source, device))
+    device = context.device
+    return prelude.prepare(source, device.vendor, uses_double(source, device), partial(judge, context, source.flags))
 
 
 def build(source: Source, context: Context) -> Build:
-    text, ours = prepare(source, context.device)
+    text, ours = prepare(source, context)
     if not source.complete:  # We cannot see all its headers, so no cache may take it for an earlier build.
         text += f"__constant long highlevel_build = {time.time_ns()};\n"
     key = text or source.given, source.flags, source.precision
@@ -60,6 +58,7 @@ class Build:
         self.double = uses_double(source, context.device)
         self.options = compiler_options(source.flags)
         self.reflected: dict[str, Any] = {}  # what `reflection` has found out
+        self.warned: set[str] = set()  # the kernels whose rounded threads have been pointed out
         self.log = ""
         program, code = self._attempt(text, self.options)
         undescribed = bool(code and text) and quirks.chokes_on_no_parameters(self.log)
@@ -67,10 +66,7 @@ class Build:
             program, code = self._attempt(text, " ".join(source.flags))
         if code:
             raise self._failure(code)
-        listed = CL.GetProgramInfo(program.handle, c.CL_PROGRAM_KERNEL_NAMES)
-        # Intel's driver gives this code for a program that built, and has no kernel.
-        names = "" if listed[0] == CLResultCode.InvalidProgramExecutable else checked(listed, "listing kernels")
-        self._symbols = {quirks.as_written(name, text): name for name in names.split(";") if name}
+        self._symbols = {quirks.as_written(name, text): name for name in kernel_names(program)}
         self.names = list(self._symbols)
         self._owned: Owned | None = program
         self._described = self._with_dummy_parameters(program) if undescribed else {}
@@ -84,34 +80,28 @@ class Build:
         return self._owned
 
     @cached_property
-    def outlines(self) -> list[Outline]:
-        known = self.text and self.source.complete
-        return outlines(define_lines(defined_by(self.source.flags)) + self.text) if known else []
+    def scanned(self) -> str:
+        """The whole source with the defines of its options, or nothing where we do not have it all."""
+        return define_lines(defined_by(self.source.flags)) + self.text if self.text and self.source.complete else ""
 
     @cached_property
-    def casts_pointers(self) -> bool:
-        """Whether a kernel may read through a wider type than its parameter's, which needs more alignment."""
-        return not self.text or not self.source.complete or bool(_POINTER_CAST.search(mask(self.text)))
+    def outline(self) -> Outline | None:
+        return outline_of(self.scanned, partial(judge, self.context, self.source.flags)) if self.scanned else None
+
+    @cached_property
+    def casts(self) -> Casts:
+        return casts_in(self.scanned) if self.scanned else Casts()
 
     def create_kernel(self, name: str, *, to_describe: bool = False) -> Owned:
         program = self._described.get(name, self.owned) if to_describe else self.owned
         return create_kernel(program, self._symbols[name])
-
-    def extended(self, text: str) -> Owned | None:
-        """The same source with more text after it, built quietly, or None if that does not compile."""
-        program = self._create(self.text + text)
-        flags = [flag for flag in self.source.flags if flag != "-Werror"]
-        code = _compile(program, self.context.device, " ".join([*flags, "-w"]))
-        if code and code != CLResultCode.BuildProgramFailure:
-            raise failure(code, "asking the compiler about types")
-        return None if code else program
 
     def release(self) -> None:
         self._owned, self._described = None, {}
 
     def _attempt(self, text: str, options: str) -> tuple[Owned, CLResultCode]:
         program, device = self._create(text), self.context.device
-        code = _compile(program, device, options)
+        code = compile_program(program, device, options)
         log = CL.GetProgramBuildInfo(program.handle, device.handle, c.CL_PROGRAM_BUILD_LOG)
         self.log = diagnostics.rewrite(
             quirks.without_noise(log[1] or "" if code else checked(log, "reading a log")), text
@@ -126,19 +116,23 @@ class Build:
         if len(bare) == len(kernels):
             return {}
         twin = self._create(define_lines({f"{name}(none)": f"{name}(int unused)" for name in bare}) + self.text)
-        return {} if _compile(twin, self.context.device, self.options) else dict.fromkeys(kernels.keys() - bare, twin)
+        return (
+            {}
+            if compile_program(twin, self.context.device, self.options)
+            else dict.fromkeys(kernels.keys() - bare, twin)
+        )
 
     def _create(self, text: str) -> Owned:
         context, device, given = self.context._queue.context, self.context.device, self.source.given
         if isinstance(given, str):
-            result = CL.CreateProgramWithSource(context.handle, text)
-        elif self.source.is_spirv:
+            return create_program(self.context, text)
+        if self.source.is_spirv:
             if device.version.startswith("OpenCL 1.") or not CL.GetDeviceInfo(device.handle, c.CL_DEVICE_IL_VERSION)[1]:
                 raise BuildError(f"{device.name} takes no SPIR-V: load the source, or use a driver that does")
             result = CL.CreateProgramWithIL(context.handle, given)
         else:
             result = CL.CreateProgramWithBinary(context.handle, [device.handle], [given])[:2]
-        if result[0] and isinstance(given, bytes):
+        if result[0]:
             raise self._failure(result[0])
         return own(checked(result, "creating a program"), "clReleaseProgram", context)
 
@@ -155,14 +149,3 @@ class Build:
             )
         lines.append(quirks.remedy(log, device) or advise(log, self.source))
         return BuildError("\n".join(filter(None, lines)), log)
-
-
-def _compile(program: Owned, device: Device, options: str) -> CLResultCode:
-    """Compilers recurse over an expression, so a long one would overflow an ordinary stack."""
-    return interruptibly(lambda: CL.BuildProgram(program.handle, [device.handle], options), _STACK_BYTES)
-
-
-def create_kernel(program: Owned, name: str) -> Owned:
-    return own(
-        checked(CL.CreateKernel(program.handle, name), f"creating the kernel {name}"), "clReleaseKernel", program
-    )

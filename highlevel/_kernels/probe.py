@@ -15,9 +15,11 @@ from rawcl import CL, c
 
 from .. import _limits
 from .._runtime.driver import checked
+from .._text.preprocessor import defined_names
 from .._text.shapes import Array, Leaf, Pointer, Record, Shape
 from .._values.elements import SCALARS, WIDTHS, Element
-from .build import Build, create_kernel
+from .build import Build
+from .compiler import build_quietly, create_kernel
 
 # Each candidate's number is its place here, from 1.
 _CANDIDATES = [
@@ -38,6 +40,7 @@ class Question(NamedTuple):
 
     spelling: str
     shape: Shape
+    macro: bool = False  # The spelling may be one of the source's macros, unlike a name that the driver gives.
 
 
 class _TooLarge(Exception):
@@ -50,7 +53,7 @@ def ask(build: Build, questions: Mapping[str, Question]) -> dict[str, Element]:
         return {}
     probe = _Probe()
     readers = {key: probe.add(question) for key, question in questions.items()}
-    program = build.extended(probe.text(build))
+    program = build_quietly(build.context, build.text + probe.text(build), build.source.flags)
     if program is None:  # One bad question spoils the build, so find out which are good.
         keys = list(questions)
         halves = (keys[: len(keys) // 2], keys[len(keys) // 2 :]) if len(keys) > 1 else ()
@@ -69,12 +72,12 @@ def ask(build: Build, questions: Mapping[str, Question]) -> dict[str, Element]:
 class _Probe:
     def __init__(self) -> None:
         self.expressions: list[tuple[str, str, str]] = []  # size; kind; the alignment of a type or a member's offset
-        self._typedefs: list[str] = []
+        self._typedefs: list[tuple[bool, str]] = []
         self._first = 0
 
     def add(self, question: Question) -> _Reader:
         name, self._first = f"highlevel_type_{len(self._typedefs)}", len(self.expressions)
-        self._typedefs.append(f"typedef {question.spelling} {name};")
+        self._typedefs.append((question.macro, f"typedef {question.spelling} {name};"))
         try:
             return self._node(name, "", question.shape, 0)
         except _TooLarge:
@@ -89,7 +92,11 @@ class _Probe:
         ]
         enabled = [need for need in _NEEDS.values() if need in build.context.device.extensions]
         lines = [f"#pragma OPENCL EXTENSION {extension} : enable" for extension in enabled]
-        lines += [f"#define HIGHLEVEL_KIND(T) ({'+'.join(usable)})", *self._typedefs]
+        lines += [line for macro, line in self._typedefs if macro]
+        # A source may make a macro of any word, `long` included.
+        lines += [f"#undef {name}" for name in sorted(defined_names(build.scanned or build.text))]
+        lines += [line for macro, line in self._typedefs if not macro]
+        lines += [f"#define HIGHLEVEL_KIND(T) ({'+'.join(usable)})"]
         # NVIDIA refuses a kernel without a parameter and a store.
         lines += [
             f"__kernel __attribute__((reqd_work_group_size(1+{size}, 1+{kind}, 1+{place})))\n"

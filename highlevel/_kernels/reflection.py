@@ -22,6 +22,7 @@ from .._values.elements import Element, builtin
 from .build import Build
 from .probe import Question, ask
 
+_ARRAYS = re.compile(r"(\(\s*\*\s*\))?(\[\d+\])+$")  # A pointer to arrays takes what one to their items does.
 _OBJECT = re.compile(r"\b(image\w+_t|sampler_t|queue_t|void)\b")
 
 
@@ -82,7 +83,11 @@ def reflect(build: Build, kernel: str) -> list[Reflected] | int:
 def defaults(build: Build) -> Defaults:
     """What `mint` and `Real_t` are in this program, which may define them itself."""
     usual = Defaults.of(build.double)
-    own = {name: Question(name, Leaf(name)) for name in ("mint", "Real_t") if build.text and name not in build.ours}
+    own = {
+        name: Question(name, Leaf(name), macro=True)
+        for name in ("mint", "Real_t")
+        if build.text and name not in build.ours
+    }
     found = {name: element.dtype for name, element in ask(build, own).items()}
     return Defaults(found.get("mint", usual.integer), found.get("Real_t", usual.real))
 
@@ -100,7 +105,7 @@ def _reported(build: Build, name: str) -> list[Reflected] | int:
             return count
         parameter, type_name, address, access, qualifiers = (checked(reply, f"describing {name}") for reply in replies)
         parameter = quirks.as_written(parameter, build.text)
-        base = type_name.removesuffix("*").strip()
+        base = _ARRAYS.sub("", type_name.removesuffix("*")).strip()
         if "(" not in base and "*" not in base and (known := _OBJECT.search(base)):
             base = known[1]
         element = Element(np.dtype(np.uintp)) if base.endswith("*") else builtin(base.removeprefix("atomic_"))
@@ -117,32 +122,27 @@ def _unresolved(parameters: list[Reflected] | int) -> Iterable[tuple[int, Reflec
 def _resolve(build: Build, kernels: dict[str, list[Reflected] | int]) -> None:
     if not build.text:
         return
-    # The readings of a source differ in the driver's own macros. The compiler refuses members that it does not have,
-    # so the one with more of them goes first, and the last resort is a size without members.
-    for outline in [*sorted(build.outlines, key=lambda outline: -outline.shapes.member_count), None]:
-        questions: dict[str, Question] = {}
-        waiting: list[tuple[list[Reflected], int, str]] = []
-        for name, parameters in kernels.items():
-            for index, parameter in _unresolved(parameters):
-                assert isinstance(parameters, list)
-                question = _question(parameter, outline, name, index)
-                if question and (base := _object_type(question.shape)):
-                    parameters[index] = replace(parameter, base=base)
-                elif question and not (_lacks_a_body(question.shape) if outline else _is_opaque(parameter, build)):
-                    questions[question.spelling] = question
-                    waiting.append((parameters, index, question.spelling))
-        answers = {spelling: element for spelling, element in ask(build, questions).items() if element.size}
-        for parameters, index, spelling in waiting:
-            parameters[index] = replace(parameters[index], element=answers.get(spelling))
+    questions: dict[str, Question] = {}
+    waiting: list[tuple[list[Reflected], int, str]] = []
+    for name, parameters in kernels.items():
+        for index, parameter in _unresolved(parameters):
+            assert isinstance(parameters, list)
+            question = _question(parameter, build.outline, name, index)
+            if question and (base := _object_type(question.shape)):
+                parameters[index] = replace(parameter, base=base)
+            elif question and not (build.outline and _lacks_a_body(question.shape)):
+                questions[question.spelling] = question
+                waiting.append((parameters, index, question.spelling))
+    answers = {spelling: element for spelling, element in ask(build, questions).items() if element.size}
+    for parameters, index, spelling in waiting:
+        parameters[index] = replace(parameters[index], element=answers.get(spelling))
 
 
 def _question(parameter: Reflected, outline: Outline | None, kernel: str, index: int) -> Question | None:
     shapes = outline.shapes if outline else Shapes()
     spelling, is_pointer = parameter.base, parameter.address is not AddressQualifier.Private
-    stars = parameter.type_name.endswith("*")
-    if (
-        "(" in spelling
-    ):  # The driver expanded a typedef into something that cannot be written, so use the source's word.
+    stars = parameter.type_name.endswith("*") or "(*)" in parameter.type_name
+    if "(" in spelling:  # The driver expanded a typedef into what cannot be written, so use the source's word.
         declared = outline.parameters.get(kernel, [])[index : index + 1] if outline else []
         words = [token for tokens in declared for token in tokens if token in shapes.typedefs]
         if not words:
@@ -154,7 +154,7 @@ def _question(parameter: Reflected, outline: Outline | None, kernel: str, index:
             spelling, shape = f"__typeof__(**({spelling} *)0)", shape.target
         elif is_pointer and not stars and not isinstance(shape, Array) and not _object_type(shape):
             return None  # A pointer of which the source's outline knows nothing.
-        while isinstance(shape, Array):  # A pointer to arrays takes what a pointer to their items does.
+        while isinstance(shape, Array):
             spelling, shape = f"__typeof__(**({spelling} *)0)", shape.item
         return Question(spelling, shape)
     return None
@@ -166,12 +166,5 @@ def _object_type(shape: Shape) -> str:
 
 
 def _lacks_a_body(shape: Shape) -> bool:
+    """Asking for the size of a struct that is only declared would fail, and make the driver say so."""
     return isinstance(shape, Record) and shape.members is None
-
-
-def _is_opaque(parameter: Reflected, build: Build) -> bool:
-    """Whether the source only declares this struct. Asking for its size would fail, and make the driver say so."""
-    with suppress(Unreadable):
-        shapes = [outline.shapes.of(tokenize(parameter.base)) for outline in build.outlines]
-        return bool(shapes) and all(map(_lacks_a_body, shapes))
-    return False

@@ -113,7 +113,7 @@ class _Inliner:
             raise BuildError(f"{self._open[0][1]} includes more than {_limits.INCLUDES} headers, which is the limit")
         if any(key in level for level in self._present):
             return
-        if any(key == opened for opened, _ in self._open):
+        if [opened for opened, _ in self._open].count(key) > 1:  # Once is a template that includes itself.
             chain = " -> ".join([*(name for _, name in self._open), str(path)])
             self._emit(f"{place}#error {quote(f'include cycle without a guard: {chain}')}\n")
         elif len(self._open) > _limits.INCLUDE_DEPTH:

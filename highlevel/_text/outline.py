@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from .constants import evaluate
 from .lexing import Unreadable, closing, is_name, split
-from .preprocessor import Reading, readings
+from .preprocessor import Judge, Reading, read
 from .shapes import Shapes
 
 _TAKE_AN_AXIS = {
@@ -31,7 +31,7 @@ class Usage(NamedTuple):
 
 
 class Outline:
-    """The functions and types of one reading of a source."""
+    """The functions and types of a source."""
 
     def __init__(self, reading: Reading) -> None:
         self.macros = reading.macros
@@ -65,19 +65,12 @@ class Outline:
         return Usage(max(known) + 1 if certain else None, "get_global_size" in names)
 
 
-def outlines(text: str) -> list[Outline]:
-    """An outline for each way in which the source may read. None, where it cannot be followed."""
+def outline_of(text: str, judge: Judge) -> Outline | None:
+    """None, where the source cannot be followed."""
     try:
-        return [Outline(reading) for reading in readings(text)]
-    except Unreadable:
-        return []
-
-
-def agreed_usage(candidates: Sequence[Outline], kernel: str) -> Usage:
-    """A kernel's usage, with its dimensions unknown unless all the readings that have the kernel agree."""
-    usages = [outline.usage(kernel) for outline in candidates if kernel in outline.parameters]
-    counts = {usage.dimensions for usage in usages}
-    return Usage(counts.pop() if len(counts) == 1 else None, any(usage.reads_global_size for usage in usages))
+        return Outline(read(text, judge))
+    except (Unreadable, RecursionError):
+        return None
 
 
 def _axis(body: list[str], start: int) -> int | None:

@@ -6,14 +6,17 @@ import re
 
 from .lexing import mask
 from .options import define_lines, defined_by
-from .outline import outlines
+from .outline import outline_of
+from .preprocessor import Judge
 from .shapes import Leaf
 from .source import Source
 
 _VENDORS = {"NVIDIA": r"\bnvidia\b", "AMD": r"\b(advanced micro devices|amd|ati|authenticamd)\b", "INTEL": r"intel\b"}
 _DOUBLE = "USING_DOUBLE_PRECISIONQ"
 # Ray tracers have a `mint` beside their `maxt`. No type can stand in these places.
-_MINT_AS_A_VARIABLE = re.compile(r"(?:\.|->|\b(?:float|double)\d*\s)\s*mint\b|\bmint\s*=(?!=)")
+_MINT_AS_A_VARIABLE = re.compile(
+    r"(?:\.|->|\b(?:float|double|u?(?:char|short|int|long))\d*\s)\s*mint\b|\bmint\s*=(?!=)"
+)
 
 
 def vendor_macro(vendor: str) -> str:
@@ -21,7 +24,7 @@ def vendor_macro(vendor: str) -> str:
     return "OPENCLLINK_USING_" + next(found, "GENERIC")
 
 
-def prepare(source: Source, vendor: str, double: bool) -> tuple[str, dict[str, str]]:
+def prepare(source: Source, vendor: str, double: bool, judge: Judge) -> tuple[str, dict[str, str]]:
     """The text that the compiler gets, and the definitions in it that are ours."""
     defaults = {"USING_OPENCL_FUNCTION": "1", vendor_macro(vendor): "1", "mint": "long"}
     defaults |= {"Real_t": "double", _DOUBLE: "1"} if double else {"Real_t": "float"}
@@ -29,12 +32,12 @@ def prepare(source: Source, vendor: str, double: bool) -> tuple[str, dict[str, s
     defaults = {name: text for name, text in defaults.items() if name not in given}
     if given.get("Real_t", "double") != "double":
         defaults.pop(_DOUBLE, None)
-    _yield_to_source(defaults, define_lines(given), source.text)
+    _yield_to_source(defaults, define_lines(given), source.text, judge)
     pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if double else ""
     return f'#line 1 "<defines>"\n{pragma}{define_lines(defaults | source.defines)}{source.text}', defaults
 
 
-def _yield_to_source(defaults: dict[str, str], given: str, text: str) -> None:
+def _yield_to_source(defaults: dict[str, str], given: str, text: str, judge: Judge) -> None:
     """Drop the defaults that the source defines itself, in a branch that counts."""
     code = mask(text)
     if "mint" in code and _MINT_AS_A_VARIABLE.search(code):
@@ -45,9 +48,11 @@ def _yield_to_source(defaults: dict[str, str], given: str, text: str) -> None:
     if not doubtful:
         return
     certain = define_lines({name: value for name, value in defaults.items() if name not in doubtful})
-    found = outlines(f"{certain}{given}{text}\n;typedef Real_t highlevel_real;")
+    found = outline_of(f"{certain}{given}{text}\n;typedef Real_t highlevel_real;", judge)
+    if found is None:
+        return
     for name in doubtful:
-        if any(name in outline.macros or name in outline.shapes.typedefs for outline in found):
+        if name in found.macros or name in found.shapes.typedefs:
             del defaults[name]
-    if found and all(outline.shapes.typedefs.get("highlevel_real") == Leaf("float") for outline in found):
+    if found.shapes.typedefs.get("highlevel_real") == Leaf("float"):
         defaults.pop(_DOUBLE, None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import _limits
@@ -13,8 +13,10 @@ from .lexing import Unreadable, is_name, mask, split, tokenize
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.DOTALL)
 _DRIVERS_OWN = re.compile(r"__|_[A-Z]|cl_|CL_|FP_")
-_VERSION = re.compile(r"CL_VERSION_(\d)_(\d)")
+_ROUNDS = 8
 _END = "\0"  # starts the mark that follows a macro's replacement, and never a token
+
+Judge = Callable[[Collection[str]], dict[str, bool] | None]
 
 
 class _Macro(NamedTuple):
@@ -27,29 +29,34 @@ class Reading(NamedTuple):
     macros: frozenset[str]
 
 
-def readings(text: str) -> list[Reading]:
-    """The source's tokens: once, or twice where it tests macros that only the driver knows.
-
-    The first reading takes all those as undefined and the second as defined. There is none of a source that cannot be
-    followed.
-    """
+def read(text: str, judge: Judge) -> Reading:
+    """The tokens that the compiler will see. `judge` asks it about the conditions that test the driver's own macros."""
     code = mask(text.replace("\\\n", ""))
-    own = frozenset(re.findall(r"#[ \t]*define[ \t]+(\w+)", code))
-    try:
-        first = _Preprocessor(own, assume_defined=False)
-        found = [first.run(code)]
-        if first.assumed:
-            found.append(_Preprocessor(own, assume_defined=True).run(code))
-    except (Unreadable, RecursionError):
-        return []
-    return found
+    own = defined_names(code)
+    verdicts: dict[str, bool] = {}
+    for _ in range(_ROUNDS):  # A verdict can open a branch that has more such conditions.
+        preprocessor = _Preprocessor(own, verdicts)
+        reading = preprocessor.run(code)
+        if not preprocessor.undecided:
+            return reading
+        answers = judge(preprocessor.undecided)
+        if answers is None:
+            break
+        verdicts |= answers
+        if not any(answers.values()):  # They are as this round took them to be.
+            return reading
+    raise Unreadable
+
+
+def defined_names(code: str) -> frozenset[str]:
+    """The macros that a source defines anywhere."""
+    return frozenset(re.findall(r"#[ \t]*define[ \t]+(\w+)", code))
 
 
 class _Preprocessor:
-    def __init__(self, own: frozenset[str], assume_defined: bool) -> None:
-        self.assumed = False
-        self._own = own
-        self._assume_defined = assume_defined
+    def __init__(self, own: frozenset[str], verdicts: dict[str, bool]) -> None:
+        self.undecided: set[str] = set()
+        self._own, self._verdicts = own, verdicts
         self._macros: dict[str, _Macro] = {}
         self._budget = _limits.SCANNED_TOKENS
         self._branches: list[tuple[bool, bool]] = []  # for each open conditional: in force now; none later can be
@@ -92,20 +99,19 @@ class _Preprocessor:
     def _holds(self, condition: str) -> bool:
         def answer(match: re.Match[str]) -> str:
             name = match[1] or match[2]
-            return " 1 " if name in self._macros or self._driver_value(name) else " 0 "
+            return " 1 " if name in self._macros else match[0] if self._is_drivers(name) else " 0 "
 
         condition = re.sub(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", answer, condition)
-        condition = re.sub(r"\b(__has_\w+)\s*\([^()]*\)", r"\1", condition)
         tokens = self._expand(tokenize(condition), set())
-        return bool(evaluate([str(self._driver_value(token)) if is_name(token) else token for token in tokens]))
+        if not any(map(self._is_drivers, tokens)):
+            return bool(evaluate([str(int(token == "true")) if is_name(token) else token for token in tokens]))
+        condition = " ".join(tokens)
+        if condition not in self._verdicts:
+            self.undecided.add(condition)
+        return self._verdicts.get(condition, False)
 
-    def _driver_value(self, name: str) -> int:
-        if version := _VERSION.fullmatch(name):
-            return int(version[1]) * 100 + int(version[2]) * 10
-        if name in self._own or not _DRIVERS_OWN.match(name):
-            return int(name == "true")
-        self.assumed = True
-        return 1000 if self._assume_defined else 0  # above every version number
+    def _is_drivers(self, name: str) -> bool:
+        return name not in self._own and _DRIVERS_OWN.match(name) is not None
 
     def _expand(self, tokens: Sequence[str], active: set[str]) -> list[str]:
         done: list[str] = []

@@ -42,7 +42,6 @@ class Shapes:
 
     def __init__(self) -> None:
         self.typedefs: dict[str, Shape] = {}
-        self.member_count = 0
         self._tags: dict[str, Record] = {}
 
     def declare(self, tokens: Sequence[str]) -> None:
@@ -77,7 +76,6 @@ class Shapes:
         if end:
             lines = [self._declaration(line) for line in split(rest[1 : end - 1], ";") if line]
             record.members = {name: shape for line in lines for name, shape in line.items()}
-            self.member_count += len(record.members)
         return record, rest[end:]
 
 

@@ -27,8 +27,7 @@ def as_array(value: Any, target: DType | None) -> Array:
         return value
     if isinstance(value, (list, tuple, range, Mapping)):
         return _from_python(value, target)
-    if isinstance(value, np.ma.MaskedArray if type(value).__name__ == "MaskedArray" else ()) and value.mask.any():
-        raise ArgumentError("a masked array has no values under its mask: call its filled() first")
+    _refuse_mask(value)
     if isinstance(value, (np.ndarray, np.generic, numbers.Number)):
         return np.asarray(value)
     if type(value).__module__.startswith("pyopencl"):
@@ -66,6 +65,8 @@ def components(source: Array, width: int) -> Array:
     names = source.dtype.names or ()
     if len(names) not in (width, 4 if width == 3 else width):
         raise ArgumentError(f"it got {_values_of(source.dtype)}")
+    if set(names[:width]) == set("xyzw"[:width]):
+        names = tuple("xyzw")
     return np.stack([source[name] for name in names[:width]], axis=-1)
 
 
@@ -112,6 +113,11 @@ def whole_numbers(value: Any, what: str) -> tuple[int, ...]:
     return found
 
 
+def _refuse_mask(value: Any) -> None:
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and any(value.mask.tobytes()):
+        raise ArgumentError("a masked array has no values under its mask: call its filled() first")
+
+
 def _from_protocols(value: Any, target: DType | None) -> Array:
     if hasattr(value, "__dlpack_device__"):
         if value.__dlpack_device__()[0] not in _DLPACK_HOST:
@@ -132,11 +138,14 @@ def _from_python(value: Any, target: DType | None) -> Array:
     try:
         if target is not None and target.names:
             return _from_records(value, target)
+        for item in value if isinstance(value, (list, tuple)) and hasattr(_first(list(value[:1])), "mask") else ():
+            _refuse_mask(item)
         array = np.array(value)
         # NumPy makes reals of a list that mixes large integers with others, which would round them.
         integral = target is None or target.kind in "iu"
         if integral and array.dtype.kind == "f" and array.size and np.abs(array).max() >= 2**53:
-            return np.array(value, object)
+            exact = np.array(value, object)
+            return exact if any(isinstance(item, (int, np.integer)) for item in exact.flat) else array
         return array
     except ArgumentError:
         raise
@@ -238,7 +247,7 @@ def _assign_struct(target: Array, source: Array) -> None:
             elif field.dtype.kind == "c" and into.shape == (*field.shape, 2):
                 field = np.stack([field.real, field.imag], axis=-1)
             if into.shape == (*target.shape, 3) and field.shape == (*source.shape, 4) and _padded(name, target.dtype):
-                field = field[..., :3]
+                field = field if field[..., 3].any() else field[..., :3]  # Only zeros are padding.
             if into.shape != field.shape:
                 raise ArgumentError(f"it has the shape {into.shape[target.ndim :]}, not {field.shape[source.ndim :]}")
             assign(into, field)

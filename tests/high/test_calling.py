@@ -84,6 +84,7 @@ def test_a_parameter_may_be_named_like_an_option_a_keyword_or_a_method():
         ((hl.out(1), [1], 1), {}, "cannot write"),
         ((hl.local(1), [1], 1), {}, "'a'"),
         ((np.ma.array([1, 2], mask=[0, 1]), [1], 1), {}, "masked"),
+        (([np.ma.array([1, 2], mask=[0, 1])], [1], 1), {}, "masked"),
         (([1], [1], [1]), {}, "parameter 3 'n' is an int, and it takes one value"),
         (([1], [1], None), {}, "'n'"),
     ],
@@ -203,13 +204,29 @@ def test_a_cpu_device_reads_a_const_input_where_it_lies(context):
     assert where(data, hl.out(1), threads=1).out[0] == data.ctypes.data
 
 
-def test_a_kernel_may_cast_its_pointer_to_a_wider_type():
+@pytest.mark.parametrize(
+    ("preamble", "pointer"),
+    [
+        ("", "(__global const float16 *)a"),
+        ("", "(__global const float16 * restrict)a"),
+        ("typedef __global const float16 *wide;", "(wide)a"),
+        ("#define WIDE __global const float16 *", "(WIDE)a"),
+    ],
+)
+def test_a_kernel_may_cast_its_pointer_to_a_wider_type(preamble, pointer):
     widen = hl.load(
-        "__kernel void k(__global const float *a, __global float16 *out) { *out = *(__global const float16 *)a; }"
+        f"{preamble}\n__kernel void k(__global const float *a, __global float16 *out) {{ *out = *{pointer}; }}"
     )
     data = np.arange(64, dtype=np.float32)
     for start in range(8):
         same(widen(data[start:], hl.out(16), threads=1).out, data[start : start + 16])
+
+
+def test_a_kernel_that_casts_const_away_still_changes_no_array():
+    scribble, data = hl.load("__kernel void k(__global const int *a) { *(__global int *)a = 7; }"), np.zeros(64, "i4")
+    for start in range(32):
+        scribble(data[start:], threads=1)
+    assert not data.any()
 
 
 def test_an_allocation_that_is_too_large():

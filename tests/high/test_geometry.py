@@ -27,11 +27,14 @@ __kernel void chosen(__global const int *a, __global int *out) { count(out, AXIS
 #else
 __kernel void chosen(__global const int *a, __global int *out) { count(out, AXIS(0), 0, 0); }
 #endif
-__kernel void doubtful(__global const int *a, __global int *out) {
-#ifdef __SOME_VENDOR__
-    row();
+__kernel void by_driver(__global const int *a, __global int *out) {
+#if __OPENCL_VERSION__ >= 120 && !defined(__SOME_VENDOR__)
+#ifdef CL_VERSION_1_1
+    count(out, AXIS(0), row(), 0);
 #endif
+#else
     count(out, AXIS(0), 0, 0);
+#endif
 }
 """
 
@@ -57,6 +60,7 @@ def launched(function, shape, *extra, **options):
         ("chosen", (2, 3), {}, (6, 1, 1)),
         ("fixed", (2, 3), {}, (8, 1, 1)),
         ("two", (2, 3), {}, (3, 2, 1)),
+        ("by_driver", (2, 3), {}, (3, 2, 1)),
         ("two", (6,), {}, (6, 1, 1)),
         ("two", (2, 5, 3), {}, (5, 2, 1)),
         ("two", (3, 5), {"block": (2, 2)}, (6, 4, 1)),
@@ -94,7 +98,7 @@ def test_offset():
     same(hl.load(ADD)([1] * 4, [0] * 4, 4, threads=2, offset=1).b, [0, 1, 1, 0])
 
 
-@pytest.mark.parametrize(("name", "shape"), [("free_axis", (2, 3)), ("doubtful", (2, 3)), ("two", (2, 2, 2, 2))])
+@pytest.mark.parametrize(("name", "shape"), [("free_axis", (2, 3)), ("two", (2, 2, 2, 2))])
 def test_in_doubt_the_error_asks_for_threads(program, name, shape):
     with pytest.raises(hl.ArgumentError, match="threads="):
         launched(program[name], shape)
@@ -126,6 +130,7 @@ def test_rounding_warns_once_where_the_kernel_reads_the_global_size(program):
     pitch = hl.load("__kernel void k(__global int *out) { *out = get_global_size(0); }", block=4)
     with pytest.warns(UserWarning, match="get_global_size") as caught:
         assert [pitch(hl.out(size)).out[0] for size in (4, 5, 9)] == [4, 8, 12]
+        pitch.bind(hl.Memory.allocate(5, "i4"))
     assert [warning.filename for warning in caught] == [__file__]
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -34,6 +34,7 @@ def test_memory_is_changed_on_the_device_and_returned():
 def test_types_of_loaded_data():
     real = np.float64 if hl.current_device().supports_double else np.float32
     cases = [([1, 2], np.int64), ([[1.5]], real), ([True], np.int64), (np.ones(1, ">i2"), np.int16), (b"a", np.uint8)]
+    cases += [([np.array([np.inf, 1], "f4")], np.float32), ([np.float64(1e20), 1], real)]
     for data, dtype in cases:
         assert Memory.load(data).dtype == dtype
     assert Memory.allocate((2, 5), "Float[3]").shape == (2, 5, 4)
@@ -134,6 +135,8 @@ def test_views_share_their_memory():
         with pytest.raises(hl.ArgumentError):
             wrong()
     assert len(list(memory)) == 4
+    with pytest.raises(hl.ArgumentError, match="no row 4"):
+        memory[4]
 
 
 def test_a_view_that_is_not_aligned_for_a_kernel():

@@ -56,6 +56,7 @@ def test_members_under_conditions_are_those_that_the_compiler_saw():
         int c;
     #endif
     #ifdef __NO_DRIVER_DEFINES_THIS__
+        int d;
     #endif
     } thing;"""
     assert copier("thing", preamble, defines={"WIDE": 1}).arguments[0].dtype.names == ("a", "c")
@@ -157,3 +158,25 @@ def test_typedefs_of_images_and_samplers():
     function = hl.load(source)
     assert function(np.array([[1.0, 2.0]]), hl.Sampler(), hl.out(1), threads=1).out[0] == 2
     assert function.arguments[0].access is AccessQualifier.ReadOnly
+
+
+def test_the_sources_macros_do_not_change_what_its_types_are():
+    source = """#define long int
+        #define double float
+        typedef int index; typedef float real; typedef struct { real x; } point;
+        __kernel void k(index a, real b, point c) {}
+        #define real int
+        #define x y"""
+    assert [one.dtype for one in hl.load(source).arguments] == [np.int32, np.float32, np.dtype([("x", "f4")])]
+
+
+def test_pointers_to_arrays(capfd):
+    function = hl.load(
+        "typedef short s; __kernel void k(__global float (*a)[3], __global s b[][2]) { a[1][2] = b[1][0]; }"
+    )
+    same(function(hl.out((2, 3)), [[1, 2], [3, 4]], threads=1).a, [[0, 0, 0], [0, 0, 3]])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_member_may_be_called_mint():
+    assert copier("span", "typedef struct { int mint; int maxt; } span;").arguments[0].dtype.names == ("mint", "maxt")

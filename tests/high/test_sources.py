@@ -267,5 +267,15 @@ def test_printf_has_printed_when_a_waiting_call_returns():
         os.write(1, b"host\\n")
         say(hl.Memory.load([2], "i4")).a.get()
         os.write(1, b"host\\n")
+        unchanged = hl.Memory.load([3], "i4")
+        hl.load('__kernel void k(__global const int *a) { printf("kernel %d\\\\n", *a); }')(unchanged)
+        unchanged.get()
+        os.write(1, b"host\\n")
     """
-    assert output_of(script).split("\n") == ["kernel 1", "host", "kernel 2", "host", ""]
+    assert output_of(script).split("\n") == ["kernel 1", "host", "kernel 2", "host", "kernel 3", "host", ""]
+
+
+def test_a_template_may_include_itself(tmp_path):
+    text = f'#ifndef N\n#define N 3\n#include "k.cl"\n#define VALUE three()\n{VALUE}\n'
+    text += "#else\nint three(void) { return N; }\n#endif"
+    assert value_of(write(tmp_path, k_cl=text) / "k.cl") == 3

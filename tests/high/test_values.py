@@ -95,6 +95,7 @@ def test_vectors(width, context):
 def test_vectors_spelled_as_structs():
     data = np.array([(1, 2, 3, 0), (4, 5, 6, 0)], [(name, "f4") for name in ("x", "y", "z", "padding")])
     same(copier("float3")(data, hl.out((2, 3))).target, [[1, 2, 3], [4, 5, 6]])
+    same(copier("int2")(np.array([(1, 2)], [("y", "i4"), ("x", "i4")]), hl.out(2)).target, [2, 1])
 
 
 def test_the_widest_vector_at_every_alignment():
@@ -142,6 +143,7 @@ def test_a_struct_by_value():
         ((1, (2, 3, 4), 0.5), "field 'c'"),
         ((1, 2, 5), "field 'b'"),
         (np.zeros((), [("a", "i1"), ("b", "f4", 3), ("d", "i4")]), "a, b, d"),
+        (np.ones((), [("a", "i1"), ("b", "f4", 4), ("c", "i4")]), "field 'b'"),
         (3, "a, b, c"),
     ]:
         with pytest.raises(hl.ArgumentError, match=message):
