@@ -13,7 +13,7 @@ from .._data.memory import Memory
 from .._errors import ArgumentError
 from .._runtime.pools import address_of
 from .._values.elements import WIDEST, Array
-from . import guards
+from . import guards, repeat
 from .hostdata import HostBuffer, HostImage
 from .kernel import Kernel, Plan
 from .outputs import Outputs
@@ -22,12 +22,25 @@ _SNAPSHOT_BYTES = 1 << 16  # Inputs this small are copied where that saves the c
 
 
 def call(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
+    try:
+        prepared: repeat.Repeat = plan.repeats.pop()
+    except IndexError:
+        return _call_afresh(kernel, plan, values)
+    outputs = prepared.run(kernel, plan, values)
+    if not plan.repeats:
+        plan.repeats.append(prepared)
+    return _call_afresh(kernel, plan, values) if outputs is None else outputs
+
+
+def _call_afresh(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
     queue, transfer, inplace = kernel.queue, kernel.context._transfer, plan.options.inplace
     buffers, images = _host_arguments(kernel, values, inplace)
     arguments: tuple[HostBuffer | HostImage, ...] = (*buffers, *images)
     returned = [argument for argument in arguments if argument.returned]
     # Where all the outputs stay on the device, nothing needs the call to wait.
     waits = bool(returned) or not kernel.returned or queue.prints or _size(buffers) > _SNAPSHOT_BYTES
+    if returned and kernel.unchecked and not (images or inplace):
+        repeat.consider(kernel, plan, buffers)
     results, done = list(values), ctypes.c_void_p()
     try:
         _stage(kernel, buffers, waits and transfer.shares_memory, inplace)

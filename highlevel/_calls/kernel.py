@@ -134,12 +134,14 @@ class Kernel:
 class Plan:
     """The launch for one set of options. It holds while the extents of the kernel's arguments stay the same."""
 
-    __slots__ = ("enqueue", "extents", "options")
+    __slots__ = ("enqueue", "extents", "last_forms", "options", "repeats")
 
     def __init__(self, options: Options) -> None:
         self.options = options
         self.extents: object = None
         self.enqueue: Enqueue = _launch_nothing
+        self.last_forms: object = None  # of the arrays of its last call
+        self.repeats: list[Any] = []  # at most one `Repeat`, in a list so that a thread can take it in one step
 
     def update(self, kernel: Kernel) -> Enqueue:
         if self.extents is not kernel.shared.extents:

@@ -86,8 +86,11 @@ class Slot:
     def _store(self, data: bytes | None, sent: object) -> None:
         self.token = self._sent = NOTHING
         if code := self._set(self._handle, self._index, self._size, data):
-            raise failure(code, f"setting the argument '{self.parameter.name}'")
+            raise self._failure(code)
         self._sent = sent
+
+    def _failure(self, code: int) -> Exception:
+        return failure(code, f"setting the argument '{self.parameter.name}'")
 
     def _resize(self, extent: Shape | None) -> None:
         self._shared.extents = object()
@@ -120,8 +123,11 @@ class ValueSlot(Slot):
             data = self._pack(value)
         except (struct.error, OverflowError):
             return super().send(value)
-        if data != self._sent:
-            self._store(data, data)
+        if data != self._sent:  # This is `_store`, written out for the scalar that changes at every call.
+            self.token = self._sent = NOTHING
+            if code := self._set(self._handle, self._index, self._size, data):
+                raise self._failure(code)
+            self._sent = data
         self.token = value
         return True
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from functools import partial
 from typing import Any
 
 from rawcl import CL, CLBuffer, CLResultCode, c
@@ -99,15 +100,31 @@ class Transfer:
 
     def stage(self, layout: Layout) -> Staged:
         """A private copy for one call."""
-        if layout.nbytes >= self._small:
+        if not self.keeps(layout.nbytes):
             return self._stage_large(layout)
-        size = 1 << (layout.nbytes | 4095).bit_length()
+        staged = self.keep(layout)
+        layout.fill(staged.raw)
+        return staged
+
+    def keeps(self, nbytes: int) -> bool:
+        """Whether data of this size passes through a `Scratch`."""
+        return nbytes < self._small
+
+    def keep(self, layout: Layout) -> Staged:
+        size = 1 << (max(layout.nbytes - 1, 0) | 4095).bit_length()
         try:
             scratch = self._scratch[size].pop()
         except (KeyError, IndexError):
             scratch = with_room(lambda: self._make_scratch(size))
-        layout.fill(scratch.raw)
         return Staged(layout, scratch.buffer, scratch.raw, scratch)
+
+    def prepared_moves(self, staged: Staged) -> tuple[Any, Any]:
+        """The upload and the download of a `Scratch`, where it needs them. Each takes the place for an event."""
+        if self.shares_memory or not staged.scratch:
+            return None, None
+        place = (self.queue.owned.pointer, staged.buffer.pointer, False, None)
+        rest = (pointer(staged.layout.nbytes), pointer(staged.scratch.address), 0, None)
+        return partial(self._commands.write, *place, *rest), partial(self._commands.read, *place, *rest)
 
     def wrap(self, layout: Layout, array: Array, address: int) -> Staged:
         """The array itself for one call."""

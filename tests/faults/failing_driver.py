@@ -88,7 +88,7 @@ def load(add):
 
 
 def call_on_arrays(add):
-    for data in (SMALL, LARGE):
+    for data in (*[SMALL[:64]] * 3, SMALL, LARGE):  # A small call takes a way of its own from its third time.
         assert np.array_equal(add(data, data, 2).b, 3 * data)
 
 

@@ -43,7 +43,7 @@ def test_eight_threads_share_one_function(env):
             ones, total = hl.Memory.load(np.full(16, k, "f4")), hl.Memory.allocate(16, "f4")
             for i in range(100):
                 add(ones, total, 8 + k)
-                assert add([k] * 16, [i] * 16, 16).b.tolist() == [k + i] * 16
+                assert add(np.full(16, k), np.full(16, i), 16).b.tolist() == [k + i] * 16
             return total.get().tolist() == [100 * k] * (8 + k) + [0] * (8 - k)
         print(*ThreadPoolExecutor(8).map(work, range(8)))
     """
@@ -59,7 +59,7 @@ def test_closing_and_unloading_under_other_threads(env):
             try:
                 while True:
                     function(memory, memory, 0)
-                    function([1], [2], 1)
+                    function(np.ones(1), np.ones(1), 1)
                     memory.get()
             except hl.UnloadedError:
                 ends.append("refused")

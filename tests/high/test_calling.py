@@ -246,3 +246,24 @@ def test_unchanged_arguments_are_not_sent_again(context):
     add(a, b, 1)
     assert sent == [0, 1, 2, 2]
     same(b.get(), [4])
+
+
+def test_a_small_call_that_repeats_sees_every_change():
+    function = hl.load(
+        """__kernel void k(__global const int *a, __global int *b, __global int *c, __global const int *d, int at) {
+            b[at] += a[at]; c[at] = d ? *d : -1; }"""
+    ).using(threads=1)
+    a, b, results, expected = np.zeros(8, np.int64), np.arange(8, dtype=np.int32), [], []
+    extras = [None] * 4 + [hl.Memory.load([5], "i4"), [6], None, None]
+    for at, extra in enumerate(extras):
+        a[at] = at % 2
+        results.append(function(a, b, hl.out(8), extra, at))
+        here = np.arange(8) == at
+        expected.append((b + here * a, here * (-1 if extra is None else np.asarray(extra)[0])))
+    for result, wanted in zip(results, expected, strict=True):
+        same(np.array(result), wanted)
+    same(function(a[:4], b[::-2], hl.out(4), None, 1).b, [7, 6, 3, 1])
+    for wrong in (a + 2**40, a + 0.5):
+        with pytest.raises(hl.ArgumentError, match="'a'"):
+            function(wrong, b, hl.out(8), None, 0)
+    same(b, range(8))

@@ -2,6 +2,7 @@ import gc
 import os
 import threading
 
+import numpy as np
 import pytest
 
 import highlevel as hl
@@ -77,10 +78,11 @@ def test_closing_releases_everything():
         launch = add.bind(view, view, 1)
         launch.time()
         add(memory, memory, 1)
-        result = add([1], [2], 1).b
+        result = [add(np.ones(1), np.full(1, 2), 1).b for _ in range(3)][-1]
     assert live_count() == before
     same(result, [3])
     uses = [memory.get, launch, lambda: add(memory, memory, 1), lambda: add([1], [2], 1), lambda: program.binary]
+    uses.append(lambda: add(np.ones(1), np.full(1, 2), 1))
     for use in [*uses, lambda: context.handle, lambda: hl.load(ADD, device=context), context.__enter__]:
         with pytest.raises(hl.UnloadedError, match="closed"):
             use()

@@ -48,18 +48,18 @@ def _in_and_out(bench: Bench, n: int, repeats: int) -> dict[str, Times]:
     sides["tuned"] = (_pinned if bench.gpu else _host_pointers)(bench, kernel, x, y)
     if bench.gpu and cupy():
         sides["CuPy"] = _with_cupy(x, y)
-    expected = y + 2 * x
 
     def repeated(side: Callable[[], Any]) -> Callable[[], None]:
         def many() -> None:
-            for _ in range(repeats):
+            for number in range(repeats):
+                x[0] = number  # We would not upload a small input again that has not changed.
                 side()
 
         return many
 
     times = bench.race({name: repeated(side) for name, side in sides.items()}, repeats)
     for side in sides.values():
-        np.testing.assert_array_equal(side(), expected)
+        np.testing.assert_array_equal(side(), y + 2 * x)
     return times
 
 
