@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from rawcl import c
@@ -31,6 +32,7 @@ class Loaded:
     def __init__(self, kernel: Kernel, types: Any, outputs: Any) -> None:
         self.kernel, self.types, self.outputs = kernel, types, outputs
         self.plans: dict[Any, Plan] = {}
+        self._free_options = set(Options._fields) - kernel.indices.keys()  # those that no parameter hides
 
     def plan(self, options: Options, given: dict[str, Any]) -> Plan:
         """The plan for these options with some changed. Equal ones get the same plan, with its prepared launch."""
@@ -45,6 +47,14 @@ class Loaded:
             self.plans.clear()
         plan = self.plans[key] = Plan(changed(self.kernel, options, given))
         return plan
+
+    def caller(self, plan: Plan) -> Callable[..., Outputs]:
+        return self.kernel.make_call(self.kernel, plan, self._with_keywords, hostcall.call)
+
+    def _with_keywords(self, plan: Plan, values: list[Any], named: dict[str, Any]) -> Outputs:
+        if len(values) != self.kernel.arity or not named.keys() <= self._free_options:
+            values, named = arrange(self.kernel, values, named)
+        return self.caller(self.plan(plan.options, named) if named else plan)(*values)
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:
@@ -77,24 +87,14 @@ class Function:
     """A kernel, from `load` or a `Program`. Call it with arrays, numbers and `Memory`; it returns its outputs."""
 
     __module__ = "highlevel"
+    # As a slot, `__call__` can be each function's own, and no method stands between the user and it.
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+    __call__: Callable[..., Outputs]
 
     def __init__(self, loaded: Loaded, plan: Plan, program: _Program) -> None:
         self._loaded, self._kernel, self._plan, self._program = loaded, loaded.kernel, plan, program
         self.__name__, self.__doc__, self.__signature__ = loaded.kernel.name, loaded.doc, loaded.signature
-
-    def __call__(self, /, *values: Any, **named: Any) -> Outputs:
-        kernel, plan = self._kernel, self._plan
-        if named or len(values) != kernel.arity:
-            arranged, options = arrange(kernel, values, named)
-            values, plan = tuple(arranged), self._loaded.plan(plan.options, options) if options else plan
-        with kernel.lock:
-            if kernel.epoch != kernel.queue.epoch:
-                kernel.refresh()
-            if kernel.unchecked and kernel.send(values):
-                if code := (plan.enqueue if plan.extents is kernel.shared.extents else plan.update(kernel))(None):
-                    raise kernel.failure(code)
-                return kernel.outputs(kernel.pick(values))
-        return hostcall.call(kernel, plan, values)
+        self.__call__ = loaded.caller(plan)
 
     def using(
         self, threads: Any = None, block: Any = None, offset: Any = None, inplace: bool | None = None

@@ -23,7 +23,7 @@ from .._values.declarations import Direction
 from .geometry import Limits, Options, Range, launch_range
 from .outputs import outputs_class
 from .slots import SLOTS, Shared
-from .unrolled import sender
+from .unrolled import specialize
 
 Enqueue = Callable[[Any], int]  # It takes the place for an event, or None, and gives the result code.
 
@@ -43,9 +43,9 @@ class Kernel:
         self.owned: Owned | None = owned
         self.shared = Shared(name, owned, self.context)
         self.slots = tuple(SLOTS[parameter.form](parameter, self.shared) for parameter in parameters)
-        self.send = sender(self.slots)
         self.arrays = [parameter for parameter in parameters if parameter.form in ("buffer", "image")]
         self.returned = [parameter.index for parameter in parameters if parameter.direction is not Direction.Input]
+        self.send, self.make_call = specialize(self.slots, self.returned)
         self.outputs = outputs_class(tuple(parameters[index].name for index in self.returned))
         first = self.returned[0] if self.returned else 0
         # With one index, itemgetter would return the item and not a tuple.

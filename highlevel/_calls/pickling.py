@@ -9,6 +9,7 @@ from typing import Any
 from .._kernels.build import Build
 from .._runtime.selection import choose_context
 from .function import Function, Recipe
+from .outputs import Outputs
 from .program import Program
 
 # A worker drops a function after each task. Keeping the latest builds lets the next task share them.
@@ -25,19 +26,28 @@ class Pending(Function):
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self.__name__ = recipe, recipe.name
+        self.__call__ = self._first_call
+
+    def _first_call(self, /, *values: Any, **named: Any) -> Outputs:
+        Pending._load(self)  # Another thread may have made it a `Function` meanwhile.
+        return self(*values, **named)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("_loaded", "_kernel", "_plan", "_program", "__signature__"):
             raise AttributeError(name)
+        Pending._load(self)
+        return getattr(self, name)
+
+    def _load(self) -> None:
         with _lock:
             if type(self) is Pending:
                 recipe, program = self._recipe, Program.__new__(Program)
                 program._open(recipe.source, choose_context(None))
-                vars(self).update(vars(program._function(recipe.name, recipe.types, recipe.outputs, recipe.options)))
+                loaded = program._function(recipe.name, recipe.types, recipe.outputs, recipe.options)
+                Function.__init__(self, loaded._loaded, loaded._plan, program)
                 if program._build not in _recent:
                     _recent.append(program._build)
                 self.__class__ = Function  # type: ignore[assignment]
-        return getattr(self, name)
 
     def __reduce__(self) -> Any:
         return Pending, (self._recipe,)

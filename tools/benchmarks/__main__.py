@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.benchmarks", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="group", help=f"some of: {', '.join(GROUPS)}")
     parser.add_argument("--device")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the work, to check that the suite runs")
     options = parser.parse_args()
     if unknown := set(options.groups) - GROUPS.keys():

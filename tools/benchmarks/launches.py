@@ -71,6 +71,7 @@ def run(bench: Bench) -> Iterator[Row]:
         "typed changing": lambda: their_call(typed, changing, N),
         "held": their_bound,
     }
+    theirs["ctypes"] = _ctypes_loop(queue, held, count)
     if shutil.which("cc"):
         theirs["C"] = _c_loop(queue, held, count)
     others = {"CuPy": _cupy_loop(count)} if bench.gpu and cupy() else {}
@@ -85,10 +86,25 @@ def run(bench: Bench) -> Iterator[Row]:
     yield Row(f"{work}, one scalar changing", tuned, times["changing"], times["typed changing"], (1.4, 1.05))
     yield Row("Bound launch", tuned, times["bound"], times["typed"], (0.8, 0.8))
     yield Row("Bound launch", "PyOpenCL, arguments set once", times["bound"], times["held"])
+    yield Row("Bound launch", "a bare ctypes call, arguments converted once", times["bound"], times["ctypes"])
     if "C" in times:
         yield Row("Bound launch", "a loop in C", times["bound"], times["C"])
     if "CuPy" in times:
         yield Row(work, "CuPy `RawKernel` (CUDA)", times["call"], times["CuPy"])
+
+
+def _ctypes_loop(queue: Any, kernel: Any, count: int) -> Callable[[], None]:
+    address = rawcl.address_of(rawcl.CLCommandQueue(queue.int_ptr), "clEnqueueNDRangeKernel")
+    handles = [ctypes.c_void_p.from_param(one.int_ptr) for one in (queue, kernel)]
+    arguments = *handles, 1, None, ctypes.byref(ctypes.c_size_t(N)), None, 0, None, None
+    enqueue = ctypes.CFUNCTYPE(ctypes.c_int32)(address)
+
+    def side() -> None:
+        for _ in range(count):
+            enqueue(*arguments)
+        queue.finish()
+
+    return side
 
 
 def _c_loop(queue: Any, kernel: Any, count: int) -> Callable[[], None]:
