@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import ArgumentError
-from .._values.conversion import whole_numbers
+from .._values.counts import whole_numbers
 
 Sizes = tuple[int, ...]
 

@@ -13,11 +13,11 @@ from .._errors import ArgumentError, show
 from .._kernels.signature import Parameter
 from .._runtime.context import Context
 from .._runtime.transfer import Staged, Transfer
-from .._values.conversion import as_array
 from .._values.declarations import Direction
 from .._values.elements import SCALARS, Array, Element
 from .._values.layout import Layout
 from .._values.pillow import Picture, is_picture
+from .._values.reading import as_array
 from .markers import Out
 from .slots import check_rank
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from .._values.conversion import whole_number, whole_numbers
+from .._values.counts import whole_number, whole_numbers
 
 
 @dataclass(frozen=True)

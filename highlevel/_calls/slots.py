@@ -18,7 +18,8 @@ from .._runtime.context import Context
 from .._runtime.driver import failure, pointer
 from .._runtime.ownership import Owned
 from .._runtime.transfer import Staged
-from .._values.conversion import pack, whole_number
+from .._values.conversion import pack
+from .._values.counts import whole_number
 from .._values.layout import Shape, stored_extent
 from .markers import Local
 

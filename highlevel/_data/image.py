@@ -15,7 +15,7 @@ from .._runtime.context import Context
 from .._runtime.driver import checked
 from .._runtime.ownership import Owned, own
 from .._runtime.selection import choose_context
-from .._values.conversion import whole_number, whole_numbers
+from .._values.counts import whole_number, whole_numbers
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import SCALARS, Array, DType, Element
 from .._values.layout import Layout, Shape

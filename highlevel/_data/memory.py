@@ -18,10 +18,12 @@ from .._runtime.driver import checked
 from .._runtime.ownership import Owned, own
 from .._runtime.pools import with_room
 from .._runtime.selection import choose_context
-from .._values.conversion import as_array, pack, whole_numbers
+from .._values.conversion import pack
+from .._values.counts import whole_numbers
 from .._values.declarations import parse_type
 from .._values.elements import WIDEST, Array, DType, Element
 from .._values.layout import Layout, Shape
+from .._values.reading import as_array
 from .resident import Resident, blamed, defaults_of, host_array, natural_dtype, snapshot
 from .storage import SYNCHRONIZED, SharedVirtualStorage, Storage
 

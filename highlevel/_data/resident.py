@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,11 +15,11 @@ from .._runtime import parallel
 from .._runtime.context import Context
 from .._runtime.ownership import Owned, settle
 from .._runtime.pools import host_bytes
-from .._values.conversion import as_array
 from .._values.declarations import Defaults, native
 from .._values.elements import Array, DType, Element
 from .._values.layout import Layout, Shape
 from .._values.pillow import Picture, is_picture
+from .._values.reading import as_array
 from .storage import SYNCHRONIZED, UNSYNCHRONIZED, Storage
 
 Self = TypeVar("Self", bound="Resident")
@@ -190,18 +192,13 @@ class Resident:
         raise NotImplementedError
 
 
-class blamed:
-    """Puts the place of a fault before the clause that conversion raises."""
-
-    def __init__(self, place: str) -> None:
-        self._place = place
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        if isinstance(error, ArgumentError):
-            raise ArgumentError(f"{self._place}: {error}") from None
+@contextmanager
+def blamed(place: str) -> Iterator[None]:
+    """Put the place of a fault before the clause that conversion raises."""
+    try:
+        yield
+    except ArgumentError as error:
+        raise ArgumentError(f"{place}: {error}") from None
 
 
 def snapshot(layout: Layout) -> Array:

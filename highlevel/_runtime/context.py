@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import threading
 import weakref
@@ -14,6 +15,7 @@ from .._errors import ArgumentError, Error, show
 from . import quirks
 from .devices import Device, address_in, adopt_device
 from .driver import checked, process
+from .exiting import at_exit
 from .ownership import Owned, own, settle
 from .queue import Queue
 from .staging import StagingTransfer
@@ -28,6 +30,7 @@ class _Entered(threading.local):
 
 
 entered = _Entered()
+atexit.register(at_exit)
 
 
 class Context:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import atexit
 import contextlib
 import ctypes
 import os
@@ -20,11 +19,10 @@ from .._errors import DeviceError, Error, UnloadedError
 from . import quirks
 from .devices import Device
 from .driver import FORKED, Commands, checked, failure, pointer, process
-from .interrupts import interruptibly, running
-from .ownership import Owned, abandon, settle
+from .interrupts import interruptibly
+from .ownership import Owned, settle
 
 _POLL_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Polling takes a core from a CPU device, so it stops early there.
-_EXIT_SECONDS = 1.0
 _HELD_BYTES = 64 << 20
 _HELD_OBJECT_BYTES = 1 << 18  # what each object counts as, at least
 _STATUS = c.CL_EVENT_COMMAND_EXECUTION_STATUS
@@ -32,7 +30,7 @@ _MAIN_THREAD = threading.main_thread().ident
 _FOUR = pointer(4)
 _yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 
-_queues: weakref.WeakSet[Queue] = weakref.WeakSet()
+queues: weakref.WeakSet[Queue] = weakref.WeakSet()
 _holding: set[Queue] = set()  # A queue that holds something outlives its context, until its work is known to be done.
 
 
@@ -54,7 +52,7 @@ class Queue:
         self._held_bytes = 0
         self.serial = quirks.runs_while_waited_for(device)
         self._poll_seconds = 0 if self.serial else _POLL_SECONDS.get(device.type, 0)
-        _queues.add(self)
+        queues.add(self)
 
     @property
     def is_open(self) -> bool:
@@ -105,7 +103,7 @@ class Queue:
         if self.prints:  # A driver may print only at clFinish, and through C's buffered streams.
             with self.lock:
                 checked(CL.Finish(queue.handle), "waiting for the device")
-            _flush_c_streams()
+            c_library().fflush(None)
 
     def follow(self, other: Owned, event: Owned) -> None:
         """Let later work wait for an event of another queue. The caller holds the lock."""
@@ -162,7 +160,7 @@ class Queue:
         self.commands.release_event(event)
         return code
 
-    def _is_idle_within(self, deadline: float) -> bool:
+    def is_idle_within(self, deadline: float) -> bool:
         if self._handles is None or self.serial:
             return not self._held
         event, status = ctypes.c_void_p(), ctypes.c_int32(c.CL_QUEUED)
@@ -174,46 +172,21 @@ class Queue:
         return not code and status.value <= 0
 
 
-def _c_library() -> Any:
+def c_library() -> Any:
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
-def _flush_c_streams() -> None:
-    _c_library().fflush(None)
-
-
 def finish_all() -> None:
-    for queue in list(_queues):
+    for queue in list(queues):
         with contextlib.suppress(UnloadedError):
             queue.finish()
     settle()
 
 
-@atexit.register
-def _at_exit() -> None:
-    """Give queued work a moment. If it runs on, leave it all that it uses: our arrays and the driver's own state."""
-    deadline = time.monotonic() + _EXIT_SECONDS
-    busy = list(_queues)
-    abandon()
-    releasing = True
-    with contextlib.suppress(Error, KeyboardInterrupt):
-        busy = [queue for queue in busy if not queue._is_idle_within(deadline)]
-        releasing = not settle(max(deadline - time.monotonic(), 0.01))
-    if not (busy or running or releasing) or process.forked:
-        return
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(busy))
-    library = _c_library()
-    if hasattr(library, "on_exit"):
-        # This runs first among C's exit handlers and is given the status. The rest would destroy the driver's
-        # compiler under a thread that is still using it.
-        library.fflush(None)
-        library.on_exit(library._exit, None)
-
-
 def _after_fork() -> None:
     global _MAIN_THREAD
     _MAIN_THREAD = threading.get_ident()
-    for queue in _queues:
+    for queue in queues:
         queue.lock._at_fork_reinit()  # type: ignore[attr-defined]
         queue.close()
 

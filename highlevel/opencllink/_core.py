@@ -16,9 +16,9 @@ from .._data.resident import Resident
 from .._errors import ArgumentError, BuildError, NoDeviceError, show
 from .._runtime import devices, selection
 from .._text.options import compiler_options, parse_options
-from .._values.conversion import as_array
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import Array
+from .._values.reading import as_array
 
 _LONG_WORDS = {"Max": "Maximum", "Min": "Minimum", "Mem": "Memory", "Alloc": "Allocation", "Args": "Arguments"}
 
