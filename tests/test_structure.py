@@ -1,0 +1,90 @@
+"""Imports point one way, and each package needs only what it says."""
+
+import ast
+import sys
+from importlib.util import resolve_name
+
+import pytest
+
+import highlevel as hl
+import rawcl
+from tests.support import ROOT
+
+pytestmark = pytest.mark.once
+
+# A part may import those before it. docs/architecture.md describes each.
+ORDER = ["_errors", "_limits", "symbolic", "_text", "_values", "_runtime", "_data", "_kernels", "_calls"]
+ORDER += ["examples", "opencllink", "_public", "_cli", "_notebook", "testing", "__main__", "__init__"]
+WITHOUT_OPENCL = {"_errors", "_limits", "symbolic", "_text", "_values"}
+EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
+# A context chooses its device by trying devices out in contexts, and a pickled function is loaded through a program.
+BACKWARDS = {("_runtime.context", "_runtime.selection"), ("_calls.function", "_calls.pickling")}
+# A tree's `str()` needs its printer, and a call's node names the type of a function.
+BACKWARDS |= {("symbolic._expressions", "symbolic._printing"), ("symbolic._statements", "symbolic._listing")}
+BACKWARDS |= {("symbolic._expressions", "symbolic._functions")}
+
+
+def modules(folder):
+    for path in sorted((ROOT / folder).rglob("*.py")):
+        yield ".".join(path.relative_to(ROOT).with_suffix("").parts), ast.parse(path.read_text(encoding="utf-8"))
+
+
+def imports(name, tree):
+    """The full name of each thing that a module imports, anywhere in it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+def packages(name, tree):
+    return {imported.split(".")[0] for imported in imports(name, tree)} - sys.stdlib_module_names
+
+
+def test_the_parts_of_highlevel_import_only_earlier_ones():
+    for name, tree in modules("highlevel"):
+        part = name.split(".")[1]
+        for imported in imports(name, tree):
+            if imported.startswith("highlevel.") and (other := imported.split(".")[1]) in ORDER:
+                assert ORDER.index(other) <= ORDER.index(part), f"{name} imports {imported}"
+                assert part != "examples" or other in ("examples", "symbolic"), f"{name} imports {imported}"
+
+
+@pytest.mark.parametrize("package", ["highlevel", "tools"])
+def test_no_modules_import_each_other_in_a_circle(package):
+    trees = dict(modules(package))
+    needs = {
+        name: {module for one in imports(name, tree) for module in (one, one.rpartition(".")[0]) if module in trees}
+        for name, tree in trees.items()
+    }
+    for importer, imported in BACKWARDS if package == "highlevel" else ():
+        needs[f"highlevel.{importer}"].remove(f"highlevel.{imported}")
+    while ready := {name for name, needed in needs.items() if not needed & needs.keys()}:
+        needs = {name: needed for name, needed in needs.items() if name not in ready}
+    assert not needs
+
+
+def test_each_package_needs_only_what_it_declares():
+    for name, tree in modules("rawcl"):
+        assert packages(name, tree) <= {"rawcl"}, name
+    for name, tree in modules("tools/generator"):
+        assert packages(name, tree) <= {"tools"}, name
+    for name, tree in modules("highlevel"):
+        allowed = {"highlevel", "numpy"} | ({"rawcl"} if name.split(".")[1] not in WITHOUT_OPENCL else set())
+        assert packages(name, tree) <= allowed | EXTRAS.get(name, set()), name
+
+
+@pytest.mark.parametrize(
+    ("folder", "alias", "package"), [("highlevel", "rawcl", rawcl), ("highlevel/examples", "hl", hl)]
+)
+def test_only_public_names_cross_a_boundary(folder, alias, package):
+    for name, tree in modules(folder):
+        used = {one.split(".")[1] for one in imports(name, tree) if one.startswith(f"{package.__name__}.")}
+        used |= {
+            node.attr
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == alias
+        }
+        assert used <= {*package.__all__, "examples", "symbolic"}, name
