@@ -16,6 +16,7 @@ import numpy as np
 
 import highlevel as hl
 from highlevel._runtime.ownership import live_count
+from highlevel._runtime.releasing import settle
 
 SOURCE = """__kernel void add(__global const int *a, __global int *b, int k) {
     b[get_global_id(0)] += k * a[get_global_id(0)] + BIAS;
@@ -122,6 +123,7 @@ def main() -> int:
     gc.collect()
     hl.synchronize()
     time.sleep(0.5)  # A context that was dropped lets go of its last transfers in the background.
+    settle(60)
     leaked, quarter = live_count() - before, PHASES // 4
     growth = statistics.median(sizes[-quarter:]) - statistics.median(sizes[quarter : 2 * quarter])
     print(f"{options.operations} operations on {device.name} in {time.perf_counter() - start:.0f} s")

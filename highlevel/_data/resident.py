@@ -13,8 +13,9 @@ import numpy as np
 from .._errors import ArgumentError, UnloadedError, show
 from .._runtime import parallel
 from .._runtime.context import Context
-from .._runtime.ownership import Owned, settle
+from .._runtime.ownership import Owned
 from .._runtime.pools import host_bytes
+from .._runtime.releasing import settle
 from .._values.declarations import Defaults, native
 from .._values.elements import Array, DType, Element
 from .._values.layout import Layout, Shape
@@ -130,7 +131,8 @@ class Resident:
             storage.queue.epoch += 1
             if not self._is_view:
                 storage.release()
-        settle(0.01)  # An idle device has its memory back when this returns; a busy one is not waited for.
+        if storage.queue.gate:  # An idle device has its memory back when this returns. A busy one is not waited for.
+            settle(0.005, storage.queue.gate)
 
     def __enter__(self: Self) -> Self:
         self._live()

@@ -16,12 +16,11 @@ from . import quirks
 from .devices import Device, address_in, adopt_device
 from .driver import checked, process
 from .exiting import at_exit
-from .ownership import Owned, own, settle
+from .ownership import Owned, own
 from .queue import Queue
+from .releasing import new_gate, settle
 from .staging import StagingTransfer
 from .transfer import Transfer
-
-_SETTLE_SECONDS = 1.0  # Another context's kernel may hold the releases up, and must not hold up the close.
 
 
 class _Entered(threading.local):
@@ -135,7 +134,8 @@ class Context:
                 self._transfer.close()
                 self._kept.clear()
                 self._queue.close()
-        settle(_SETTLE_SECONDS if wait else 0)
+        if wait and self._queue.gate:
+            settle(1.0, self._queue.gate)
 
     def __enter__(self) -> Context:
         if not self._queue.is_open:
@@ -182,4 +182,4 @@ def _as_discrete() -> bool:
 
 def _own_context(handle: rawcl.CLContext, device: Device) -> Owned:
     at_once = quirks.releases_at_once(device) and not (_as_discrete() and quirks.writes_through(device))
-    return own(handle, "clReleaseContext", None, defer=not at_once)
+    return own(handle, "clReleaseContext", None if at_once else new_gate())

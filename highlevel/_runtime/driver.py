@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import os
+import time
+from collections.abc import Callable
 from typing import Any
 
 import rawcl
-from rawcl import CLResultCode
+from rawcl import CLResultCode, c
 
 from .._errors import DeviceError
 
@@ -19,6 +21,9 @@ OUT_OF_MEMORY = (CLResultCode.MemObjectAllocationFailure, CLResultCode.OutOfReso
 
 # An argument that is converted once: ctypes passes it on as it is, which saves a third of a call.
 pointer: Any = ctypes.c_void_p.from_param
+
+_STATUS, _FOUR = c.CL_EVENT_COMMAND_EXECUTION_STATUS, pointer(4)
+_yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
 def failure(code: int, doing: str) -> DeviceError:
@@ -62,6 +67,16 @@ class Commands:
         self.release_memory = command(context, "clReleaseMemObject", ctypes.c_void_p)
         # It neither blocks nor runs a callback, so the GIL is kept.
         self.set_argument = command(context, "clSetKernelArg", keep_gil=True)
+
+    def poll(self, event: ctypes.c_void_p, seconds: float) -> int:
+        """An event's status, after waiting at most this long: 0 if complete, above if not yet, below for an error."""
+        status = ctypes.c_int32()
+        reply, deadline = ctypes.byref(status), time.perf_counter() + seconds
+        while not (code := self.event_info(event, _STATUS, _FOUR, reply, None)):
+            if status.value <= 0 or time.perf_counter() >= deadline:
+                return status.value
+            _yield()
+        return int(code)
 
 
 class _Process:

@@ -9,8 +9,9 @@ import time
 from .._errors import Error
 from .driver import process
 from .interrupts import running
-from .ownership import abandon, settle
+from .ownership import abandon
 from .queue import c_library, queues
+from .releasing import stop
 
 _EXIT_SECONDS = 1.0
 
@@ -22,8 +23,8 @@ def at_exit() -> None:
     abandon()
     releasing = True
     with contextlib.suppress(Error, KeyboardInterrupt):
+        releasing = not process.forked and not stop(_EXIT_SECONDS / 2)
         busy = [queue for queue in busy if not queue.is_idle_within(deadline)]
-        releasing = not settle(max(deadline - time.monotonic(), 0.01))
     if not (busy or running or releasing) or process.forked:
         return
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(busy))

@@ -14,7 +14,7 @@ from .. import _limits
 from .._errors import DeviceError
 from .._values.elements import WIDEST, Array
 from .driver import OUT_OF_MEMORY
-from .ownership import settle
+from .releasing import settle
 
 Item = TypeVar("Item")
 
@@ -81,7 +81,7 @@ def with_room(allocate: Callable[[], Item]) -> Item:
             raise
     for pool in list(_pools):
         pool.clear()
-    settle()
+    settle(60, hurry=True)
     return allocate()
 
 

@@ -10,25 +10,22 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
 from typing import Any, NoReturn
 
-from rawcl import CL, c
+from rawcl import CL
 
 from .._errors import DeviceError, Error, UnloadedError
 from . import quirks
 from .devices import Device
-from .driver import FORKED, Commands, checked, failure, pointer, process
+from .driver import FORKED, Commands, checked, failure, process
 from .interrupts import interruptibly
-from .ownership import Owned, settle
+from .ownership import Owned
+from .releasing import is_behind, settle
 
 _POLL_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Polling takes a core from a CPU device, so it stops early there.
 _HELD_BYTES = 64 << 20
 _HELD_OBJECT_BYTES = 1 << 18  # what each object counts as, at least
-_STATUS = c.CL_EVENT_COMMAND_EXECUTION_STATUS
 _MAIN_THREAD = threading.main_thread().ident
-_FOUR = pointer(4)
-_yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 queues: weakref.WeakSet[Queue] = weakref.WeakSet()
 _holding: set[Queue] = set()  # A queue that holds something outlives its context, until its work is known to be done.
@@ -52,6 +49,9 @@ class Queue:
         self._held_bytes = 0
         self.serial = quirks.runs_while_waited_for(device)
         self._poll_seconds = 0 if self.serial else _POLL_SECONDS.get(device.type, 0)
+        if context.gate:
+            context.gate.watch(queue.address, self.commands, self.lock)
+        self.gate = context.gate
         queues.add(self)
 
     @property
@@ -144,15 +144,11 @@ class Queue:
                 return interruptibly(lambda: self._block(queue, event))
         if threading.get_ident() != _MAIN_THREAD:  # Only the main thread gets a Ctrl-C.
             return self._block(queue, event)
-        status = ctypes.c_int32(c.CL_QUEUED)
-        reply, deadline = ctypes.byref(status), time.perf_counter() + self._poll_seconds
-        code: int = commands.flush(queue.pointer)
-        while not (code := code or commands.event_info(event, _STATUS, _FOUR, reply, None)) and status.value > 0:
-            if time.perf_counter() > deadline:
-                return interruptibly(lambda: self._block(queue, event))
-            _yield()
+        status: int = commands.flush(queue.pointer) or commands.poll(event, self._poll_seconds)
+        if status > 0:
+            return interruptibly(lambda: self._block(queue, event))
         commands.release_event(event)
-        return code or status.value
+        return status
 
     def _block(self, queue: Owned, event: ctypes.c_void_p) -> int:
         """`queue` is a parameter so that the waiting thread keeps it alive."""
@@ -163,13 +159,12 @@ class Queue:
     def is_idle_within(self, deadline: float) -> bool:
         if self._handles is None or self.serial:
             return not self._held
-        event, status = ctypes.c_void_p(), ctypes.c_int32(c.CL_QUEUED)
-        code = self.commands.marker(self.owned.pointer, 0, None, ctypes.byref(event))
-        code = code or self.commands.flush(self.owned.pointer)
-        while not code and status.value > 0 and time.monotonic() < deadline:
+        event, queue = ctypes.c_void_p(), self.owned.pointer
+        if self.commands.marker(queue, 0, None, ctypes.byref(event)) or self.commands.flush(queue):
+            return False
+        while (status := self.commands.poll(event, 0)) > 0 and time.monotonic() < deadline:
             time.sleep(1e-4)
-            code = self.commands.event_info(event, _STATUS, _FOUR, ctypes.byref(status), None)
-        return not code and status.value <= 0
+        return status <= 0
 
 
 def c_library() -> Any:
@@ -180,7 +175,8 @@ def finish_all() -> None:
     for queue in list(queues):
         with contextlib.suppress(UnloadedError):
             queue.finish()
-    settle()
+    if is_behind():
+        settle(0.05)
 
 
 def _after_fork() -> None:

@@ -10,21 +10,27 @@ from .source import Source
 _FIRST_ERROR = re.compile(r"^(?P<file>.+?):\d+:\d+: (?:fatal )?error: (?P<message>.*)", re.MULTILINE)
 _HEADER = re.compile(r"'(.+)' file not found")
 _UNDECLARED = re.compile(r"(?:undeclared identifier|unknown type name|(?:declaration of|undeclared) function) '(\w+)'")
+_UNRESOLVED = re.compile(r"Unresolved extern function '(\w+)'")  # NVIDIA finds this only when it links.
 
 
 def advise(log: str, source: Source) -> str:
     """Advice on the first error of a rewritten log, from which the others often follow."""
     error = _FIRST_ERROR.search(log)
     if not error:
-        return ""
+        name = _UNRESOLVED.search(log)
+        return _for_macro(name[1]) if name and name[1].isupper() else ""
     if header := _HEADER.match(error["message"]):
         return _for_header(header[1], error["file"], source)
     name = _UNDECLARED.search(error["message"])
     if name and name[1].isupper() and len(name[1]) > 1 and not name[1].startswith(("CL_", "CLK_")):
-        return f'If {name[1]} is a macro that the host is to set, give it in defines={{"{name[1]}": ...}}.'
+        return _for_macro(name[1])
     if name and "identifier" not in name[0] and "did you mean" not in error["message"]:
         return f"If another file defines {name[1]}, load a text that has an #include line for each file, in order."
     return ""
+
+
+def _for_macro(name: str) -> str:
+    return f'If {name} is a macro that the host is to set, give it in defines={{"{name}": ...}}.'
 
 
 def _for_header(header: str, includer: str, source: Source) -> str:

@@ -14,6 +14,7 @@ import threading
 import numpy as np
 
 import highlevel as hl
+from highlevel._runtime.releasing import settle
 from tests.support import ROOT
 
 INVALID_OPERATION, OUT_OF_MEMORY = -59, -4
@@ -47,8 +48,8 @@ class Driver:
 
     def _hook(self, name, real):
         def hook(*arguments):
-            # Nobody could be told of a failed release.
-            if not name.startswith("clRelease") and "Unmap" not in name:
+            # Nobody could be told of a failed release, or of what leads up to one.
+            if not name.startswith("clRelease") and threading.current_thread().name != "highlevel release":
                 with self.lock:
                     self.calls[name] += 1
                     fails = (name, self.calls[name]) == self.fail_at
@@ -126,7 +127,7 @@ def attempt(driver, scenario, call):
         assert np.array_equal(LARGE, np.arange(len(LARGE)))
         (call_on_arrays if scenario is load else scenario)(add)
     gc.collect()
-    hl.synchronize()
+    settle(60)
     assert not driver.leaks(), f"the failure of {call} leaked {driver.leaks()}"
     return calls
 
@@ -151,5 +152,7 @@ def pools_are_given_up(driver):
 
 
 if __name__ == "__main__":
-    driver, scenario = Driver(hl.current_device().platform.handle), globals()[sys.argv[1]]
+    platform = hl.current_device().platform
+    settle(60)  # What choosing the device made is released before the counting starts.
+    driver, scenario = Driver(platform.handle), globals()[sys.argv[1]]
     print(*sorted(scenario(driver) if scenario is pools_are_given_up else each_call_fails_in_turn(driver, scenario)))
