@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,9 @@ def pytest_report_header():
 
 def pytest_sessionstart():
     import highlevel as hl
+
+    # A job in the background ignores Ctrl-C, and the scripts that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     try:
         hl.current_device()

@@ -135,7 +135,7 @@ class Context:
                 self._kept.clear()
                 self._queue.close()
         if wait and self._queue.gate:
-            settle(1.0, self._queue.gate)
+            settle(10, self._queue.gate, hurry=True)
 
     def __enter__(self) -> Context:
         if not self._queue.is_open:

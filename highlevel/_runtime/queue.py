@@ -141,17 +141,17 @@ class Queue:
         commands = self.commands
         if self.serial:
             with self.lock:
-                return interruptibly(lambda: self._block(queue, event))
+                return interruptibly(lambda: self.block(event, queue))
         if threading.get_ident() != _MAIN_THREAD:  # Only the main thread gets a Ctrl-C.
-            return self._block(queue, event)
+            return self.block(event, queue)
         status: int = commands.flush(queue.pointer) or commands.poll(event, self._poll_seconds)
         if status > 0:
-            return interruptibly(lambda: self._block(queue, event))
+            return interruptibly(lambda: self.block(event, queue))
         commands.release_event(event)
         return status
 
-    def _block(self, queue: Owned, event: ctypes.c_void_p) -> int:
-        """`queue` is a parameter so that the waiting thread keeps it alive."""
+    def block(self, event: ctypes.c_void_p, keep: object = None) -> int:
+        """Wait for an event, deaf to Ctrl-C, and release it. The waiting thread keeps `keep` alive."""
         code: int = self.commands.wait(1, ctypes.byref(event))
         self.commands.release_event(event)
         return code

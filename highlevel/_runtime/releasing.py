@@ -17,7 +17,7 @@ from typing import Any
 from .driver import Commands
 
 _RETRY_SECONDS = 0.01
-_POLL_SECONDS = 0.0005
+_LEAST_PATIENCE, _MOST_PATIENCE = 0.0005, 0.064  # seconds for which launches are held while the queue empties
 _MOST_WAITING = 64  # Beyond this many, a context that is never idle is made to pause, so that its memory comes back.
 
 due: queue.SimpleQueue[Any] = queue.SimpleQueue()  # releases, and the events of those who wait for a pass
@@ -35,6 +35,7 @@ class Gate:
         self.hurried = False
         self._watched: tuple[int, Commands, Any] | None = None
         self._marker = ctypes.c_void_p()
+        self._patience = _LEAST_PATIENCE
 
     def watch(self, address: int, commands: Commands, lock: Any) -> None:
         """Name the context's queue. It is not retained: this gate is what will release it."""
@@ -62,7 +63,8 @@ class Gate:
         self._drop_marker(commands)
         if commands.marker(handle, 0, None, ctypes.byref(self._marker)) or commands.flush(handle):
             insist = False  # A queue that has failed runs nothing more.
-        elif not insist and commands.poll(self._marker, _POLL_SECONDS) > 0:
+        elif not insist and commands.poll(self._marker, self._patience) > 0:
+            self._patience = min(2 * self._patience, _MOST_PATIENCE)  # On a shared GPU even an idle queue is slow.
             return False
         if insist:
             commands.wait(1, ctypes.byref(self._marker))
@@ -75,12 +77,14 @@ class Gate:
             self._marker = ctypes.c_void_p()
 
     def _release(self) -> None:
-        self.hurried = False
+        self.hurried, self._patience = False, _LEAST_PATIENCE
         while self.waiting:
             item = self.waiting[0]
-            item.release(item)
             if self._watched and item._as_parameter_ == self._watched[0]:
+                # Earlier releases may have enqueued an unmap or a free.
+                self._is_idle(ctypes.c_void_p(self._watched[0]), self._watched[1], insist=True)
                 self._watched = None
+            item.release(item)
             self.waiting.popleft()
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import threading
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from rawcl import CL, CLBuffer, c
 from .._values.elements import Array
 from .._values.layout import Layout
 from . import parallel
-from .driver import checked
+from .driver import checked, failure
 from .ownership import Owned
 from .pools import LARGE, Pool, host_bytes, size_class, with_room
 from .queue import Queue
@@ -118,19 +120,32 @@ class StagingTransfer(Transfer):
         self.queue.finish()
         free = [self._chunks.take(parallel.CHUNK) or self._pin(parallel.CHUNK) for _ in range(count)]
 
+        enqueueing = threading.Lock()
+
+        def carry(command: Any, start: int, size: int, pinned: _Pinned) -> None:
+            done = ctypes.c_void_p()
+            with enqueueing:  # PoCL can crash if two threads enqueue on one buffer at once.
+                self._move(command, buffer, offset + start, size, pinned.address, False, ctypes.byref(done))
+            if code := self.queue.block(done):
+                raise failure(code, f"transferring {size} bytes")
+
         def move(start: int, size: int) -> None:
             pinned = free.pop()
             try:
                 if upload:
                     ctypes.memmove(pinned.address, address + start, size)
-                    self._move(commands.write, buffer, offset + start, size, pinned.address, wait=True)
+                    carry(commands.write, start, size, pinned)
                 else:
-                    self._move(commands.read, buffer, offset + start, size, pinned.address, wait=True)
+                    carry(commands.read, start, size, pinned)
                     ctypes.memmove(address + start, pinned.address, size)
             finally:
                 free.append(pinned)
 
         with self.queue.lock:  # No other thread's kernel may come between two chunks.
-            parallel.in_chunks(array.nbytes, move, count)
+            try:
+                parallel.in_chunks(array.nbytes, move, count)
+            except BaseException:  # A chunk may have been enqueued, and not waited for.
+                self.queue.hold(free)
+                raise
         for pinned in free if self.queue.is_open else ():
             self._chunks.give(parallel.CHUNK, pinned)

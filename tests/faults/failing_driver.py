@@ -24,12 +24,13 @@ CREATORS |= {"clCreateImage": 5, "clCreateSampler": 4, "clCreateProgramWithSourc
 WITH_CODE = CREATORS | {"clEnqueueMapBuffer": 9}
 # The commands that we ask for an event, and its place.
 EVENTS = {"clEnqueueMarkerWithWaitList": 3, "clEnqueueNDRangeKernel": 8, "clEnqueueReadBuffer": 8}
+EVENTS |= {"clEnqueueWriteBuffer": 8}
 ANY = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 12)
 
 
 class Driver:
     def __init__(self, platform):
-        self.live, self.lock = collections.Counter(), threading.Lock()
+        self.live, self.lock = collections.Counter(), threading.RLock()
         self.arm(None)
         text = (ROOT / "tools/generator/dispatch_order.ini").read_text()
         names = re.findall(r"\bcl[A-Z]\w+", re.sub(r"(?m)^[#;].*", "", text))
@@ -60,15 +61,19 @@ class Driver:
                     ctypes.c_int32.from_address(arguments[WITH_CODE[name]]).value = self.code
                     return 0
             if name.startswith(("clRelease", "clRetain")):
-                self.live[arguments[0]] += 1 if name.startswith("clRetain") else -1
+                self._count(arguments[0], 1 if name.startswith("clRetain") else -1)
             result = real(*arguments)
             if name in CREATORS and result:
-                self.live[result] += 1
+                self._count(result, 1)
             elif name in EVENTS and arguments[EVENTS[name]]:
-                self.live[ctypes.c_void_p.from_address(arguments[EVENTS[name]]).value] += 1
+                self._count(ctypes.c_void_p.from_address(arguments[EVENTS[name]]).value, 1)
             return result
 
         return hook
+
+    def _count(self, handle, change):
+        with self.lock:
+            self.live[handle] += change
 
     def arm(self, call, code=INVALID_OPERATION):
         """`call` is a command's name, and which of its calls from now on is to fail."""

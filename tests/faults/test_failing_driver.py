@@ -1,5 +1,6 @@
 import pytest
 
+import highlevel as hl
 from tests.support import ROOT, run_command
 
 pytestmark = pytest.mark.once
@@ -18,6 +19,8 @@ pytestmark = pytest.mark.once
     ],
 )
 def test_a_failure_is_an_error_that_leaks_and_spoils_nothing(scenario, staged, reached):
+    if "libOpenCL" in hl.OpenCLLinkLibraryPath():
+        pytest.skip("a loader does not take every call through the driver's table: name the driver in RAWCL_DRIVERS")
     done = run_command(ROOT / "tests/faults/failing_driver.py", scenario, env={"_HIGHLEVEL_STAGE": staged}, timeout=280)
     assert (done.returncode, done.stderr) == (0, "")
     assert set(reached.split()) <= set(done.stdout.split())
