@@ -237,8 +237,8 @@ def test_spirv(tmp_path):
         return
     for source in (str(path), path.read_bytes()):
         same(hl.load(source, types=[("Integer32",), "Integer32"])([0], 7)[0], [7])
-    for cut in (4, 30, 61):
-        with pytest.raises(hl.BuildError):
+    for cut in range(4, path.stat().st_size):
+        with pytest.raises(hl.BuildError, match="cut short"):
             hl.load(path.read_bytes()[:cut])
 
 
