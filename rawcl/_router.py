@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from . import _process, _stubs
+from . import _pocl_wheel, _process, _stubs
 from ._base import Handle
 from ._generated import constants as c
 from ._generated.commands import COMMANDS
@@ -174,7 +174,9 @@ class Router:
             return None
         owner = walk_to_platform(address, kind, lambda name: slot(table, name))
         if owner and owner not in self._platforms and not self._closed:
-            self._platforms.setdefault(owner, Platform(owner))
+            platform = self._platforms.setdefault(owner, Platform(owner))
+            for device in platform.devices() if platform.is_pocl_wheel else ():
+                _pocl_wheel.name_processor(device)  # as a search would have
         return self._platforms.get(owner)
 
     def locate(self, name: str, address: int, kind: type) -> int:

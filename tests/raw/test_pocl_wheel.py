@@ -131,6 +131,19 @@ def test_an_unknown_processor_gets_a_name_that_gives_right_numbers(on_wheel, tmp
     assert on_wheel(UNKNOWN_PROCESSOR, script, POCL_CACHE_DIR=tmp_path).strip() in ("skx", "haswell")
 
 
+def test_an_unknown_processor_is_named_for_another_bindings_handles_too(on_wheel):
+    if not _pocl_wheel.known_processor(_pocl_wheel._processor_flags()):
+        pytest.skip("this processor has no AVX2")
+    script = """
+        other = load(os.environ["RAWCL_DRIVERS"]).CL
+        device = check(other.GetDeviceIds(check(other.GetPlatformIds())[0], DeviceType.All))[0]
+        generic.value = b"generic"
+        check(CL.GetDeviceInfo(CLDevice(int(device)), DeviceInfo.Name))
+        print(generic.value.decode(), rawcl._default.router._found)
+    """
+    assert on_wheel(UNKNOWN_PROCESSOR, script).split() in (["skx", "None"], ["haswell", "None"])
+
+
 def test_an_unknown_processor_with_doubtful_flags_is_skipped(on_wheel):
     reason = on_wheel(UNKNOWN_PROCESSOR, "_pocl_wheel._processor_flags = lambda: {'avx2'}", WHY_SKIPPED)
     assert "newer than the LLVM 14" in reason

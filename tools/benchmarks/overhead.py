@@ -40,7 +40,7 @@ def run(bench: Bench) -> Iterator[Row]:
         for name, times in imports.items():
             times.append(float(_python(_IMPORT.format(name))))
     yield Row("`import rawcl`", "`import pyopencl`", imports["rawcl"], imports["pyopencl"], (0.25, 0.25))
-    yield _first_result(bench)
+    yield from _first_result(bench)
 
 
 def _set_argument(bench: Bench) -> Row:
@@ -60,7 +60,7 @@ def _set_argument(bench: Bench) -> Row:
     return Row("`c.clSetKernelArg`", "a bare ctypes prototype", times["ours"], times["bare"], (2.0, 2.0))
 
 
-def _first_result(bench: Bench) -> Row:
+def _first_result(bench: Bench) -> Iterator[Row]:
     device = bench.ours.device
     library = next(driver.library for driver in rawcl.drivers() if device.platform.handle in driver.platforms)
     with tempfile.TemporaryDirectory() as vendors:
@@ -70,8 +70,13 @@ def _first_result(bench: Bench) -> Row:
             "ours": lambda: _python(_OURS, HIGHLEVEL_DEVICE=device.name),
             "theirs": lambda: _python(_THEIRS, device.name, **theirs),
         }
+        try:
+            sides["theirs"]()
+        except subprocess.CalledProcessError:  # Left to itself, the PoCL wheel cannot build for the newest processors.
+            print("PyOpenCL alone cannot use this device, so the start of a process is not compared.", file=sys.stderr)
+            return
         times = bench.race(sides, rounds=7)
-    return Row("Process start to first result, warm caches", "PyOpenCL", times["ours"], times["theirs"])
+    yield Row("Process start to first result, warm caches", "PyOpenCL", times["ours"], times["theirs"])
 
 
 def _python(script: str, *arguments: str, **variables: str) -> str:
