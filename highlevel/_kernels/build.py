@@ -94,14 +94,16 @@ class Build:
 
     def create_kernel(self, name: str, *, to_describe: bool = False) -> Owned:
         program = self._described.get(name, self.owned) if to_describe else self.owned
-        return create_kernel(program, self._symbols[name])
+        with self.context._queue.exclusive:
+            return create_kernel(program, self._symbols[name])
 
     def release(self) -> None:
         self._owned, self._described = None, {}
 
     def _attempt(self, text: str, options: str) -> tuple[Owned, CLResultCode]:
         program, device = self._create(text), self.context.device
-        code = compile_program(program, device, options)
+        with self.context._queue.exclusive:
+            code = compile_program(program, device, options)
         log = CL.GetProgramBuildInfo(program.handle, device.handle, c.CL_PROGRAM_BUILD_LOG)
         self.log = diagnostics.rewrite(
             quirks.without_noise(log[1] or "" if code else checked(log, "reading a log")), text

@@ -28,7 +28,9 @@ def compile_program(program: Owned, device: Device, options: str) -> CLResultCod
 def build_quietly(context: Context, text: str, flags: Sequence[str]) -> Owned | None:
     """A program that only serves to answer our questions, or None if it does not compile."""
     program = create_program(context, text)
-    code = compile_program(program, context.device, " ".join([*(flag for flag in flags if flag != "-Werror"), "-w"]))
+    options = " ".join([*(flag for flag in flags if flag != "-Werror"), "-w"])
+    with context._queue.exclusive:
+        code = compile_program(program, context.device, options)
     if code and code not in (CLResultCode.BuildProgramFailure, CLResultCode.InvalidBuildOptions):
         raise failure(code, "asking the compiler about a source")
     return None if code else program

@@ -18,7 +18,7 @@ from .driver import checked, process
 from .exiting import at_exit
 from .ownership import Owned, own
 from .queue import Queue
-from .releasing import new_gate, settle
+from .releasing import new_gate, settle, turnstile
 from .staging import StagingTransfer
 from .transfer import Transfer
 
@@ -181,5 +181,7 @@ def _as_discrete() -> bool:
 
 
 def _own_context(handle: rawcl.CLContext, device: Device) -> Owned:
-    at_once = quirks.releases_at_once(device) and not (_as_discrete() and quirks.writes_through(device))
+    if quirks.runs_while_waited_for(device):
+        return own(handle, "clReleaseContext", turnstile)
+    at_once = quirks.releases_at_once(device) and not _as_discrete()
     return own(handle, "clReleaseContext", None if at_once else new_gate())

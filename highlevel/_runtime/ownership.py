@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .driver import command, pointer
-from .releasing import Gate, due
+from .releasing import Gate, Turnstile
 
 
 class _Release(weakref.ref):  # type: ignore[type-arg]
@@ -23,7 +23,7 @@ class _Release(weakref.ref):  # type: ignore[type-arg]
 
     __slots__ = ("_as_parameter_", "gate", "release")
     _as_parameter_: int
-    gate: Gate | None
+    gate: Gate | Turnstile | None
     release: Callable[[Any], object]
 
 
@@ -33,19 +33,19 @@ _live: dict[weakref.ref[Owned], _Release] = {}
 class Owned:
     __slots__ = ("__weakref__", "address", "gate", "handle", "parent", "pointer")
 
-    def __init__(self, handle: Any, release: Callable[[Any], object], parent: Owned | Gate | None) -> None:
+    def __init__(self, handle: Any, release: Callable[[Any], object], parent: Owned | Gate | Turnstile | None) -> None:
         """`parent` must outlive the object. A context has none, or the gate through which all its releases go."""
         self.handle = handle
         self.address = int(handle)
         self.pointer = pointer(self.address)
         self.parent = parent
-        self.gate: Gate | None = parent.gate if isinstance(parent, Owned) else parent
-        reference = _Release(self, due.put if self.gate else release)
+        self.gate: Gate | Turnstile | None = parent.gate if isinstance(parent, Owned) else parent
+        reference = _Release(self, self.gate.put if self.gate else release)
         reference._as_parameter_, reference.release, reference.gate = self.address, release, self.gate
         _live[weakref.ref(self, _live.pop)] = reference
 
 
-def own(handle: Any, release: str, parent: Owned | Gate | None) -> Owned:
+def own(handle: Any, release: str, parent: Owned | Gate | Turnstile | None) -> Owned:
     """Take over one reference, to be given back by the command of that name."""
     return Owned(handle, command(handle, release, ctypes.c_void_p), parent)
 

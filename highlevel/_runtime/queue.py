@@ -20,7 +20,7 @@ from .devices import Device
 from .driver import FORKED, Commands, checked, failure, process
 from .interrupts import interruptibly
 from .ownership import Owned
-from .releasing import is_behind, settle
+from .releasing import Gate, is_behind, settle, turnstile
 
 _POLL_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Polling takes a core from a CPU device, so it stops early there.
 _HELD_BYTES = 64 << 20
@@ -41,17 +41,19 @@ class Queue:
     def __init__(self, device: Device, context: Owned, queue: Owned) -> None:
         self.device = device
         self.commands = Commands(context.handle)
-        self.lock = threading.RLock()
+        self.serial = quirks.runs_while_waited_for(device)
+        self.lock = turnstile.lock if self.serial else threading.RLock()
+        # For calls that need the lock only where the driver is not safe for threads.
+        self.exclusive: Any = self.lock if self.serial else contextlib.nullcontext()
         self.epoch = 0
         self.prints = False
         self._handles: tuple[Owned, Owned] | None = (context, queue)
         self._held: list[object] = []
         self._held_bytes = 0
-        self.serial = quirks.runs_while_waited_for(device)
         self._poll_seconds = 0 if self.serial else _POLL_SECONDS.get(device.type, 0)
-        if context.gate:
-            context.gate.watch(queue.address, self.commands, self.lock)
-        self.gate = context.gate
+        self.gate = context.gate if isinstance(context.gate, Gate) else None
+        if self.gate:
+            self.gate.watch(queue.address, self.commands, self.lock)
         queues.add(self)
 
     @property

@@ -26,8 +26,8 @@ def as_written(name: str, text: str) -> str:
 
 
 def releases_at_once(device: Device) -> bool:
-    """Whether a release is known not to wait. NVIDIA's returns only when the device is idle."""
-    return writes_through(device) or runs_while_waited_for(device)
+    """Whether a release is known not to wait. NVIDIA's returns only when the context is idle."""
+    return writes_through(device)
 
 
 def sees_through_typedefs(device: Device) -> bool:

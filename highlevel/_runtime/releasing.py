@@ -12,6 +12,7 @@ import ctypes
 import queue
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from .driver import Commands
@@ -36,6 +37,7 @@ class Gate:
         self._watched: tuple[int, Commands, Any] | None = None
         self._marker = ctypes.c_void_p()
         self._patience = _LEAST_PATIENCE
+        self.put: Callable[[Any], None] = due.put
 
     def watch(self, address: int, commands: Commands, lock: Any) -> None:
         """Name the context's queue. It is not retained: this gate is what will release it."""
@@ -49,14 +51,13 @@ class Gate:
         insist = self.hurried or len(self.waiting) > _MOST_WAITING
         if self._marker and not insist and commands.poll(self._marker, 0) > 0:
             return
-        if self.hurried:  # Whoever is short of memory may hold the lock.
-            self._is_idle(ctypes.c_void_p(address), commands, insist)
-            self._release()
-        elif lock.acquire(timeout=_RETRY_SECONDS):
-            try:
-                if self._is_idle(ctypes.c_void_p(address), commands, insist):
-                    self._release()
-            finally:
+        locked = lock.acquire(timeout=_RETRY_SECONDS)
+        try:
+            # Whoever is short of memory may hold the lock while it waits for this.
+            if (locked or self.hurried) and self._is_idle(ctypes.c_void_p(address), commands, insist):
+                self._release()
+        finally:
+            if locked:
                 lock.release()
 
     def _is_idle(self, handle: ctypes.c_void_p, commands: Commands, insist: bool) -> bool:
@@ -86,6 +87,27 @@ class Gate:
                 self._watched = None
             item.release(item)
             self.waiting.popleft()
+
+
+class Turnstile:
+    """For a driver whose calls must not meet. A release that finds the lock taken is left for the next one to make."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._waiting: collections.deque[Any] = collections.deque()
+
+    def put(self, item: Any) -> None:
+        self._waiting.append(item)
+        if self.lock.acquire(blocking=False):
+            try:
+                while self._waiting:
+                    item = self._waiting.popleft()
+                    item.release(item)
+            finally:
+                self.lock.release()
+
+
+turnstile = Turnstile()  # One for all, since Oclgrind's contexts share tables that it does not lock.
 
 
 def new_gate() -> Gate | None:

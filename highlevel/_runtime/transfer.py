@@ -168,9 +168,10 @@ class Transfer:
 
     def _create(self, flags: int, nbytes: int, address: int | None) -> Owned:
         code, context = ctypes.c_int32(), self.queue.context
-        handle = self._commands.create_buffer(
-            context.pointer, pointer(flags), pointer(nbytes), pointer(address), ctypes.byref(code)
-        )
+        with self.queue.exclusive:
+            handle = self._commands.create_buffer(
+                context.pointer, pointer(flags), pointer(nbytes), pointer(address), ctypes.byref(code)
+            )
         if not handle:
             raise failure(code.value, f"allocating {nbytes} bytes")
         return Owned(handle, self._commands.release_memory, context)
