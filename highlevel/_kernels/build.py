@@ -14,13 +14,14 @@ from .._runtime.context import Context
 from .._runtime.devices import Device
 from .._runtime.driver import OUT_OF_MEMORY, checked, failure
 from .._runtime.ownership import Owned, own
+from .._runtime.programs import compile_program, create_program
 from .._text import diagnostics, prelude
 from .._text.advice import advise
 from .._text.casts import Casts, casts_in
 from .._text.options import compiler_options, define_lines, defined_by
 from .._text.outline import Outline, outline_of
 from .._text.source import Source
-from .compiler import compile_program, create_kernel, create_program, judge, kernel_names
+from .compiler import create_kernel, judge, kernel_names
 
 _LOG_LINES = 60  # in a message; `log` has them all
 
@@ -102,8 +103,7 @@ class Build:
 
     def _attempt(self, text: str, options: str) -> tuple[Owned, CLResultCode]:
         program, device = self._create(text), self.context.device
-        with self.context._queue.exclusive:
-            code = compile_program(program, device, options)
+        code = compile_program(self.context, program, options)
         log = CL.GetProgramBuildInfo(program.handle, device.handle, c.CL_PROGRAM_BUILD_LOG)
         self.log = diagnostics.rewrite(
             quirks.without_noise(log[1] or "" if code else checked(log, "reading a log")), text
@@ -118,11 +118,7 @@ class Build:
         if len(bare) == len(kernels):
             return {}
         twin = self._create(define_lines({f"{name}(none)": f"{name}(int unused)" for name in bare}) + self.text)
-        return (
-            {}
-            if compile_program(twin, self.context.device, self.options)
-            else dict.fromkeys(kernels.keys() - bare, twin)
-        )
+        return {} if compile_program(self.context, twin, self.options) else dict.fromkeys(kernels.keys() - bare, twin)
 
     def _create(self, text: str) -> Owned:
         context, device, given = self.context._queue.context, self.context.device, self.source.given

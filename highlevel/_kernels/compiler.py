@@ -7,30 +7,16 @@ from collections.abc import Collection, Sequence
 from rawcl import CL, CLResultCode, c
 
 from .._runtime.context import Context
-from .._runtime.devices import Device
 from .._runtime.driver import checked, failure
-from .._runtime.interrupts import interruptibly
 from .._runtime.ownership import Owned, own
-
-_STACK_BYTES = 512 << 20  # Only what is used of it takes memory.
-
-
-def create_program(context: Context, text: str) -> Owned:
-    owner = context._queue.context
-    return own(checked(CL.CreateProgramWithSource(owner.handle, text), "creating a program"), "clReleaseProgram", owner)
-
-
-def compile_program(program: Owned, device: Device, options: str) -> CLResultCode:
-    """Compilers recurse over an expression, so a long one would overflow an ordinary stack."""
-    return interruptibly(lambda: CL.BuildProgram(program.handle, [device.handle], options), _STACK_BYTES)
+from .._runtime.programs import compile_program, create_program
 
 
 def build_quietly(context: Context, text: str, flags: Sequence[str]) -> Owned | None:
     """A program that only serves to answer our questions, or None if it does not compile."""
     program = create_program(context, text)
     options = " ".join([*(flag for flag in flags if flag != "-Werror"), "-w"])
-    with context._queue.exclusive:
-        code = compile_program(program, context.device, options)
+    code = compile_program(context, program, options)
     if code and code not in (CLResultCode.BuildProgramFailure, CLResultCode.InvalidBuildOptions):
         raise failure(code, "asking the compiler about a source")
     return None if code else program

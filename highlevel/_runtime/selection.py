@@ -14,8 +14,8 @@ from .._errors import Error, NoDeviceError, show
 from . import quirks
 from .context import Context, entered
 from .devices import Device, devices, faults, platforms
-from .driver import checked, process
-from .ownership import own
+from .driver import process
+from .programs import compile_program, create_program
 from .queue import finish_all
 
 INSTALL = (
@@ -76,10 +76,9 @@ def fault_of(device: Device) -> str:
     if device in _working:
         return ""
     try:
-        context = _default_context(device)._queue.context
-        created = checked(CL.CreateProgramWithSource(context.handle, _TRIAL), "creating a program")
-        program = own(created, "clReleaseProgram", context)
-        if code := CL.BuildProgram(program.handle, [device.handle], ""):
+        context = _default_context(device)
+        program = create_program(context, _TRIAL)
+        if code := compile_program(context, program, ""):
             log = str(CL.GetProgramBuildInfo(program.handle, device.handle, c.CL_PROGRAM_BUILD_LOG)[1] or "").strip()
             return f"it builds no kernel ({log.splitlines()[0] if log else code.name}). {quirks.remedy(log, device)}"
     except Error as error:
