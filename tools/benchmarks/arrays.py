@@ -11,12 +11,17 @@ import highlevel as hl
 
 from .harness import SOURCE, Bench, Row, Times, cupy, cupy_axpy
 
+_COPY = "PyOpenCL, copy into a new array"
+
 
 def run(bench: Bench) -> Iterator[Row]:
     usual = "PyOpenCL: buffers from host, call, copy back"
     tuned = "PyOpenCL with kept buffers and pinned staging" if bench.gpu else "PyOpenCL with host pointers"
     for work, n, repeats, to_usual, to_tuned in (
         ("NumPy in and out, 256 floats", 256, bench.sized(200), (0.5, 0.5), None),
+        ("NumPy in and out, 2^16 floats", bench.sized(1 << 16), 50, None, None),
+        ("NumPy in and out, 2^18 floats", bench.sized(1 << 18), 20, None, None),
+        ("NumPy in and out, 2^20 floats", bench.sized(1 << 20), 8, None, None),
         ("NumPy in and out, 2^24 floats", bench.sized(1 << 24), 2, (0.33, 0.33), (1.1, 1.1)),
     ):
         times = _in_and_out(bench, n, repeats)
@@ -25,7 +30,13 @@ def run(bench: Bench) -> Iterator[Row]:
         yield Row(work, tuned, times["ours"], times["tuned"], to_tuned)
         if "CuPy" in times:
             yield Row(work, "CuPy (CUDA)", times["ours"], times["CuPy"])
-    yield from _download(bench, bench.sized(1 << 26))
+    for size, n, repeats, targets in (
+        ("256 KB", 1 << 16, 50, None),
+        ("4 MB", 1 << 20, 8, None),
+        ("256 MB", 1 << 26, 1, (1.0, 0.25)),
+    ):
+        yield _download(bench, f"`Memory.get()`, {size}", bench.sized(n), repeats, targets)
+    yield _download_and_keep(bench, bench.sized(1 << 26))
 
 
 def _in_and_out(bench: Bench, n: int, repeats: int) -> dict[str, Times]:
@@ -108,19 +119,35 @@ def _with_cupy(x: Any, y: Any) -> Callable[[], Any]:
     return side
 
 
-def _download(bench: Bench, n: int) -> Iterator[Row]:
+def _download(bench: Bench, work: str, n: int, repeats: int, targets: tuple[float, float] | None) -> Row:
+    data, sides = _readers(bench, n)
+    times = bench.race({name: _repeated(read, repeats) for name, read in sides.items()}, repeats)
+    for read in sides.values():
+        np.testing.assert_array_equal(read(), data)
+    return Row(work, _COPY, times["ours"], times["theirs"], targets)
+
+
+def _download_and_keep(bench: Bench, n: int) -> Row:
+    """While results are kept, no pooled block comes back, so each download writes to fresh pages."""
+    data, sides = _readers(bench, n)
+    ours, theirs = sides.values()
+    kept = [ours(), ours()]
+    times = bench.race({"ours": lambda: kept.append(ours()), "theirs": lambda: kept.append(theirs())}, rounds=5)
+    for result in kept[-2:]:
+        np.testing.assert_array_equal(result, data)
+    return Row("`Memory.get()`, 256 MB, every result kept", _COPY, times["ours"], times["theirs"])
+
+
+def _readers(bench: Bench, n: int) -> tuple[Any, dict[str, Callable[[], Any]]]:
     data = np.arange(n, dtype=np.float32)
     memory, buffer = hl.Memory.load(data), bench.buffer(data)
     hl.load(SOURCE)(memory, memory, 0.0, n)  # After this only the device has the contents.
-    kept: list[Any] = []
-    peer = "PyOpenCL, copy into a new array"
-    times = bench.race({"ours": memory.get, "theirs": lambda: bench.read(buffer, n)})
-    yield Row("`Memory.get()`, 256 MB", peer, times["ours"], times["theirs"], (1.0, 0.25))
-    # While results are kept, no pooled block comes back, so each download writes to fresh pages.
-    kept += [memory.get(), memory.get()]
-    times = bench.race(
-        {"ours": lambda: kept.append(memory.get()), "theirs": lambda: kept.append(bench.read(buffer, n))}, rounds=5
-    )
-    yield Row("`Memory.get()`, 256 MB, every result kept", peer, times["ours"], times["theirs"])
-    for result in kept[-2:]:
-        np.testing.assert_array_equal(result, data)
+    return data, {"ours": memory.get, "theirs": lambda: bench.read(buffer, n)}
+
+
+def _repeated(action: Callable[[], Any], count: int) -> Callable[[], None]:
+    def many() -> None:
+        for _ in range(count):
+            action()
+
+    return many
