@@ -19,9 +19,9 @@ from .._streams.runtime import Runtime
 from .._values.elements import WIDEST, HostArray
 from . import blocks, parallel
 from .blocks import Allocator, Block
-from .host import LARGE, host_address
+from .host import host_address
 from .pool import size_class
-from .staging import Landing, Staging
+from .staging import LARGE, Landing, Staging
 
 Result = TypeVar("Result")
 
@@ -185,8 +185,8 @@ class Allocation:
         The caller keeps the array alive until then. With `later`, it will go on using the memory meanwhile.
         """
         runtime, nbytes = self.runtime, raw.nbytes
-        in_chunks = self._is_large(nbytes) and not is_held(runtime.lock)
-        if in_chunks and later and not self._is_on_host():
+        is_large = self._is_large(nbytes) and not is_held(runtime.lock)
+        if is_large and later and not self._is_on_host():
             return self.copy_of(queue, offset, nbytes).start_read(queue, 0, raw)
         while True:
             with runtime.lock:
@@ -200,7 +200,7 @@ class Allocation:
                     self.watch_writes()
                     if not nbytes:
                         return queue.mark(), None
-                    if in_chunks:
+                    if is_large:
                         held = self.owned, self._life, self.version
                         return queue.mark(), functools.partial(self._download_large, queue, offset, raw, held)
                     command = blocks.move(runtime, "download", self.owned, offset, nbytes, host_address(raw))
@@ -301,9 +301,9 @@ class Allocation:
             self.ready[:] = _NOT_READY
 
     def _read_at_once(self, queue: Queue, offset: int, raw: HostArray) -> bool:
-        """The short way of most reads, which are of a few results that this stream has just made."""
+        """The short way of most reads, which are not large, and of what this stream has just made."""
         runtime, nbytes, address = self.runtime, raw.nbytes, host_address(raw)
-        landing = runtime.part(Landing) if runtime.is_discrete and nbytes <= Landing.BYTES else None
+        landing = runtime.part(Landing) if runtime.is_discrete else None
         pinned, idle = (landing.take(), landing.idle) if landing else (None, [])
         try:
             with runtime.lock:
@@ -398,7 +398,7 @@ class Allocation:
 
     def _download_large(self, queue: Queue, offset: int, raw: HostArray, held: tuple[Owned, object, int]) -> None:
         self.runtime.part(Staging).transfer("download", held[0], offset, raw, queue)
-        if self.version != held[2]:  # Another thread's write may have come between two chunks. A copy cannot tear.
+        if self.version != held[2]:  # Another thread may have written during the transfer. A copy cannot tear.
             self.read(queue, offset, raw, later=True)
 
 

@@ -13,7 +13,7 @@ from .._errors import DeviceError
 from .._values.elements import WIDEST, DType, HostArray
 from .pool import Pool, size_class
 
-LARGE = 1 << 20  # From here on, host memory is pooled and a transfer is split among threads.
+_POOLED = 1 << 20  # From here on, fresh pages cost more than the pool does.
 _SMALL = 4096  # Below this, aligning an array costs more than a call's copy of it would.
 
 _pool: Pool[HostArray] = Pool(_limits.POOL_BYTES)
@@ -28,7 +28,7 @@ def host_address(array: HostArray) -> int:
 
 def host_bytes(nbytes: int, *, zeroed: bool = False) -> HostArray:
     """Bytes that are aligned for any OpenCL type."""
-    if nbytes < LARGE:
+    if nbytes < _POOLED:
         return _aligned(nbytes, zeroed)
     size, loan = size_class(nbytes), _Lent()
     block = _pool.take(size, loan.life)

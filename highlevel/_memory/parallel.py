@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from .._values.elements import HostArray
 from .._values.layout import Layout
-from .host import LARGE
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,16 +26,16 @@ def _executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, "highlevel copy")
 
 
-def in_chunks(nbytes: int, work: Callable[[int, int], object], threads: int = THREADS) -> None:
+def in_chunks(nbytes: int, work: Callable[[int, int], object]) -> None:
     """Call `work(start, size)` for each chunk. However this ends, no chunk is still in work afterwards."""
-    size = min(max(-(-nbytes // THREADS // 4096) * 4096, LARGE), CHUNK)
+    size = min(-(-nbytes // THREADS // 4096) * 4096, CHUNK)
     # The threads get at `work` only through this list, so that none keeps its buffers alive once that is empty.
     waiting = [functools.partial(work, start, min(size, nbytes - start)) for start in range(0, nbytes, size)][::-1]
     errors: list[Exception] = []
     helpers: list[Future[None]] = []
     try:
         with contextlib.suppress(RuntimeError):  # No thread can start, so this one does it all.
-            for _ in range(min(threads, len(waiting)) - 1):
+            for _ in range(min(THREADS, len(waiting)) - 1):
                 helpers.append(_executor().submit(_drain, waiting, errors))
         _drain(waiting, errors)
     finally:

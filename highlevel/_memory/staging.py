@@ -1,4 +1,4 @@
-"""Transfers through pinned memory, for a device that has memory of its own."""
+"""Transfers for a device that has memory of its own, through pinned memory where that is faster."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ from .._streams.timing import Timing, collectors
 from .._values.elements import HostArray
 from . import parallel
 from .blocks import create_buffer, move
-from .host import LARGE
 from .pool import Pool, with_room
 
+LARGE = 2 << 20  # A smaller transfer stays on its stream's queue.
+_CHUNKED_BYTES = 16 << 20  # Below this, the driver's own staging is faster than waking threads.
 _PINNED_BYTES = 128 << 20
 
 
@@ -48,9 +49,7 @@ class Pinned:
 
 
 class Landing:
-    """Pinned memory for reading a few numbers, which takes NVIDIA's driver twice as long with any other memory."""
-
-    BYTES = 4096
+    """Pinned memory for reads that are not large, which take NVIDIA's driver up to twice as long with any other."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -60,14 +59,14 @@ class Landing:
         try:
             return self.idle.pop()
         except IndexError:
-            return with_room(lambda: Pinned(self._runtime, self.BYTES))
+            return with_room(lambda: Pinned(self._runtime, LARGE))
 
     def release(self) -> None:
         self.idle = []
 
 
 class Staging:
-    """Large transfers, in chunks and by threads. Each direction has a queue, so they overlap each other and kernels.
+    """Large transfers. Each direction has a queue, so they overlap each other and kernels.
 
     A transfer starts when the host has waited for the work that it must follow, and is over when it returns. So those
     queues never wait for another, and no other waits for them.
@@ -84,31 +83,35 @@ class Staging:
         """An "upload" of a contiguous array, or a "download" into it."""
         runtime, queue, address = self._runtime, self._queues[kind], array.ctypes.data
         timing, timed = Timing(kind, kind, queue, on_behalf_of), bool(collectors)
+        in_chunks = array.nbytes >= _CHUNKED_BYTES
 
-        def carry(start: int, size: int, pinned: Pinned) -> None:
-            command = move(runtime, kind, buffer, offset + start, size, pinned.address)
+        def carry(start: int, size: int, place: int) -> None:
+            command = move(runtime, kind, buffer, offset + start, size, place)
             with runtime.lock:  # PoCL can crash if two threads enqueue on one buffer at once.
                 queue.set_timed(timed)
-                wait = queue.enqueue_last(command, timing, deaf=True)  # Polling would keep the GIL from the others.
+                wait = queue.enqueue_last(command, timing, deaf=in_chunks)  # Polling keeps the GIL from the others.
             wait()
 
         def move_chunk(start: int, size: int) -> None:
             pinned = free.pop()
             if kind == "upload":
                 ctypes.memmove(pinned.address, address + start, size)
-                carry(start, size, pinned)
+                carry(start, size, pinned.address)
             else:
-                carry(start, size, pinned)
+                carry(start, size, pinned.address)
                 ctypes.memmove(address + start, pinned.address, size)
             free.append(pinned)
 
         with self._locks[kind]:
-            lives = [new_life() for _ in range(min(parallel.THREADS, -(-array.nbytes // LARGE)))]
+            lives = [new_life() for _ in range(parallel.THREADS if in_chunks else 0)]
             free = [self._chunk(life) for life in lives]
             try:
-                parallel.in_chunks(array.nbytes, move_chunk, len(free))
-            except BaseException:  # A chunk may have been enqueued, and not waited for.
-                queue.hold((lives, buffer))
+                if in_chunks:
+                    parallel.in_chunks(array.nbytes, move_chunk)
+                else:
+                    carry(0, array.nbytes, address)
+            except BaseException:  # A command may have been enqueued, and not waited for.
+                queue.hold((lives, buffer, array))
                 queue.mark()._block()
                 raise
 

@@ -19,11 +19,11 @@ from .._values.layout import Layout
 from . import parallel
 from .allocation import Allocation
 from .blocks import create_buffer, move
-from .host import LARGE, host_address, host_bytes
+from .host import host_address, host_bytes
 from .pool import Pool, with_room
-from .staging import Pinned
+from .staging import LARGE, Pinned
 
-_SCRATCH_BYTES = 32 << 20
+_SCRATCH_BYTES = 32 * LARGE
 
 
 class _Scratch:

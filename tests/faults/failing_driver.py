@@ -135,6 +135,11 @@ def transfer(add):
     assert np.array_equal(image.get(), np.eye(2))
 
 
+def transfer_in_chunks(add):
+    data = np.arange(1 << 22, dtype=np.int32)
+    assert np.array_equal(hl.Memory.load(data).copy_to_device().get(), data)
+
+
 def streams(add):
     source, total = hl.Memory.load(SMALL), hl.Memory.allocate(2048, "i4")
     with hl.Stream() as stream:
@@ -247,7 +252,7 @@ def a_fault_is_explained(driver):
                 yield call
 
 
-IN_TURN = [load, call_on_arrays, call_on_memory, transfer, streams, futures, replay_under_a_profile]
+IN_TURN = [load, call_on_arrays, call_on_memory, transfer, transfer_in_chunks, streams, futures, replay_under_a_profile]
 
 if __name__ == "__main__":
     # The test names the device. Choosing among several would make handles before the counting starts.

@@ -68,7 +68,7 @@ def test_no_ctrl_c_is_lost(env):
     text = f"""
         lost, one, memory = [], increment.using(threads=1), hl.Memory.allocate((4, 128), "i4")
         def work():
-            one(hl.out(1 << 18)), one(np.ones(4, "i4")), one(memory[1]), one(hl.Memory.allocate(4, "i4")).a.get()
+            one(hl.out(1 << 19)), one(np.ones(4, "i4")), one(memory[1]), one(hl.Memory.allocate(4, "i4")).a.get()
         work()
         sys.unraisablehook = lambda event: lost.append((event.exc_value, event.object))
         signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -80,7 +80,7 @@ def test_no_ctrl_c_is_lost(env):
             except KeyboardInterrupt:
                 pass
         signal.setitimer(signal.ITIMER_REAL, 0)
-        print(lost, one(hl.out(1 << 18)).a.sum(), one(hl.Memory.allocate(4, "i4")).a.get().sum())
+        print(lost, one(hl.out(1 << 19)).a.sum(), one(hl.Memory.allocate(4, "i4")).a.get().sum())
     """
     assert printed(text, env=env) == ["[]", "1", "1"]
 

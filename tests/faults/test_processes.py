@@ -200,10 +200,11 @@ def test_svm_dropped_under_a_running_kernel():
 
 
 @PATHS
-def test_a_download_is_not_torn_by_another_threads_kernel(env):
-    text = """
-        ends = hl.load("__kernel void k(__global int *a, int last) { a[0]++; a[last]++; }").using(threads=1)
-        memory, stop = hl.Memory.allocate(4 << 20, "i4"), threading.Event()
+@pytest.mark.parametrize("size", [1 << 20, 1 << 22])
+def test_a_download_is_not_torn_by_another_threads_kernel(env, size):
+    text = f"""
+        ends = hl.load("__kernel void k(__global int *a, int last) {{ a[0]++; a[last]++; }}").using(threads=1)
+        memory, stop = hl.Memory.allocate({size}, "i4"), threading.Event()
         def count():
             while not stop.is_set():
                 for _ in range(20):
@@ -211,7 +212,7 @@ def test_a_download_is_not_torn_by_another_threads_kernel(env):
                     time.sleep(1e-4)
                 hl.synchronize()  # A device that is slower than this loop would fall ever further behind.
         threading.Thread(target=count).start()
-        print({int(result[0] - result[-1]) for result in (memory.get() for _ in range(20))})
+        print({{int(result[0] - result[-1]) for result in (memory.get() for _ in range(20))}})
         stop.set()
     """
     assert output_of(script(text), env=env) == "{0}\n"

@@ -37,15 +37,15 @@ def test_results_stay_as_they_are_while_later_calls_reuse_memory():
         assert (view == value).all()
 
 
-@pytest.mark.parametrize("size", [5, (1 << 18) + 3])
+@pytest.mark.parametrize("size", [5, (1 << 19) + 3])
 def test_out_is_zero_where_the_kernel_did_not_write(size):
     first = hl.load("__kernel void k(__global int *out, int at) { out[at] = 9; }").using(threads=1)
     first(np.full(size, -1, np.int32), 0)  # It leaves a used block behind.
     same(first(hl.out(size), 2).out, np.where(np.arange(size) == 2, 9, 0))
 
 
-def test_large_arrays_arrive_whole():
-    size = 3 * (1 << 20) + 5
+@pytest.mark.parametrize("size", [(1 << 19) - 1, 1 << 19, (1 << 22) - 1, (1 << 22) + 5])
+def test_large_arrays_arrive_whole(size):
     data = np.arange(size, dtype=np.int32)
     touch = hl.load("__kernel void k(__global int *a, __global const int *b, int i) { a[0] = b[i]; }")
     same(touch(data, data[::-1], 0, threads=1).a, np.concatenate([[size - 1], data[1:]]))

@@ -191,8 +191,9 @@ def test_fill_and_set():
     same(memory.get(), [1, 2])
 
 
-def test_large_memory_goes_and_returns_whole():
-    data = np.arange(5 * (1 << 20) + 1, dtype=np.int32)
+@pytest.mark.parametrize("size", [(1 << 19) - 1, (1 << 19) + 2, (1 << 22) + 2, 5 * (1 << 20) + 1])
+def test_large_memory_goes_and_returns_whole(size):
+    data = np.arange(size, dtype=np.int32)
     memory = hl.load(INCREMENT)(Memory.load(data), threads=1).a
     data[0] += 1
     same(memory.get(), data)

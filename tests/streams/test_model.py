@@ -22,7 +22,7 @@ __kernel void mix(__global const uint *source, __global uint *target, uint k, ui
 }
 __kernel void idle(__global uint *junk, uint steps) { *junk = dawdle(*junk, steps); }
 """
-THREADS, SIZE, LARGE = 8, 512, (1 << 18) + 512  # The large ones take a discrete GPU's chunked transfers.
+THREADS, SIZE, LARGE = 8, 512, (1 << 19) + 512  # The large ones take a discrete GPU's transfer queues.
 
 
 class Mismatch(AssertionError):

@@ -13,7 +13,7 @@ from .common import INCREMENT
 pytestmark = pytest.mark.usefixtures("context")
 
 
-@pytest.mark.parametrize("size", [64, 3 << 20])
+@pytest.mark.parametrize("size", [64, 1 << 19, 5 << 20])
 def test_each_kind_of_work_is_recorded_on_one_time_line(context, size):
     queue, stream, data = context.queue, hl.Stream(), np.zeros(size, "i4")
     start = time.perf_counter()

@@ -66,6 +66,21 @@ def test_an_upload_overlaps_the_step_on_the_other_buffer(context, size):
     assert (current.get()[0], increment(upcoming).a.get()[0]) == (2, 8)
 
 
+@pytest.mark.parametrize("size", [1 << 16, 1 << 19, 1 << 22])
+def test_transfers_pass_those_that_wait_on_another_stream(context, size):
+    data, side = np.arange(size, dtype=np.int32), hl.Stream()
+    behind = hl.Memory.allocate(1 << 16, "i4").copy_to_device()
+    with side:
+        passing = hl.Memory.load(-data).copy_to_device()
+        same(passing.get(), -data)
+    with stalled(context.stream):
+        fetched = behind.set(data[: 1 << 16]).copy_to_device().fetch()
+        with side:
+            same(passing.set(data).copy_to_device().get(), data)
+        assert not fetched.done()
+    same(fetched.result(), data[: 1 << 16])
+
+
 def test_fresh_memory_does_not_wait_for_another_streams_dropped_memory():
     increment, slow = hl.load(INCREMENT), hl.Stream()
     with stalled(slow):
