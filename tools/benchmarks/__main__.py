@@ -7,7 +7,7 @@ import platform
 
 import numpy as np
 
-from . import arrays, footprint, growth, launches, operations, overhead, programs, shapes, solver, streams
+from . import arrays, footprint, growth, launches, middle, operations, overhead, programs, shapes, solver, streams
 from .harness import Bench
 
 GROUPS = {
@@ -18,6 +18,7 @@ GROUPS = {
     "streams": streams,
     "footprint": footprint,
     "operations": operations,
+    "middle": middle,
     "shapes": shapes,
     "programs": programs,
     "growth": growth,
