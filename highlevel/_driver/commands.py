@@ -27,7 +27,6 @@ _suspects: list[str] = []  # the recent kernels when a fault first showed
 _NAMED_SUSPECTS = 8
 
 serial_lock = threading.RLock()  # One for all contexts, since Oclgrind's share tables that it does not lock.
-_waiting_releases: collections.deque[Any] = collections.deque()
 
 
 def failure(code: int, doing: str) -> DeviceError:
@@ -67,11 +66,12 @@ class Commands:
     def __init__(self, context: rawcl.CLContext, serial: bool, reports: Reports | None = None) -> None:
         self._context, self.serial, self.sanitizes = context, serial, reports is not None
         self._releases: dict[str, Any] = {}
-        self.CL: type[CL] = _SerialCL() if serial else CL  # type: ignore[assignment]
-        self.release: Callable[[Any], object] = _one_at_a_time(_release) if serial else _release
+        self.waiting_releases: collections.deque[Any] = collections.deque()  # Only a serial driver has any.
+        self.CL: type[CL] = _WrappedCL(self._one_at_a_time) if serial else CL  # type: ignore[assignment]
+        self.release: Callable[[Any], object] = self._one_at_a_time(_release) if serial else _release
         self.launch = self._function("clEnqueueNDRangeKernel")
         if reports is not None:
-            self.launch = _one_at_a_time(reports.watching(self.launch, self._function("clFinish")))
+            self.launch = self._one_at_a_time(reports.watching(self.launch, self._function("clFinish")))
         self.read = self._function("clEnqueueReadBuffer")
         self.write = self._function("clEnqueueWriteBuffer")
         self.fill = self._function("clEnqueueFillBuffer")
@@ -101,11 +101,24 @@ class Commands:
 
     def finalizer(self, release: Any) -> Any:
         """What makes a release with no Python code. One that needs the lock is left to the next call to make."""
-        return _waiting_releases.append if self.serial else release
+        return self.waiting_releases.append if self.serial else release
+
+    def make_waiting_releases(self) -> None:
+        """The caller holds `serial_lock`, if the driver needs it."""
+        while self.waiting_releases:
+            _release(self.waiting_releases.popleft())
+
+    def _one_at_a_time(self, function: Any) -> Any:
+        def call(*arguments: Any) -> Any:
+            with serial_lock:
+                self.make_waiting_releases()
+                return function(*arguments)
+
+        return call
 
     def _function(self, name: str, prototype: Any = ctypes.CFUNCTYPE(ctypes.c_int32)) -> Any:  # noqa: B008
         function = prototype(self._address(name))
-        return _one_at_a_time(function) if self.serial else function
+        return self._one_at_a_time(function) if self.serial else function
 
     def _address(self, name: str) -> int:
         address: int = rawcl.address_of(self._context, name)
@@ -114,25 +127,12 @@ class Commands:
         return address
 
 
-def make_waiting_releases() -> None:
-    """Make the releases that waited for the lock of the serial drivers."""
-    with serial_lock:
-        while _waiting_releases:
-            _release(_waiting_releases.popleft())
+class _WrappedCL:
+    def __init__(self, wrap: Callable[[Any], Any]) -> None:
+        self._wrap = wrap
 
-
-class _SerialCL:
     def __getattr__(self, name: str) -> Any:
-        return _one_at_a_time(getattr(CL, name))
-
-
-def _one_at_a_time(function: Any) -> Any:
-    def call(*arguments: Any) -> Any:
-        with serial_lock:
-            make_waiting_releases()
-            return function(*arguments)
-
-    return call
+        return self._wrap(getattr(CL, name))
 
 
 def _release(record: Any) -> None:

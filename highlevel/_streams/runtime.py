@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 import rawcl
 
 from .._driver import quirks
-from .._driver.commands import Commands, make_waiting_releases, outs_of, serial_lock
+from .._driver.commands import Commands, outs_of, serial_lock
 from .._driver.devices import Device
 from .._driver.interrupts import in_background, is_held
 from .._driver.ownership import Owned, Registry, Release, Watch
@@ -88,7 +88,6 @@ class Runtime:
         self._reminders: dict[Watch, service.Reminder] = {}
         self._releases_wait = self.is_discrete or not (quirks.releases_at_once(device) or self.commands.serial)
         self._release_event = self.commands.release_function("clReleaseEvent")
-        self._event_finalizer = self.commands.finalizer(self._release_event)
         self._spare_queue: Owned | None = None
         self._handle: Owned | None = None
         self._handle = self.own(handle, "clReleaseContext")
@@ -138,15 +137,17 @@ class Runtime:
         With `after_work` that is put off until the work so far is done. By default it is where a release would wait.
         """
         function = self.commands.release_function(release) if isinstance(release, str) else release
-        parent = parent, self._handle
-        if not (self._releases_wait if after_work is None else after_work):
-            return Owned(handle, function, parent, self.commands.finalizer(function))
-        owned = Owned(handle, function, parent, self._dropped.append)
-        self._remind_after(owned.life)
+        waits = self._releases_wait if after_work is None else after_work
+        when_dropped = self._dropped.append if waits else self.commands.finalizer(function)
+        owned = Owned(handle, function, (parent, self._handle), when_dropped)
+        if when_dropped is not function:  # The release is put off, and the context may make no further call.
+            self._remind_after(owned.life)
         return owned
 
     def own_event(self, handle: ctypes.c_void_p) -> Owned:
-        return Owned(handle.value, self._release_event, self._handle, self._event_finalizer)
+        if self.commands.serial:
+            return self.own(handle.value, self._release_event, after_work=False)
+        return Owned(handle.value, self._release_event, self._handle, self._release_event)
 
     def create_queue(self, properties: int = 0) -> Owned:
         created = self.commands.CL.CreateCommandQueue(self.handle.handle, self.device.handle, properties)
@@ -280,7 +281,9 @@ class Runtime:
         return not self.is_open or self._owner_gone() is None
 
     def _needs_sweep(self) -> bool:
-        return (self._handle is not None and self._is_ending()) or bool(self._dropped)
+        if self._handle is None:  # Another thread may have held a handle while the context was closed.
+            return bool(self._dropped or self.commands.waiting_releases)
+        return self._is_ending() or bool(self._dropped)
 
     def _tend_queues(self) -> None:
         """Learn how far each queue has come that holds something, and release one whose stream has gone."""
@@ -354,8 +357,7 @@ class Runtime:
             self.queues.clear()
             self._handle = self._spare_queue = None
             while True:  # A release may be the last holder of other objects, which then join the line.
-                if self.commands.serial:
-                    make_waiting_releases()
+                self.commands.make_waiting_releases()
                 if not self._dropped:
                     break
                 self._release_next()

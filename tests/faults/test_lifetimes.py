@@ -50,6 +50,27 @@ def test_a_finalizer_in_a_cycle_finds_its_memory_and_its_context(env):
     assert printed(text, env=env) == ["2"] * 6
 
 
+@PATHS
+@pytest.mark.parametrize("held", ["runtime.default.mark()._owned", "runtime.default.owned", "runtime.handle"])
+def test_a_context_is_released_when_a_handle_outlasts_its_closing(env, held):
+    text = f"""
+        from rawcl import CL, c, check
+        context = hl.Context()
+        handle, runtime = context.handle, context._runtime
+        check(CL.RetainContext(handle))
+        held = {held}  # as by another thread that is in the middle of a call
+        context.close()
+        time.sleep(0.1)
+        del held
+        deadline = time.monotonic() + 10
+        while (count := check(CL.GetContextInfo(handle, c.CL_CONTEXT_REFERENCE_COUNT))) > 1:
+            assert time.monotonic() < deadline, count
+            time.sleep(0.01)
+        print(count)
+    """
+    assert printed(text, env=env) == ["1"]
+
+
 def test_a_view_may_be_dropped_while_its_kernel_is_queued():
     text = f"""
         for _ in range({20 if simulated() else 1500}):
