@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from . import opencllink
+from ._build.reflection import AccessQualifier, AddressQualifier, TypeQualifier
+from ._build.signature import ArgType, KernelArg
 from ._calls import pickling  # noqa: F401  # It tells pickle how to send a function.
 from ._calls.function import Function
 from ._calls.graph import Graph, record
@@ -19,8 +21,6 @@ from ._data.memory import Memory
 from ._data.sampler import Sampler
 from ._driver.devices import Device, Platform, device_by_id, devices, platforms
 from ._errors import ArgumentError, BuildError, DeviceError, Error, NoDeviceError, UnloadedError
-from ._kernels.reflection import AccessQualifier, AddressQualifier, TypeQualifier
-from ._kernels.signature import ArgType, KernelArg
 from ._streams.event import Event
 from ._streams.profile import Profile, profile
 from ._values.declarations import Direction

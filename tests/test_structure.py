@@ -13,10 +13,22 @@ from tests.support import ROOT
 pytestmark = pytest.mark.once
 
 # A part may import those before it. docs/architecture.md describes each.
-ORDER = ["_errors", "_limits", "symbolic", "_text", "_values", "_driver", "_streams", "_memory", "_contexts"]
+ORDER = [
+    "_errors",
+    "_limits",
+    "_cache",
+    "_codegen",
+    "symbolic",
+    "_source",
+    "_values",
+    "_driver",
+    "_streams",
+    "_memory",
+    "_contexts",
+]
 ORDER += [
     "_data",
-    "_kernels",
+    "_build",
     "_calls",
     "array",
     "examples",
@@ -29,7 +41,7 @@ ORDER += [
     "__main__",
     "__init__",
 ]
-WITHOUT_OPENCL = {"_errors", "_limits", "symbolic", "_text", "_values"}
+WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
 # A context has a default stream, and a stream has a context.

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._build.signature import Parameter
 from .._data.memory import Memory
 from .._driver.ownership import Owned
 from .._errors import DeviceError
-from .._kernels.signature import Parameter
 from .._memory import blocks
 from .._memory.allocation import WRITE, Allocation, enqueue
 from .._memory.host import host_bytes

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from rawcl import c
 
+from .._build.signature import KernelArg
 from .._contexts.context import Context, DeviceLike
 from .._errors import ArgumentError
-from .._kernels.signature import KernelArg
 from .._values.hints import SizesLike
 from . import hostcall, starmap
 from .arguments import arrange, changed

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .._build.signature import Parameter
 from .._data.image import Image
 from .._data.pixels import KINDS
 from .._data.resident import Resident, blamed, defaults_of, natural_dtype, snapshot
 from .._errors import ArgumentError, show
-from .._kernels.signature import Parameter
 from .._memory.blocks import check_size
 from .._memory.host import new_array
 from .._streams.event import Event

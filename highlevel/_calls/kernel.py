@@ -14,19 +14,19 @@ from typing import Any
 
 from rawcl import CL, c
 
+from .._build import state
+from .._build.build import Build
+from .._build.reflection import AddressQualifier
+from .._build.signature import Parameter
 from .._driver import quirks, sanitizer
 from .._driver.commands import outs_of
 from .._driver.ownership import Owned
 from .._errors import ArgumentError
-from .._kernels import state
-from .._kernels.build import Build
-from .._kernels.reflection import AddressQualifier
-from .._kernels.signature import Parameter
+from .._source.image_accesses import accesses
+from .._source.outline import Usage, may_use_rows
+from .._source.private import may_have_arrays, private_bytes
 from .._streams.command import NO_COMMAND, Command
 from .._streams.queue import Queue
-from .._text.image_accesses import accesses
-from .._text.outline import Usage, may_use_rows
-from .._text.private import may_have_arrays, private_bytes
 from .._values.declarations import Direction
 from .geometry import Limits, Options, Range, block_within, launch_range
 from .outputs import outputs_class

@@ -8,12 +8,12 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._build.build import Build
+from .._build.signature import parameters_of
+from .._build.state import build_for_load
 from .._errors import ArgumentError, BuildError, show
-from .._kernels.build import Build
-from .._kernels.signature import parameters_of
-from .._kernels.state import build_for_load
+from .._source.source import Source
 from .._streams.runtime import Runtime
-from .._text.source import Source
 from .._values.declarations import Direction
 from . import hostcall
 from .arguments import arrange, changed

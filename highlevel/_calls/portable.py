@@ -13,8 +13,8 @@ from .._contexts.selection import choose_context
 from .._data.resident import Resident
 from .._data.strided import Strided
 from .._errors import ArgumentError, show
+from .._source.source import read_source
 from .._streams.runtime import Runtime
-from .._text.source import read_source
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
 from .arguments import replaced
 from .function import Function

@@ -9,14 +9,14 @@ from typing import Any
 import rawcl
 from rawcl import CL, c
 
+from .._build import refusals
+from .._build.build import prepare
+from .._build.state import build_for_load
 from .._contexts.context import Context, DeviceLike
 from .._contexts.selection import choose_context
 from .._driver.commands import outs_of
 from .._errors import ArgumentError, BuildError
-from .._kernels import refusals
-from .._kernels.build import prepare
-from .._kernels.state import build_for_load
-from .._text.source import read_source
+from .._source.source import read_source
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
 from .function import Function
 from .geometry import Options

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._build.signature import Parameter
 from .._data.image import Image
 from .._data.memory import Memory
 from .._data.pixels import KINDS
@@ -18,7 +19,6 @@ from .._data.strided import Strided
 from .._driver.commands import failure, pointer
 from .._driver.ownership import Owned, as_argument
 from .._errors import ArgumentError, UnloadedError, show
-from .._kernels.signature import Parameter
 from .._memory.allocation import MAY_WRITE, READ, WRITE
 from .._memory.transfer import Staged
 from .._streams.runtime import Runtime

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from .._build.signature import Parameter
 from .._calls.function import Function
 from .._errors import BuildError
-from .._kernels.signature import Parameter
 from .._values.elements import fields
 from .options import add_build_options, build_program
 

@@ -7,13 +7,12 @@ from typing import Any
 
 import rawcl
 
-from .._contexts.context import DeviceLike
 from .._driver.ownership import new_life
 from .._errors import ArgumentError, show
 from .._streams import scope
 from .._streams.event import Event
 from .._streams.queue import Queue
-from .context import Context
+from .context import Context, DeviceLike
 from .selection import choose_context
 
 

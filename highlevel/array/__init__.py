@@ -5,10 +5,16 @@ from math import e, inf, nan, pi
 from numpy import bool_ as bool
 from numpy import complex64, complex128, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
 
-# The methods of `Array` reach these modules through the package.
-from . import _apply, _assign, _dlpack, _dtypes, _indexing, _nodes, _numpy, _printing, _table, random  # noqa: F401
-from ._array import Array
+from . import _dlpack, _indexing, _numpy, _printing, random  # noqa: F401
 from ._binning import bincount
+
+# The methods of `Array` reach these modules through the package.
+from ._core import apply as _apply  # noqa: F401
+from ._core import assign as _assign  # noqa: F401
+from ._core import dtypes as _dtypes  # noqa: F401
+from ._core import nodes as _nodes  # noqa: F401
+from ._core import table as _table  # noqa: F401
+from ._core.array import Array
 from ._creation import (
     arange,
     asarray,

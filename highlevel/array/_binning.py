@@ -8,19 +8,19 @@ from ._algorithms.bincount import count_bins
 from ._algorithms.compact import compress
 from ._algorithms.scan import scan_with
 from ._algorithms.sort import sort_rows
-from ._array import Array, new_array
-from ._assign import assign, converted
+from ._core.array import Array, new_array
+from ._core.assign import assign, converted
+from ._core.dtypes import INT64, DType
+from ._core.errors import ArrayTypeError, ArrayValueError
+from ._core.graph import Operation
+from ._core.operands import as_array, as_arrays
+from ._core.parts import parts
+from ._core.shapes import as_integer
+from ._core.traits import traits
 from ._creation import full
-from ._dtypes import INT64, DType
-from ._errors import ArrayTypeError, ArrayValueError
-from ._graph import Operation
 from ._manipulation import roll
-from ._operands import as_array, as_arrays
-from ._parts import parts
 from ._sets import firsts_of
-from ._shapes import as_integer
 from ._statistics import max, min
-from ._traits import traits
 
 
 def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:

@@ -12,17 +12,17 @@ from .._data.memory import Memory
 from .._errors import show
 from .._values.hints import TypeLike
 from . import _dlpack
-from ._array import Array, describe_array, new_array
-from ._assign import copied, filled
-from ._device import Context, choose_context, diversions
-from ._dtypes import BOOL, DOUBLES, INT64, NUMBERS, UINT64, DType, as_dtype, as_number, promote
-from ._errors import ArrayTypeError, ArrayValueError
+from ._core.array import Array, describe_array, new_array
+from ._core.assign import copied, filled
+from ._core.device import Context, choose_context, diversions
+from ._core.dtypes import BOOL, DOUBLES, INT64, NUMBERS, UINT64, DType, as_dtype, as_number, promote
+from ._core.errors import ArrayTypeError, ArrayValueError
+from ._core.nodes import Node, applied, computed, counter, elements, number
+from ._core.operands import as_array, as_arrays, context_of, host_array, uploaded
+from ._core.shapes import Shape, as_integer, as_shape
+from ._core.table import operation
+from ._core.traits import traits
 from ._manipulation import broadcast_to, reshape, stack
-from ._nodes import Node, applied, computed, counter, elements, number
-from ._operands import as_array, as_arrays, context_of, host_array, uploaded
-from ._shapes import Shape, as_integer, as_shape
-from ._table import operation
-from ._traits import traits
 
 
 def asarray(

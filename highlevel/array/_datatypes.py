@@ -10,15 +10,15 @@ import numpy as np
 from .._contexts.context import DeviceLike
 from .._errors import show
 from .._values.hints import TypeLike
-from ._array import Array
-from ._assign import copied
+from ._core.array import Array
+from ._core.assign import copied
+from ._core.device import Context, all_contexts, choose_context
+from ._core.dtypes import DOUBLES, DTYPES, INT64, NUMBERS, DType, as_dtype, common_dtype, known_dtype, real_of
+from ._core.errors import ArrayValueError
+from ._core.operands import as_array
+from ._core.shapes import MAX_AXES
+from ._core.traits import traits
 from ._creation import asarray
-from ._device import Context, all_contexts, choose_context
-from ._dtypes import DOUBLES, DTYPES, INT64, NUMBERS, DType, as_dtype, common_dtype, known_dtype, real_of
-from ._errors import ArrayValueError
-from ._operands import as_array
-from ._shapes import MAX_AXES
-from ._traits import traits
 
 _KINDS = {
     "bool": "b",

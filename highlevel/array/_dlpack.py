@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._errors import show
-from . import _device
-from ._array import Array, HostArray
-from ._errors import ArrayBufferError, ArrayTypeError, ArrayValueError
+from ._core import device as _device
+from ._core.array import Array, HostArray
+from ._core.errors import ArrayBufferError, ArrayTypeError, ArrayValueError
 
 _VERSIONED = np.lib.NumpyVersion(np.__version__) >= "2.1.0"  # Older ones make only capsules without flags.
 _READ_ONLY, _IS_COPIED, _BOOL_CODE = 1, 2, 6

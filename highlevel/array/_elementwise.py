@@ -6,13 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ._apply import apply
-from ._array import Array
-from ._assign import converted, copied
-from ._deferred import deferring
-from ._dtypes import casts_within_kind
-from ._operands import as_array
-from ._table import FUNCTIONS
+from ._core.apply import apply
+from ._core.array import Array
+from ._core.assign import converted, copied
+from ._core.deferred import deferring
+from ._core.dtypes import casts_within_kind
+from ._core.operands import as_array
+from ._core.table import FUNCTIONS
 
 
 class Unary(Protocol):

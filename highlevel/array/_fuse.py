@@ -9,9 +9,9 @@ from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from .._errors import show
-from ._deferred import Work, deferring
-from ._device import KernelSource, held_back
-from ._errors import ArrayTypeError
+from ._core.deferred import Work, deferring
+from ._core.device import KernelSource, held_back
+from ._core.errors import ArrayTypeError
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
-from . import _device
-from ._array import Array, describe_array, new_array
-from ._assign import copied
-from ._dtypes import BOOL, INT64, UINT32, UINT64, DType
-from ._errors import ArrayIndexError
-from ._graph import Operation
+from ._core import device as _device
+from ._core.array import Array, describe_array, new_array
+from ._core.assign import copied
+from ._core.dtypes import BOOL, INT64, UINT32, UINT64, DType
+from ._core.errors import ArrayIndexError
+from ._core.graph import Operation
+from ._core.nodes import Node, applied, counter, elements, number, overlap, pointer, run
+from ._core.shapes import Shape, broadcast, c_strides
 from ._manipulation import section
-from ._nodes import Node, applied, counter, elements, number, overlap, pointer, run
-from ._shapes import Shape, broadcast, c_strides
 from ._statistics import max as largest
 from ._statistics import min as smallest
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from .._errors import show
 from ._algorithms.compact import compress, coordinates
-from ._array import Array
-from ._assign import assign, check_writable, filled, fitted, nodes_of, store
-from ._dtypes import BOOL, INT64
-from ._errors import ArrayIndexError, ArrayTypeError, ArrayValueError
+from ._core.array import Array
+from ._core.assign import assign, check_writable, filled, fitted, nodes_of, store
+from ._core.dtypes import BOOL, INT64
+from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
+from ._core.nodes import applied, same_view
+from ._core.operands import as_arrays, as_operand, context_of, host_array, uploaded
+from ._core.shapes import as_axis, broadcast, broadcast_strides
+from ._core.table import operation
 from ._gather import Index, Selection, gather, scatter
 from ._manipulation import broadcast_to, reshape, with_axes
-from ._nodes import applied, same_view
-from ._operands import as_arrays, as_operand, context_of, host_array, uploaded
-from ._shapes import as_axis, broadcast, broadcast_strides
-from ._table import operation
 
 
 class _Key(NamedTuple):

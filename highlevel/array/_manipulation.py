@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._errors import show
-from ._array import Array, new_array
-from ._assign import assign, copied
-from ._dtypes import promote
-from ._elementwise import not_equal, subtract
-from ._errors import ArrayTypeError, ArrayValueError
-from ._operands import as_array, as_arrays
-from ._shapes import (
+from ._core.array import Array, new_array
+from ._core.assign import assign, copied
+from ._core.dtypes import promote
+from ._core.errors import ArrayTypeError, ArrayValueError
+from ._core.operands import as_array, as_arrays
+from ._core.shapes import (
     Shape,
     as_axes,
     as_axis,
@@ -26,6 +25,7 @@ from ._shapes import (
     c_strides,
     reshaped_strides,
 )
+from ._elementwise import not_equal, subtract
 
 
 def with_axes(x: Array, axes: Sequence[int]) -> Array:

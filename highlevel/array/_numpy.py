@@ -23,14 +23,14 @@ from . import (
     _sorting,
     _statistics,
 )
-from ._apply import apply_into
-from ._array import Array
-from ._deferred import deferring
+from ._core.apply import apply_into
+from ._core.array import Array
+from ._core.deferred import deferring
+from ._core.errors import ArrayTypeError
+from ._core.operands import as_array, as_arrays
+from ._core.shapes import as_axis
+from ._core.table import COPY, ROWS
 from ._elementwise import isfinite, isnan, where
-from ._errors import ArrayTypeError
-from ._operands import as_array, as_arrays
-from ._shapes import as_axis
-from ._table import COPY, ROWS
 
 _RENAMED = {
     "absolute": "abs",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._errors import Error
-from ._array import Array, HostArray
+from ._core.array import Array, HostArray
 
 
 def text(x: Array, as_repr: bool) -> str:

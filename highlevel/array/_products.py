@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from .._errors import show
 from ._algorithms.matmul import multiply, suits
 from ._algorithms.reduce import reduce_with
-from ._array import Array, new_array
-from ._assign import assign, converted
+from ._core.array import Array, new_array
+from ._core.assign import assign, converted
+from ._core.deferred import deferring
+from ._core.dtypes import promote
+from ._core.errors import ArrayTypeError, ArrayValueError
+from ._core.operands import as_array, as_arrays
+from ._core.parts import parts
+from ._core.shapes import Shape, as_axis, as_integers, broadcast
+from ._core.table import operation
 from ._creation import full
-from ._deferred import deferring
-from ._dtypes import promote
 from ._elementwise import conj
-from ._errors import ArrayTypeError, ArrayValueError
 from ._manipulation import broadcast_arrays, broadcast_to, moveaxis, permute_dims, reshape
-from ._operands import as_array, as_arrays
-from ._parts import parts
-from ._shapes import Shape, as_axis, as_integers, broadcast
-from ._table import operation
 
 
 def matmul(x1: Array, x2: Array, /) -> Array:

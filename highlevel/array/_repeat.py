@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array
-from ._assign import converted, copied
+from ._core.array import Array
+from ._core.assign import converted, copied
+from ._core.dtypes import INT64
+from ._core.errors import ArrayValueError
+from ._core.operands import as_array
+from ._core.shapes import as_axis, as_shape
 from ._creation import arange
-from ._dtypes import INT64
-from ._errors import ArrayValueError
 from ._indexing import take, with_indices
 from ._manipulation import repeated, reshape
-from ._operands import as_array
 from ._searching import searchsorted
-from ._shapes import as_axis, as_shape
 from ._statistics import cumulative_sum
 from ._statistics import min as smallest
 

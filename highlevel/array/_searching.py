@@ -10,19 +10,19 @@ from .._errors import show
 from ._algorithms.compact import coordinates
 from ._algorithms.reduce import reduce_with
 from ._algorithms.search import search
-from ._array import Array, Axes
-from ._assign import converted
+from ._core.array import Array, Axes
+from ._core.assign import converted
+from ._core.deferred import deferring
+from ._core.dtypes import BOOL, INT64, DType, promote
+from ._core.errors import ArrayTypeError, ArrayValueError
+from ._core.operands import as_array, as_arrays
+from ._core.shapes import as_axis
+from ._core.table import operation
 from ._creation import asarray
-from ._deferred import deferring
-from ._dtypes import BOOL, INT64, DType, promote
 from ._elementwise import isnan
-from ._errors import ArrayTypeError, ArrayValueError
 from ._indexing import take
 from ._manipulation import reshape
-from ._operands import as_array, as_arrays
-from ._shapes import as_axis
 from ._statistics import sum
-from ._table import operation
 
 
 def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ._algorithms.compact import compress, coordinates
 from ._algorithms.search import search
-from ._array import Array, new_array
-from ._assign import assign, converted
+from ._core.array import Array, new_array
+from ._core.assign import assign, converted
+from ._core.dtypes import BOOL, INT64, promote
+from ._core.operands import as_array, as_arrays
 from ._creation import full
-from ._dtypes import BOOL, INT64, promote
 from ._manipulation import reshape
-from ._operands import as_array, as_arrays
 from ._sorting import sorted_rows
 from ._statistics import any, cumulative_sum
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from ._algorithms.sort import sort_rows
-from ._array import Array
-from ._assign import converted
-from ._deferred import deferring
-from ._dtypes import UINT8
+from ._core.array import Array
+from ._core.assign import converted
+from ._core.deferred import deferring
+from ._core.dtypes import UINT8
+from ._core.operands import as_array
+from ._core.parts import parts
+from ._core.shapes import as_axis
 from ._elementwise import isnan
 from ._indexing import take_along_axis
 from ._manipulation import moveaxis, reshape
-from ._operands import as_array
-from ._parts import parts
-from ._shapes import as_axis
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:

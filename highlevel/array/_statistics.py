@@ -10,18 +10,18 @@ from .._errors import show
 from .._values.hints import TypeLike
 from ._algorithms.reduce import reduce_with
 from ._algorithms.scan import scan_with
-from ._array import Array, Axes, new_array
-from ._assign import assign, converted
-from ._deferred import deferring
-from ._dtypes import BOOL, INT64, UINT64, DType, as_dtype
+from ._core.array import Array, Axes, new_array
+from ._core.assign import assign, converted
+from ._core.deferred import deferring
+from ._core.dtypes import BOOL, INT64, UINT64, DType, as_dtype
+from ._core.errors import ArrayTypeError, ArrayValueError
+from ._core.operands import as_array
+from ._core.parts import parts
+from ._core.shapes import as_axes, as_axis
+from ._core.table import operation
+from ._core.traits import traits
 from ._elementwise import sqrt, square
-from ._errors import ArrayTypeError, ArrayValueError
 from ._manipulation import reshape
-from ._operands import as_array
-from ._parts import parts
-from ._shapes import as_axes, as_axis
-from ._table import operation
-from ._traits import traits
 
 _WIDENED = {"b": INT64, "i": INT64, "u": UINT64}
 

@@ -8,20 +8,20 @@ import numpy as np
 
 from .._driver.devices import Device
 from .._errors import show
-from .._text.source import Source, read_source
+from .._source.source import Source, read_source
 from .._values.hints import Defines, SourceLike
 from ._algorithms.reduce import reduce_with
 from ._algorithms.scan import scan_with
-from ._apply import apply
-from ._array import Array, Axes
-from ._device import Context
-from ._dtypes import NUMBERS, OperandType, as_number, common_dtype
-from ._errors import ArrayTypeError
-from ._graph import Operation
-from ._operands import as_array, context_of
-from ._shapes import as_axes, as_axis
-from ._traits import traits
-from ._user_source import read_operation
+from ._core.apply import apply
+from ._core.array import Array, Axes
+from ._core.device import Context
+from ._core.dtypes import NUMBERS, OperandType, as_number, common_dtype
+from ._core.errors import ArrayTypeError
+from ._core.graph import Operation
+from ._core.operands import as_array, context_of
+from ._core.shapes import as_axes, as_axis
+from ._core.traits import traits
+from ._core.user_source import read_operation
 
 
 class _Typed:

@@ -11,17 +11,17 @@ from .._contexts.context import DeviceLike
 from .._errors import show
 from .._values.hints import TypeLike
 from ._algorithms.philox import Distribution, fill_integers, fill_reals
-from ._array import Array, new_array
-from ._assign import assign, check_writable, converted, copied
+from ._core.array import Array, new_array
+from ._core.assign import assign, check_writable, converted, copied
+from ._core.deferred import deferring
+from ._core.device import Context, choose_context
+from ._core.dtypes import FLOAT64, INT64, UINT64, DType, as_dtype, as_number
+from ._core.errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from ._core.operands import as_arrays, host_array
+from ._core.shapes import Shape, as_shape, broadcast
+from ._core.traits import traits
 from ._creation import asarray
-from ._deferred import deferring
-from ._device import Context, choose_context
-from ._dtypes import FLOAT64, INT64, UINT64, DType, as_dtype, as_number
-from ._errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
 from ._manipulation import broadcast_to
-from ._operands import as_arrays, host_array
-from ._shapes import Shape, as_shape, broadcast
-from ._traits import traits
 
 __all__ = ["Generator", "default_rng"]
 

@@ -16,7 +16,7 @@ from .._data.memory import Memory as OpenCLMemory
 from .._data.resident import Resident
 from .._driver import devices
 from .._errors import ArgumentError, BuildError, NoDeviceError, show
-from .._text.options import compiler_options, parse_options
+from .._source.options import compiler_options, parse_options
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import HostArray
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Precision, SizesLike, SourceLike

@@ -3,7 +3,7 @@
 import pytest
 
 import highlevel as hl
-from highlevel.array._traits import traits
+from highlevel.array._core.traits import traits
 
 SWITCHES = {
     "cpu": [],

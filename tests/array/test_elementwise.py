@@ -8,7 +8,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
-from highlevel.array._map import SMALL
+from highlevel.array._core.map import SMALL
 from rawcl import c
 from tests.array.common import DTYPES, check, sample
 from tests.array.limits import needs_doubles

@@ -5,7 +5,7 @@ import pytest
 
 import highlevel.array as xp
 from highlevel.array import _map
-from highlevel.array._map import CPU_TILE, SMALL
+from highlevel.array._core.map import CPU_TILE, SMALL
 from tests.array.common import check, sample, strided
 from tests.array.limits import around, needs_gigabytes, simulated
 

@@ -7,13 +7,13 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
-from highlevel._text.private import private_bytes
+from highlevel._source.private import private_bytes
 from highlevel.array._algorithms import kernels
 from highlevel.array._algorithms.reduce import reduce_with
 from highlevel.array._algorithms.scan import scan_with
-from highlevel.array._deferred import deferring
-from highlevel.array._graph import Operation
-from highlevel.array._traits import traits
+from highlevel.array._core.deferred import deferring
+from highlevel.array._core.graph import Operation
+from highlevel.array._core.traits import traits
 
 from .common import check, sample, strided
 from .limits import affordable, around, needs_doubles, needs_gigabytes, needs_speed

@@ -35,7 +35,7 @@ def scale(tmp_path):
 
 
 def count_builds():
-    from highlevel._kernels.build import Build
+    from highlevel._build.build import Build
 
     original = Build.__init__
 

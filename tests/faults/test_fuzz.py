@@ -8,13 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import highlevel as hl
-from highlevel._text import diagnostics
-from highlevel._text.casts import casts_in
-from highlevel._text.image_accesses import accesses
-from highlevel._text.lexing import Unreadable
-from highlevel._text.outline import outline_of
-from highlevel._text.private import private_bytes
-from highlevel._text.variables import undefined_in
+from highlevel._source import diagnostics
+from highlevel._source.casts import casts_in
+from highlevel._source.image_accesses import accesses
+from highlevel._source.lexing import Unreadable
+from highlevel._source.outline import outline_of
+from highlevel._source.private import private_bytes
+from highlevel._source.variables import undefined_in
 from tests.high.kernels import ADD
 
 pytestmark = pytest.mark.once

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import highlevel as hl
+from highlevel._build.cache import BuildCache
 from highlevel._driver.commands import serial_lock
 from highlevel._driver.interrupts import is_held
-from highlevel._kernels.cache import BuildCache
 from highlevel._memory.blocks import Block
 from highlevel._streams.queue import Queue
 from tests.high.kernels import simulated

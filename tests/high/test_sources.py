@@ -7,7 +7,7 @@ import pytest
 
 import highlevel as hl
 import rawcl
-from highlevel._text.prelude import vendor_macro
+from highlevel._source.prelude import vendor_macro
 from tests.support import missing, output_of
 
 from .kernels import ADD, needs, same

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 
-from .._array import Array
+from .._core.array import Array
+from .._core.device import KernelSource
+from .._core.dtypes import FLOAT64, INT64, DType, c_name
+from .._core.graph import preamble
+from .._core.table import operation
 from .._creation import full
-from .._device import KernelSource
-from .._dtypes import FLOAT64, INT64, DType, c_name
-from .._graph import preamble
-from .._table import operation
 from .kernels import UNSIGNED, Form, build, longs, pieces, program
 from .reduce import reduce_with
 

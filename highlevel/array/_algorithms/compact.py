@@ -6,12 +6,12 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._array import Array, new_array
-from .._assign import contiguous
-from .._device import Allocation, Context, KernelSource, allocate, download
-from .._dtypes import BOOL, INT64
+from .._core.array import Array, new_array
+from .._core.assign import contiguous
+from .._core.device import Allocation, Context, KernelSource, allocate, download
+from .._core.dtypes import BOOL, INT64
+from .._core.table import operation
 from .._manipulation import reshape
-from .._table import operation
 from .folds import Fold, Inputs, stored
 from .kernels import UNSIGNED, Form, build, longs, planned, program
 from .patches import Lines

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from .._array import Array
-from .._deferred import expression
-from .._device import Allocation, KernelSource, held_back
-from .._dtypes import DType, c_name
-from .._graph import Graph, Operation, preamble
-from .._nodes import Node, applied, flatten
-from .._shapes import Shape
-from .._table import cast, operation
+from .._core.array import Array
+from .._core.deferred import expression
+from .._core.device import Allocation, KernelSource, held_back
+from .._core.dtypes import DType, c_name
+from .._core.graph import Graph, Operation, preamble
+from .._core.nodes import Node, applied, flatten
+from .._core.shapes import Shape
+from .._core.table import cast, operation
 from .kernels import Form, program, vector_defines
 from .patches import MOST_LINES
 

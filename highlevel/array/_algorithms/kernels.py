@@ -8,9 +8,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from importlib import resources
 from typing import Any, NamedTuple, TypeVar
 
-from .._device import Allocation, Context, Kernel, KernelSource, kernel
-from .._map import remember
-from .._traits import traits
+from .._core.device import Allocation, Context, Kernel, KernelSource, kernel
+from .._core.map import remember
+from .._core.traits import traits
 
 _Plan = TypeVar("_Plan")
 

@@ -6,13 +6,13 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._array import Array, new_array
-from .._device import Context, KernelSource
-from .._dtypes import BOOL, FLOAT64, DType, c_name
-from .._graph import preamble
-from .._shapes import Shape, c_strides
-from .._table import operation
-from .._traits import traits
+from .._core.array import Array, new_array
+from .._core.device import Context, KernelSource
+from .._core.dtypes import BOOL, FLOAT64, DType, c_name
+from .._core.graph import preamble
+from .._core.shapes import Shape, c_strides
+from .._core.table import operation
+from .._core.traits import traits
 from .kernels import UNSIGNED, Form, build, longs, pieces, program, vector_defines
 from .patches import merged
 from .reduce import reduce_with

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._shapes import Shape, c_strides, merge_axes
+from .._core.shapes import Shape, c_strides, merge_axes
 from .kernels import longs, pieces
 from .tasks import Axis, Tasks, grid
 

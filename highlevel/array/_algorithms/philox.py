@@ -7,10 +7,10 @@ import struct
 import threading
 from typing import Literal
 
-from .._array import Array
-from .._device import KernelSource
-from .._dtypes import FLOAT32, FLOAT64, DType, c_name
-from .._graph import preamble
+from .._core.array import Array
+from .._core.device import KernelSource
+from .._core.dtypes import FLOAT32, FLOAT64, DType, c_name
+from .._core.graph import preamble
 from .kernels import UNSIGNED, Form, build, longs, pieces, program, vector_defines
 
 Distribution = Literal["UNIFORM", "NORMAL", "INTEGERS"]

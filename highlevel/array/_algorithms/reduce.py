@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._array import Array, new_array
+from .._core.array import Array, new_array
+from .._core.device import Allocation, Context, KernelSource, allocate
+from .._core.errors import ArrayValueError
+from .._core.graph import Operation
+from .._core.shapes import Shape
 from .._creation import full
-from .._device import Allocation, Context, KernelSource, allocate
-from .._errors import ArrayValueError
-from .._graph import Operation
-from .._shapes import Shape
 from .folds import Fold, Inputs, fold_source, read
 from .kernels import Built, Form, build, longs, pieces, planned, power_of_two
 from .patches import MOST_LINES, Lines, Patches, cut, distance, merged

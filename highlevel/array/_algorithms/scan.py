@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._array import Array, new_array
-from .._device import Allocation, Context, KernelSource, allocate
-from .._dtypes import DType
-from .._graph import Operation
-from .._shapes import Shape
+from .._core.array import Array, new_array
+from .._core.device import Allocation, Context, KernelSource, allocate
+from .._core.dtypes import DType
+from .._core.graph import Operation
+from .._core.shapes import Shape
 from .folds import Fold, Inputs, fold_source, read
 from .kernels import Built, Form, build, longs, pieces, planned
 from .patches import MOST_LINES, Lines, Patches, cut, merged

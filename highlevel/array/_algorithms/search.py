@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 
-from .._array import Array, new_array
-from .._assign import contiguous
-from .._device import KernelSource
-from .._dtypes import FLOAT64, INT64, DType, c_name, real_of
-from .._graph import preamble
+from .._core.array import Array, new_array
+from .._core.assign import contiguous
+from .._core.device import KernelSource
+from .._core.dtypes import FLOAT64, INT64, DType, c_name, real_of
+from .._core.graph import preamble
 from .kernels import Form, build, longs, pieces, program
 
 _ITEMS = 32  # for a work-item of a processor

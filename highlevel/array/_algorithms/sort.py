@@ -7,11 +7,11 @@ import functools
 
 import numpy as np
 
-from .._array import Array, new_array
-from .._assign import contiguous
-from .._device import KernelSource
-from .._dtypes import INT64, DType
-from .._table import operation
+from .._core.array import Array, new_array
+from .._core.assign import contiguous
+from .._core.device import KernelSource
+from .._core.dtypes import INT64, DType
+from .._core.table import operation
 from .kernels import UNSIGNED, Form, build, longs, pieces, program
 from .scan import scan_with
 

@@ -7,15 +7,15 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ._array import Array, new_array
-from ._device import Allocation, Context
-from ._dtypes import INT64, DType, pack_number
-from ._graph import Graph, Operation
-from ._map import Place, plan_map, remember
-from ._map_source import COUNTER, READ, WRITTEN
-from ._shapes import Shape, broadcast_strides
-from ._table import cast
-from ._traits import traits
+from .array import Array, new_array
+from .device import Allocation, Context
+from .dtypes import INT64, DType, pack_number
+from .graph import Graph, Operation
+from .map import Place, plan_map, remember
+from .map_source import COUNTER, READ, WRITTEN
+from .shapes import Shape, broadcast_strides
+from .table import cast
+from .traits import traits
 
 MAX_OUTPUTS = 24  # of one kernel, whose parameters must fit the driver's limit
 _serials, _AGE = itertools.count(), operator.attrgetter("serial")

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import show
-from ._errors import ArrayTypeError, ArrayValueError, AxisError
+from ..._errors import show
+from .errors import ArrayTypeError, ArrayValueError, AxisError
 
 Shape = tuple[int, ...]
 MAX_AXES = 64

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._array import Array, check_size, describe_array
-from ._assign import check_writable, created, nodes_of, store
-from ._device import Context, allocate, held_back
-from ._dtypes import NUMBERS, DType, casts_within_kind, packer
-from ._errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
-from ._graph import Operation
-from ._map import plan_map, remember
-from ._nodes import Node, flatten, place_of
-from ._operands import as_operand, context_of, operand_type
-from ._shapes import Shape, broadcast
-from ._table import COMPARISONS, FUNCTIONS, Function
-from ._traits import traits
+from .array import Array, check_size, describe_array
+from .assign import check_writable, created, nodes_of, store
+from .device import Context, allocate, held_back
+from .dtypes import NUMBERS, DType, casts_within_kind, packer
+from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from .graph import Operation
+from .map import plan_map, remember
+from .nodes import Node, flatten, place_of
+from .operands import as_operand, context_of, operand_type
+from .shapes import Shape, broadcast
+from .table import COMPARISONS, FUNCTIONS, Function
+from .traits import traits
 
 _COMPARISONS = {FUNCTIONS[name] for name in COMPARISONS}
 _POW = FUNCTIONS["pow"]

@@ -10,11 +10,11 @@ from .._driver import quirks
 from .._driver.commands import outs_of
 from .._errors import BuildError
 from .._streams.runtime import Runtime
-from .._text import variables
-from .._text.lexing import Unreadable
-from .._text.options import asks_for_opencl_2
-from .._text.source import Source
-from .._text.variables import Variable
+from .._source import variables
+from .._source.lexing import Unreadable
+from .._source.options import asks_for_opencl_2
+from .._source.source import Source
+from .._source.variables import Variable
 from .build import Build, build, build_apart
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ._array import Array
-from ._dtypes import real_of
+from .array import Array
+from .dtypes import real_of
 
 
 def parts(x: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._errors import DeviceError, Error
+from ..._errors import DeviceError, Error
 
 if TYPE_CHECKING:
     from numpy.exceptions import AxisError as NumPyAxisError

@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ._device import Context
-from ._dtypes import BOOL, FLOAT32, FLOAT64, INT8, INT64, UINT64, DType, OperandType, c_name, common_dtype, real_of
-from ._errors import ArrayTypeError
-from ._graph import Operation
-from ._traits import traits
+from .device import Context
+from .dtypes import BOOL, FLOAT32, FLOAT64, INT8, INT64, UINT64, DType, OperandType, c_name, common_dtype, real_of
+from .errors import ArrayTypeError
+from .graph import Operation
+from .traits import traits
 
 
 class Function(Protocol):

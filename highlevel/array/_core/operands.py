@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import show
-from . import _device
-from ._array import Array, describe_array, new_array
-from ._device import Context, choose_context
-from ._dtypes import DOUBLES, NUMBERS, DType, OperandType, as_number, common_dtype, known_dtype
-from ._errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
-from ._nodes import computed, number
-from ._traits import traits
+from ..._errors import show
+from . import device as _device
+from .array import Array, describe_array, new_array
+from .device import Context, choose_context
+from .dtypes import DOUBLES, NUMBERS, DType, OperandType, as_number, common_dtype, known_dtype
+from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from .nodes import computed, number
+from .traits import traits
 
 
 def context_of(operands: Iterable[Any]) -> Context:

@@ -7,12 +7,12 @@ import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import _device
-from ._device import Context, Kernel
-from ._graph import Graph
-from ._map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, Layout, map_source
-from ._shapes import Shape, merge_axes
-from ._traits import Traits, traits
+from . import device as _device
+from .device import Context, Kernel
+from .graph import Graph
+from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, Layout, map_source
+from .shapes import Shape, merge_axes
+from .traits import Traits, traits
 
 SMALL = 1024  # Below this many elements a launch costs more than the work, so one form serves every layout.
 CPU_TILE = 1 << 14

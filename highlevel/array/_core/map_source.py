@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ._device import KernelSource
-from ._dtypes import DType, c_name
-from ._graph import Graph, preamble
+from .device import KernelSource
+from .dtypes import DType, c_name
+from .graph import Graph, preamble
 
 # How an operand is reached along the last axis.
 CONTIGUOUS, CONSTANT, STRIDED = "contiguous", "constant", "strided"

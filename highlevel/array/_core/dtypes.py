@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import show
-from ._device import Context
-from ._errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
-from ._traits import traits
+from ..._errors import show
+from .device import Context
+from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from .traits import traits
 
 DType = np.dtype[Any]
 Number = bool | int | float | complex

@@ -10,8 +10,8 @@ import rawcl
 
 from .._driver import quirks
 from .._errors import BuildError
-from .._text import recursion, variables
-from .._text.lexing import Unreadable, mask
+from .._source import recursion, variables
+from .._source.lexing import Unreadable, mask
 from . import state
 from .build import Build
 from .screening import recursive, undefined

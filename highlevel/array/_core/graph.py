@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from string import Template
 from typing import NamedTuple
 
-from ._dtypes import COMPLEX128, DOUBLES, DType, c_name
+from .dtypes import COMPLEX128, DOUBLES, DType, c_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._array import Array
-from ._device import Context, held_back
-from ._dtypes import DType
-from ._errors import ArrayValueError
-from ._nodes import Node, computed, elements, number, own, run_together
-from ._shapes import Shape, broadcast_strides, c_strides
+from .array import Array
+from .device import Context, held_back
+from .dtypes import DType
+from .errors import ArrayValueError
+from .nodes import Node, computed, elements, number, own, run_together
+from .shapes import Shape, broadcast_strides, c_strides
 
 
 def nodes_of(operands: list[Any], dtypes: tuple[DType, ...], target: Array | None = None) -> list[Node]:

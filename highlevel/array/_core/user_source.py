@@ -8,19 +8,19 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from .._errors import BuildError
-from .._kernels.build import Build, build
-from .._kernels.questions import values_of
-from .._kernels.screening import recursive, undefined
-from .._text import recursion, variables
-from .._text.lexing import Unreadable, is_name, mask, tokenize
-from .._text.outline import Outline
-from .._text.source import Source
-from ._device import Context
-from ._dtypes import BOOL, DOUBLES, DTYPES, DType, c_name
-from ._errors import ArrayTypeError, ArrayValueError
-from ._graph import Operation, operand_names
-from ._traits import traits
+from ..._build.build import Build, build
+from ..._build.questions import values_of
+from ..._build.screening import recursive, undefined
+from ..._errors import BuildError
+from ..._source import recursion, variables
+from ..._source.lexing import Unreadable, is_name, mask, tokenize
+from ..._source.outline import Outline
+from ..._source.source import Source
+from .device import Context
+from .dtypes import BOOL, DOUBLES, DTYPES, DType, c_name
+from .errors import ArrayTypeError, ArrayValueError
+from .graph import Operation, operand_names
+from .traits import traits
 
 _KEYWORDS = {"struct", "union", "enum", "__attribute__", "__attribute", "_Pragma", "__typeof__", "typeof"}
 

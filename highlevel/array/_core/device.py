@@ -12,27 +12,27 @@ import numpy as np
 
 from rawcl import CL, c
 
-from .._contexts.context import Context
-from .._contexts.programs import compile_program, create_program
-from .._contexts.selection import choose_context
-from .._driver import quirks
-from .._driver.commands import OUT_OF_MEMORY, failure, outs_of, pointer
-from .._driver.devices import devices
-from .._driver.ownership import Owned
-from .._errors import BuildError
-from .._kernels.cache import BuildCache
-from .._kernels.compiler import create_kernel
-from .._memory import parallel
-from .._memory.allocation import READ, WRITE, Allocation
-from .._memory.host import host_address, host_bytes, new_array
-from .._streams.command import Command
-from .._streams.queue import Queue
-from .._streams.runtime import Runtime
-from .._streams.scope import current_recording, diversions, held_back, refuse_in_recording, running_queue
-from .._values.elements import HostArray
+from ..._build.cache import BuildCache
+from ..._build.compiler import create_kernel
+from ..._contexts.context import Context
+from ..._contexts.programs import compile_program, create_program
+from ..._contexts.selection import choose_context
+from ..._driver import quirks
+from ..._driver.commands import OUT_OF_MEMORY, failure, outs_of, pointer
+from ..._driver.devices import devices
+from ..._driver.ownership import Owned
+from ..._errors import BuildError
+from ..._memory import parallel
+from ..._memory.allocation import READ, WRITE, Allocation
+from ..._memory.host import host_address, host_bytes, new_array
+from ..._streams.command import Command
+from ..._streams.queue import Queue
+from ..._streams.runtime import Runtime
+from ..._streams.scope import current_recording, diversions, held_back, refuse_in_recording, running_queue
+from ..._values.elements import HostArray
 
 if TYPE_CHECKING:
-    from .._streams.future import Future
+    from ..._streams.future import Future
 
 __all__ = ["Allocation", "Context", "choose_context", "diversions", "held_back", "refuse_in_recording"]
 
@@ -218,7 +218,7 @@ def download(allocation: Allocation, offset: int, nbytes: int) -> HostArray:
 
 
 def fetch(context: Context, allocation: Allocation, offset: int, shape: tuple[int, ...], dtype: Any) -> Future[Any]:
-    from .._streams.future import read_later  # Importing concurrent.futures would delay every program's start.
+    from ..._streams.future import read_later  # Importing concurrent.futures would delay every program's start.
 
     array = new_array(shape, dtype, int(np.prod(shape)) * dtype.itemsize)
     started = allocation.start_read(_host_queue(allocation, "fetch()"), offset, array, later=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _limits
-from .._text.branches import defined_names, undefine
-from .._text.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape
+from .._source.branches import defined_names, undefine
+from .._source.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape
 from .._values.elements import SCALARS, WIDTHS, Element
 from .build import Build
 from .questions import values_of

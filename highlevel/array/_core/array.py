@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import array as xp  # The one import that points upwards. Its names are looked up only inside methods.
-from .._contexts.context import DeviceLike
-from .._data.strided import Strided
-from .._values.hints import TypeLike
-from . import _device
-from ._device import Context, held_back
-from ._dtypes import NUMBERS, DType, Number
-from ._errors import ArrayMemoryError, ArrayTypeError, ArrayValueError
-from ._shapes import MAX_AXES, Shape, c_strides
+from ... import array as xp  # The one import that points upwards. Its names are looked up only inside methods.
+from ..._contexts.context import DeviceLike
+from ..._data.strided import Strided
+from ..._values.hints import TypeLike
+from . import device as _device
+from .device import Context, held_back
+from .dtypes import NUMBERS, DType, Number
+from .errors import ArrayMemoryError, ArrayTypeError, ArrayValueError
+from .shapes import MAX_AXES, Shape, c_strides
 
 if TYPE_CHECKING:
-    from .._streams.future import Future
+    from ..._streams.future import Future
 
 HostArray = np.ndarray[Any, Any]
 Axes = int | tuple[int, ...] | None

@@ -12,13 +12,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-from ._array import Array, new_array
-from ._device import Allocation, Context, KernelSource, diversions, held_back
-from ._dtypes import DType
-from ._errors import ArrayTypeError
-from ._graph import Graph
-from ._nodes import Node, elements, flatten, overlap, reachable, run_together, same_view
-from ._shapes import Shape, broadcast_strides
+from .array import Array, new_array
+from .device import Allocation, Context, KernelSource, diversions, held_back
+from .dtypes import DType
+from .errors import ArrayTypeError
+from .graph import Graph
+from .nodes import Node, elements, flatten, overlap, reachable, run_together, same_view
+from .shapes import Shape, broadcast_strides
 
 # What one kernel takes on. Its parameters must fit the driver's limit, and its build should stay short.
 MAX_OPERATIONS, MAX_ARRAYS, MAX_NUMBERS = 128, 24, 64

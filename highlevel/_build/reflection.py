@@ -14,9 +14,9 @@ from rawcl import CL, CLResultCode, c
 
 from .._driver import quirks
 from .._driver.commands import outs_of
-from .._text.lexing import Unreadable, tokenize
-from .._text.outline import Outline
-from .._text.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape, TypeShapes
+from .._source.lexing import Unreadable, tokenize
+from .._source.outline import Outline
+from .._source.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape, TypeShapes
 from .._values.declarations import Defaults
 from .._values.elements import Element, builtin
 from .build import Build

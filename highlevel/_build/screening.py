@@ -8,11 +8,11 @@ from contextlib import suppress
 from .._driver import quirks
 from .._driver.devices import Device
 from .._errors import BuildError
-from .._text import recursion, variables
-from .._text.lexing import Unreadable
-from .._text.options import asks_for_opencl_2
-from .._text.outline import Outline
-from .._text.source import Source
+from .._source import recursion, variables
+from .._source.lexing import Unreadable
+from .._source.options import asks_for_opencl_2
+from .._source.outline import Outline
+from .._source.source import Source
 
 
 def screen(source: Source, device: Device, text: str, outline: Callable[[], Outline | None]) -> None:

@@ -16,14 +16,14 @@ from .._driver.devices import Device
 from .._driver.ownership import Owned
 from .._errors import BuildError, DeviceError
 from .._streams.runtime import Runtime
-from .._text import diagnostics, prelude
-from .._text.advice import advise
-from .._text.casts import Casts, casts_in
-from .._text.lexing import mask
-from .._text.options import compiler_options, define_lines, defined_by
-from .._text.outline import Outline, outline_of
-from .._text.recursion import may_recurse
-from .._text.source import Source
+from .._source import diagnostics, prelude
+from .._source.advice import advise
+from .._source.casts import Casts, casts_in
+from .._source.lexing import mask
+from .._source.options import compiler_options, define_lines, defined_by
+from .._source.outline import Outline, outline_of
+from .._source.recursion import may_recurse
+from .._source.source import Source
 from .cache import LOADED_WEIGHT, BuildCache
 from .compiler import create_kernel, kernel_names
 from .questions import ask_compiler

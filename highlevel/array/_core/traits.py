@@ -9,8 +9,8 @@ import numpy as np
 
 from rawcl import CL, c
 
-from .._streams.runtime import Runtime
-from ._device import Context
+from ..._streams.runtime import Runtime
+from .device import Context
 
 
 class Traits:
