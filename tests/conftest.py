@@ -9,6 +9,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Hundreds of tests start a process. Without bytecode, each would spend most of its time compiling both packages.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_configure(config):
+    # Neighbouring tests share builds. This way a worker keeps a long run of them, and none is idle at the end.
+    if config.getoption("dist", None) == "load":
+        config.option.dist = "worksteal"
+
 
 def pytest_report_header():
     import highlevel as hl
