@@ -37,7 +37,7 @@ __kernel void bincount(__global const Name *names, __global uint *counts, Values
     // The first bins are counted in local memory. Usually that is all of them, or the busiest.
     __local uint table[LOCAL_BINS];
     const int me = get_local_id(0), local_bins = min((long)LOCAL_BINS, v.bins);
-    const long first = get_group_id(0) * v.chunk, end = min(first + v.chunk, v.n);
+    const long first = TASK * v.chunk, end = min(first + v.chunk, v.n);
     for (int bin = me; bin < local_bins; bin += BLOCK) table[bin] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     // A later bin that is named again and again gets one addition for all those times.

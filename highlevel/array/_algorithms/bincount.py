@@ -37,4 +37,4 @@ def _source(form: Form, name_size: int, dtype: DType) -> KernelSource:
     weighted = dtype != INT64
     defines = {"Name": UNSIGNED[name_size], "Count": c_name(dtype), "WEIGHTED": int(weighted)}
     text = program(form, defines, "bincount.cl", before=preamble(dtype == FLOAT64))
-    return KernelSource(text, "bincount", "bincount", (*[False] * (1 + weighted), True))
+    return KernelSource(text, "bincount", "bincount")

@@ -39,7 +39,7 @@ __kernel void compact(SOURCE_PARAMETER __global const uchar *mask, __global cons
                       __global Kept *kept, Values v) {
     __local ushort slots[BLOCK * ITEMS];
     __local uint room[BLOCK_SUM_WORDS];
-    const long task = get_group_id(0), first = task * v.chunk, start = task ? ends[task - 1] : 0;
+    const long task = TASK, first = task * v.chunk, start = task ? ends[task - 1] : 0;
     const int me = get_local_id(0), length = min(v.chunk, v.n - first);
     mask += v.mask_offset + first;
     uint selected = 0, count;  // one bit for each element of this work-item's run

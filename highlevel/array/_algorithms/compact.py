@@ -82,4 +82,4 @@ def _plan(context: Context, label: str, n: int, chunk: int, aligned: tuple[bool,
 def _source(form: Form, itemsize: int, coordinates: bool) -> KernelSource:
     defines = {"Kept": UNSIGNED[itemsize], "COORDINATES": int(coordinates), "ITEMS": _ITEMS}
     text = program(form, defines, *["block_sum.cl"] * form.gpu, "compact.cl")
-    return KernelSource(text, "compact", "nonzero" if coordinates else "mask", (*[False] * (3 - coordinates), True))
+    return KernelSource(text, "compact", "nonzero" if coordinates else "mask")

@@ -15,6 +15,7 @@ from .._core.shapes import Shape
 from .._core.table import cast, operation
 from .kernels import Form, program, vector_defines
 from .patches import MOST_LINES
+from .tasks import task_defines
 
 
 class Fold(NamedTuple):
@@ -90,8 +91,7 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
         "INPUTS": len(numbered),
         "INPUT_PARAMETERS": "".join(f"__global const {c_name(dtype)} *input{i}, " for i, dtype in numbered),
         "NUMBER_FIELDS": graph.number_fields(),
-        "RANK": rank,
-        "PLACES": len(numbered) + 4,
+        **task_defines(form, rank, len(numbered) + 4, 3 * len(numbered) + 14 + 2 * len(graph.numbers)),
         "MOST_LINES": MOST_LINES,
         "ELEMENT(line, position)": f"({element} ? {here} : LONG_MAX)" if fold.positions else element,
         **vector_defines(width),
@@ -112,9 +112,8 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
             if fold.positions:
                 elements = f"({elements} != 0 ? {here} + (Totals)({lanes}) : (Totals)LONG_MAX)"
             defines[f"ELEMENTS_{way.upper()}(line, position)"] = elements
-    writes = (*[False] * (len(numbered) + name.startswith("scan")), True)
     whole = program(form, defines, "tasks.cl", "patch.cl", file, before="\n".join(text))
-    return KernelSource(whole, name, fold.label, writes, form.options)
+    return KernelSource(whole, name, fold.label, form.options)
 
 
 def _vector_reader(dtype: DType, width: int, aligned: bool) -> str:

@@ -15,6 +15,8 @@ from .._core.traits import traits
 _Plan = TypeVar("_Plan")
 
 _MOST_LOCAL_MEMORY = 48 << 10  # With more, too few blocks would run side by side.
+# The number of a work-group's task. Very many tasks are launched in several parts, each with an offset.
+_TASK = "(get_global_offset(0) / BLOCK + get_group_id(0))"
 UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "ulong2"}  # by size
 
 
@@ -27,6 +29,7 @@ class Form(NamedTuple):
     compute_units: int
     options: str
     has_stacks: bool  # whether a work-item may have much private data, as on a processor
+    argument_bytes: int  # the most that a kernel's arguments may have together
 
     @property
     def gpu(self) -> bool:
@@ -48,16 +51,18 @@ class Built(NamedTuple):
 def forms(context: Context) -> tuple[Form, ...]:
     """The forms to try, the best first. The last asks nothing of the device."""
     known = traits(context)
-    return _forms(context.device, known.block if known.gpu else 1, known.options, not known.gpu)
+    return _forms(context.device, known.block if known.gpu else 1, known.options, not known.gpu, known.argument_bytes)
 
 
 @functools.cache
-def _forms(device: Any, most: int, options: str, has_stacks: bool) -> tuple[Form, ...]:
+def _forms(device: Any, most: int, options: str, has_stacks: bool, argument_bytes: int) -> tuple[Form, ...]:
     local_memory = min(device.local_memory_size, _MOST_LOCAL_MEMORY)
     width = 16 if device.information["NativeVectorWidthFloat"] >= 16 else 8
     blocks = [block for block in (256, 64) if block <= min(most, local_memory // 128)]
     units = device.compute_units
-    return tuple(Form(block, local_memory // block, width, units, options, has_stacks) for block in [*blocks, 1])
+    return tuple(
+        Form(block, local_memory // block, width, units, options, has_stacks, argument_bytes) for block in [*blocks, 1]
+    )
 
 
 def build(context: Context, sources: Callable[[Form], Sequence[KernelSource]]) -> tuple[Form, list[Built]]:
@@ -85,7 +90,7 @@ def planned(context: Context, key: Hashable, plan: Callable[[], _Plan]) -> _Plan
 def program(form: Form, defines: Mapping[str, object], *files: str, before: str = "") -> str:
     """Some files after their macros. `before` may hold a user's source, with macros of the same names."""
     lines = [before]
-    for name, value in {"BLOCK": form.block, **defines}.items():
+    for name, value in {"BLOCK": form.block, "TASK": _TASK, **defines}.items():
         lines += [f"#undef {name.partition('(')[0]}"] * (f"define {name.partition('(')[0]}" in before)
         lines.append(f"#define {name} {value}")
     return "\n".join([*lines, *map(_read, files)])

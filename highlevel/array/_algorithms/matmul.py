@@ -16,7 +16,7 @@ from .._core.traits import traits
 from .kernels import UNSIGNED, Form, build, longs, pieces, program, vector_defines
 from .patches import merged
 from .reduce import reduce_with
-from .tasks import Axis, Tasks, grid
+from .tasks import Axis, Tasks, grid, task_defines
 
 _GPU_SLAB = 8
 # Within a part, products are added one after the other. Short parts keep the rounding errors small.
@@ -108,8 +108,7 @@ def _source(form: Form, dtype: DType, quads: int, rank: int) -> KernelSource:
         "Element": element,
         "Sum": total,
         "BOOLEAN": int(dtype == BOOL),
-        "RANK": rank,
-        "PLACES": 6,
+        **task_defines(form, rank, 6, 12),
     }
     if form.gpu:
         defines |= {"Sum4": f"{total}4", "SIDE": _side(form), "QUADS": quads, "SLAB": _GPU_SLAB}
@@ -122,4 +121,4 @@ def _source(form: Form, dtype: DType, quads: int, rank: int) -> KernelSource:
         defines |= {"TILE_COLUMNS": columns, "SLAB": slab_bytes // size}
     file = "matmul_gpu.cl" if form.gpu else "matmul_cpu.cl"
     text = program(form, defines, "tasks.cl", "matmul.cl", file, before=preamble(dtype == FLOAT64))
-    return KernelSource(text, "matmul", "matmul", (False, False, True))
+    return KernelSource(text, "matmul", "matmul")

@@ -28,7 +28,7 @@ static inline void write_sums(__global Element *c, Vector sums, int count, bool 
     }
 }
 
-__kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, Values v) {
+__kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, VALUES) {
     const Places task = places_of(v.tasks, get_global_id(0));
     const int rows = min(v.tile_rows, v.rows - task.at[FIRST_ROW]);
     const int columns = min((long)TILE_COLUMNS, v.columns - task.at[FIRST_COLUMN]);

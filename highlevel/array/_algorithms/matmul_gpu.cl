@@ -51,9 +51,9 @@ static inline void write_slab(const Reader *r, const Sum *from, __local Sum4 *sl
     for (int i = 0; i < LOADS; i++) first[i * (r->inner_step * PITCH + r->outer_step)] = from[i];
 }
 
-__kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, Values v) {
+__kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, VALUES) {
     __local Sum4 a_slabs[2][SLAB * PITCH / 4], b_slabs[2][SLAB * PITCH / 4];
-    const Places task = places_of(v.tasks, get_group_id(0));
+    const Places task = places_of(v.tasks, TASK);
     const int inner = min(v.part, v.inner - task.at[FIRST_INNER]);
     Reader a_reader = reader(a + task.at[IN_A], v.a_row, v.a_inner, v.rows - task.at[FIRST_ROW]);
     Reader b_reader = reader(b + task.at[IN_B], v.b_column, v.b_inner, v.columns - task.at[FIRST_COLUMN]);

@@ -41,7 +41,7 @@ static inline Wide wide_product(ulong a, ulong b) {
 }
 
 // Neighbouring work-items make neighbouring groups.
-#define GROUP(turn) ((get_group_id(0) * GROUPS + (turn)) * BLOCK + get_local_id(0))
+#define GROUP(turn) ((TASK * GROUPS + (turn)) * BLOCK + get_local_id(0))
 
 // The stream itself is branch 0.
 static inline ulong4 philox(const State state, ulong group, ulong branch) {

@@ -68,9 +68,9 @@ def _source(form: Form, distribution: Distribution, dtype: DType, own_bounds: bo
     }
     defines |= {"GROUPS": _groups(form), "OWN_BOUNDS": int(own_bounds)}
     text = program(form, defines, "philox.cl", before=preamble(dtype == FLOAT64))
-    return KernelSource(text, "draw", f"random.{label}", (*[False] * (1 + own_bounds), True), form.options)
+    return KernelSource(text, "draw", f"random.{label}", form.options)
 
 
 @functools.cache
 def _advance(form: Form) -> KernelSource:
-    return KernelSource(program(form, {}, "philox.cl"), "advance", "random.advance", (True,))
+    return KernelSource(program(form, {}, "philox.cl"), "advance", "random.advance")

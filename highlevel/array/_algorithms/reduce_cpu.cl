@@ -4,7 +4,7 @@
 #define RUN 16
 
 // Vectors lie along the line. WIDTH is 1 if the order matters.
-__kernel void reduce_along(INPUT_PARAMETERS __global Total *result, Values v) {
+__kernel void reduce_along(INPUT_PARAMETERS __global Total *result, VALUES) {
     const Places task = places_of(v.tasks, get_global_id(0));
     const int lines = LINES_HERE, span = SPAN_HERE, vectors = span / WIDTH;
     for (int line = 0; line < lines; line++) {
@@ -38,7 +38,7 @@ __kernel void reduce_along(INPUT_PARAMETERS __global Total *result, Values v) {
 }
 
 // Vectors lie across the lines. The host keeps a reduction's chunks to RUN runs.
-__kernel void reduce_across(INPUT_PARAMETERS __global Total *result, Values v) {
+__kernel void reduce_across(INPUT_PARAMETERS __global Total *result, VALUES) {
     const Places task = places_of(v.tasks, get_global_id(0));
     const int lines = LINES_HERE, span = SPAN_HERE, in_vectors = lines / WIDTH * WIDTH;
     Total totals[MOST_LINES] __attribute__((aligned(64)));

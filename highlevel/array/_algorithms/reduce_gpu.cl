@@ -4,9 +4,9 @@
 //
 // BATCH  how many loads of a work-item are under way at once
 
-__kernel void reduce_patch(INPUT_PARAMETERS __global Total *result, Values v) {
+__kernel void reduce_patch(INPUT_PARAMETERS __global Total *result, VALUES) {
     __local Total published[BLOCK];
-    const Places task = places_of(v.tasks, get_group_id(0));
+    const Places task = places_of(v.tasks, TASK);
     const int me = get_local_id(0), lines = LINES_HERE, span = SPAN_HERE, vectors = span / WIDTH;
     // Neighbouring work-items read what is near in memory. `lanes` and `abreast` are powers of two.
     const int lanes = v.lanes, lane_bits = 31 - clz(lanes), abreast = BLOCK >> lane_bits;

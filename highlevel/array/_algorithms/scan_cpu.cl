@@ -15,7 +15,7 @@ static inline Totals scan_vector(Totals x) {
 }
 #endif
 
-__kernel void scan_patch(INPUT_PARAMETERS __global const Total *carries, __global Total *result, Values v) {
+__kernel void scan_patch(INPUT_PARAMETERS __global const Total *carries, __global Total *result, VALUES) {
     const Places task = places_of(v.tasks, get_global_id(0));
     const int lines = LINES_HERE, span = SPAN_HERE;
     const bool carrying = task.at[FIRST_POSITION] > 0;

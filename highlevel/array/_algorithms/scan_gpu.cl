@@ -21,9 +21,9 @@
     const bool inside = line < lines && position < span
 #endif
 
-__kernel void scan_patch(INPUT_PARAMETERS __global const Total *carries, __global Total *result, Values v) {
+__kernel void scan_patch(INPUT_PARAMETERS __global const Total *carries, __global Total *result, VALUES) {
     __local Total tile[BLOCK * ITEMS], tails[2][BLOCK], line_carries[BLOCK];
-    Places task = places_of(v.tasks, get_group_id(0));
+    Places task = places_of(v.tasks, TASK);
     const int me = get_local_id(0), lines = LINES_HERE, start = me * ITEMS;
     bool carrying = task.at[FIRST_POSITION] > 0;
     Total carry = 0;  // of the line whose number is `me`

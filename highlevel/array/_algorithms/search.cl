@@ -18,7 +18,7 @@ static inline bool before(Element a, Element b) { return (a < b) | ((b != b) & (
 #endif
 
 __kernel void search(__global const Element *sorted, __global const Element *wanted, __global long *places, Values v) {
-    const long first = (get_group_id(0) * BLOCK + get_local_id(0)) * ITEMS;
+    const long first = (TASK * BLOCK + get_local_id(0)) * ITEMS;
     if (first >= v.count) return;
     Element values[ITEMS];
     long low[ITEMS];

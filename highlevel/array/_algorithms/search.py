@@ -31,4 +31,4 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
 def _source(form: Form, dtype: DType) -> KernelSource:
     defines = {"Element": c_name(dtype), "COMPLEX": int(dtype.kind == "c"), "ITEMS": 1 if form.gpu else _ITEMS}
     text = program(form, defines, "search.cl", before=preamble(dtype.kind in "fc" and real_of(dtype) == FLOAT64))
-    return KernelSource(text, "search", "searchsorted", (False, False, True))
+    return KernelSource(text, "search", "searchsorted")

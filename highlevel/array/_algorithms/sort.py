@@ -84,9 +84,4 @@ def _source(form: Form, name: str, dtype: DType, with_indices: bool) -> KernelSo
         text = program(form, defines | {"ITEMS": _items(form, dtype)}, "sort_key.cl", "block_sum.cl", "sort_gpu.cl")
     else:
         text = program(form, defines | {"Key16": f"{key}16", "AS_KEY16": f"as_{key}16"}, "sort_key.cl", "sort_cpu.cl")
-    writes = {
-        "sort_rows": (False, *[True] * ((1 + with_indices) * (1 if form.gpu else 2))),
-        "count_digits": (False, True),
-        "move_by_digit": (False, False, True, *(False, True) * with_indices),
-    }
-    return KernelSource(text, name, "argsort" if with_indices else "sort", writes[name])
+    return KernelSource(text, name, "argsort" if with_indices else "sort")

@@ -60,7 +60,7 @@ __kernel void sort_rows(__global const Bits *source, __global Bits *sorted, IF_I
                         Values v) {
     __local Bits tile[TILE];
     __local uint tickets[TILE], counters[COUNTER_WORDS * BLOCK], room[BLOCK_SUM_WORDS];
-    const long first_row = get_group_id(0) * v.share, start = first_row * v.n;
+    const long first_row = TASK * v.share, start = first_row * v.n;
     const uint me = get_local_id(0), n = v.n, rows = min(v.share, v.rows - first_row), length = rows * n;
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
@@ -92,7 +92,7 @@ __kernel void sort_rows(__global const Bits *source, __global Bits *sorted, IF_I
 
 __kernel void count_digits(__global const Bits *source, __global long *counts, Values v) {
     __local uint table[DIGITS];
-    const Part part = part_of(v, get_group_id(0));
+    const Part part = part_of(v, TASK);
     const int me = get_local_id(0), length = part.length;
     source += v.offset + part.row_start + part.first;
     Bits mine[ITEMS];
@@ -113,7 +113,7 @@ __kernel void move_by_digit(__global const Bits *source, __global const long *en
     __local Bits tile[TILE];
     __local uint tickets[TILE], counters[COUNTER_WORDS * BLOCK], room[BLOCK_SUM_WORDS];
     __local long distances[DIGITS];  // from a place in the sorted tile to the place in the result
-    const Part part = part_of(v, get_group_id(0));
+    const Part part = part_of(v, TASK);
     const long start = part.row_start + part.first;
     const int me = get_local_id(0), length = part.length;
     source += v.offset + start;

@@ -2,6 +2,14 @@
 // the arrays, or the tiles along one. A task has PLACES numbers, such as the offset of its first element in each
 // array, and each of them moves by a fixed step along each axis. So one kernel serves every shape and all strides.
 
+// A kernel's last parameter. Many arrays or axes take more bytes than a device allows a kernel's arguments.
+#if VALUES_IN_MEMORY
+#define VALUES __global const Values *values
+#define v (*values)
+#else
+#define VALUES Values v
+#endif
+
 typedef struct {
     long start[PLACES];
     long count[RANK];  // the first axis varies fastest

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .kernels import longs
+from .kernels import Form, longs
 
 _LEAST_RANK = 4  # Nearly all grids have no more axes, and so share one kernel.
 
@@ -28,3 +28,9 @@ def grid(axes: Iterable[Axis], places: int) -> Tasks:
     used += [Axis(1, (0,) * places)] * (_LEAST_RANK - len(used))
     counts = [axis.extent for axis in used]
     return Tasks(math.prod(counts), len(used), longs(*counts, *(step for axis in used for step in axis.steps)))
+
+
+def task_defines(form: Form, rank: int, places: int, other_words: int) -> dict[str, int]:
+    """The macros of tasks.cl, for a kernel whose other arguments take so many words of 8 bytes."""
+    nbytes = 8 * (places + rank + rank * places + other_words)
+    return {"RANK": rank, "PLACES": places, "VALUES_IN_MEMORY": int(nbytes > form.argument_bytes)}

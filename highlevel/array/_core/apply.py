@@ -14,7 +14,7 @@ from .device import Context, allocate, held_back
 from .dtypes import NUMBERS, DType, casts_within_kind, packer
 from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
 from .graph import Operation
-from .map import plan_map, remember
+from .map import ALIGNMENT, plan_map, remember
 from .nodes import Node, flatten, place_of
 from .operands import as_operand, context_of, operand_type
 from .shapes import Shape, broadcast
@@ -44,13 +44,14 @@ def apply(function: Function, *operands: Any, target: Array | None = None) -> Ar
     # This is the path of every small operation in a loop, so it calls as little as it can.
     work = held_back.get()
     key: list[Any] = [function, target is None, work is None]
-    buffers, numbers, context = [], [], None
+    buffers, offsets, numbers, context = [], [], [], None
     for x in operands:
         if isinstance(x, Array) and (x._context is context or context is None):
             context = x._context
-            key += (x._dtype, x._shape, x._strides, x._offset)
+            key += (x._dtype, x._shape, x._strides, x._offset % ALIGNMENT == 0)
             if work is None:
                 buffers.append(x._allocation)
+                offsets.append(x._offset)
         elif type(x) in _SCALARS:
             key += (None, type(x))
             numbers.append(x)
@@ -75,7 +76,8 @@ def apply(function: Function, *operands: Any, target: Array | None = None) -> Ar
             result = _new(Array)
             result._context, result._dtype, result._offset = context, dtype, 0
             result._shape, result._strides, result._allocation = shape, strides, allocate(context, nbytes)
-        kernel, threads, block, values = plan
+        kernel, threads, block, pack = plan
+        values = pack(result._offset, *offsets)
         kernel.launch(threads, block, [result._allocation, *buffers], values + b"".join(numbers) if numbers else values)
         return result
     work.prepare(operands)

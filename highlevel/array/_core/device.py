@@ -48,7 +48,6 @@ class KernelSource(NamedTuple):
     text: str
     name: str  # of the kernel in the text
     label: str  # what a profile calls it
-    writes: tuple[bool, ...]  # for each buffer
     options: str = ""
 
 
@@ -61,8 +60,18 @@ class Kernel:
         owned = create_kernel(runtime, program, source.name)
         self._owned: Owned | None = owned
         self._handle, self._set_argument = owned.pointer, runtime.commands.set_argument
-        self._accesses = [(index, WRITE if writes else READ) for index, writes in enumerate(source.writes)]
-        self._sent: list[object] = [None] * (len(source.writes) + 1)  # the arguments that the driver has
+
+        def ask(index: int, query: int) -> int:
+            return int(outs_of(CL.GetKernelArgInfo(owned.handle, index, query), f"describing {source.label}"))
+
+        count = outs_of(CL.GetKernelInfo(owned.handle, c.CL_KERNEL_NUM_ARGS), f"describing {source.label}")
+        self._writes = [
+            not ask(i, c.CL_KERNEL_ARG_TYPE_QUALIFIER) & c.CL_KERNEL_ARG_TYPE_CONST for i in range(count - 1)
+        ]
+        self._accesses = [(index, WRITE if writes else READ) for index, writes in enumerate(self._writes)]
+        self._in_memory = ask(count - 1, c.CL_KERNEL_ARG_ADDRESS_QUALIFIER) == c.CL_KERNEL_ARG_ADDRESS_GLOBAL
+        self._accesses += [(count - 1, READ)] * self._in_memory
+        self._sent: list[object] = [None] * count  # the arguments that the driver has
         self._commands: dict[object, Command] = {}
         self._is_free = True  # False during a launch, which a signal handler may interrupt with another.
         asked = CL.GetKernelWorkGroupInfo(owned.handle, runtime.device.handle, c.CL_KERNEL_WORK_GROUP_SIZE)
@@ -75,9 +84,13 @@ class Kernel:
         """Run on the current stream, or record. `threads` is a multiple of `block`, and no axis is 0."""
         runtime, kernel, label = self._runtime, self, self._source.label
         queue: Any = runtime.default
+        if self._in_memory:
+            stored = Allocation(runtime, len(values))
+            stored.store(0, np.frombuffer(values, _BYTE))
+            buffers, values = [*buffers, stored], b""
         if diversions:
             if (work := held_back.get()) is not None:
-                work.before(buffers, self._source.writes)
+                work.before(buffers, self._writes)
                 if work.sources is not None:
                     work.sources.append(self._source)
                     return
@@ -141,7 +154,7 @@ def kernel(context: Context, key: Hashable, write: Callable[[], KernelSource]) -
 
 def _build(runtime: Runtime, source: KernelSource) -> Kernel:
     program = create_program(runtime, source.text)
-    if code := compile_program(runtime, program, source.options, source.label):
+    if code := compile_program(runtime, program, f"{source.options} -cl-kernel-arg-info", source.label):
         if code in OUT_OF_MEMORY:
             raise failure(code, f"building {source.label}")
         log = CL.GetProgramBuildInfo(program.handle, runtime.device.handle, c.CL_PROGRAM_BUILD_LOG)[1] or ""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from . import device as _device
 from .device import Context, Kernel
+from .errors import ArrayValueError
 from .graph import Graph
 from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, Layout, map_source
 from .shapes import Shape, merge_axes
@@ -17,6 +18,7 @@ from .traits import Traits, traits
 SMALL = 1024  # Below this many elements a launch costs more than the work, so one form serves every layout.
 CPU_TILE = 1 << 14
 GPU_GROUPS = 1024  # enough to fill a large GPU
+ALIGNMENT = 4  # the elements of a GPU's vector
 MAX_PLANS = 4096
 
 
@@ -24,7 +26,7 @@ class Place(NamedTuple):
     """Where an operand's elements are, for each position of the kernel's shape."""
 
     strides: Shape
-    offset: int
+    is_aligned: bool  # whether its offset is a multiple of ALIGNMENT
     role: str = ""  # COUNTER, READ or WRITTEN for an input that is not an array's elements
 
 
@@ -32,7 +34,7 @@ class Plan(NamedTuple):
     kernel: Kernel
     threads: tuple[int]
     block: tuple[int]
-    values: bytes  # The graph's numbers follow these.
+    values: Callable[..., bytes]  # It takes the operands' offsets. The graph's numbers follow what it gives.
 
 
 def remember(known: Traits, key: Any, plan: Any) -> None:
@@ -59,7 +61,7 @@ def plan_map(context: Context, graph: Graph, shape: Shape, places: Sequence[Plac
     rank = 1 if flat and width > 1 else -(-len(lengths) // 4) * 4
     block = known.block if known.gpu else 1
     while True:
-        layout = Layout(access, rank, width, block)
+        layout = Layout(access, rank, width, block, known.argument_bytes)
         kernel = _device.kernel(context, (graph, layout), lambda: map_source(graph, layout, known.options))  # noqa: B023
         if block <= kernel.max_block:
             break
@@ -69,10 +71,13 @@ def plan_map(context: Context, graph: Graph, shape: Shape, places: Sequence[Plac
     tile_rows, tile_columns, column_bits = _tile(lengths, transposed, layout)
     row_tiles, column_tiles = -(-rows // tile_rows), -(-columns // tile_columns)
     values = [*((1,) * rank + lengths)[-rank:], tile_rows, tile_columns, row_tiles, column_tiles, column_bits]
-    for place, one in zip(placed, strides, strict=True):
-        values += [place.offset, *((0,) * rank + one)[-rank:]]
+    for one in strides:
+        values += ((0,) * rank + one)[-rank:]
     groups = math.prod(lengths[:-2]) * row_tiles * column_tiles
-    return Plan(kernel, (groups * block,), (block,), struct.pack(f"={len(values)}q", *values))
+    if groups >> 32:  # The kernel counts tiles in 32 bits.
+        raise ArrayValueError(f"shape {shape} has too many short axes for these strides: work on its halves")
+    pack, packed = struct.Struct(f"={len(placed)}q").pack, struct.pack(f"={len(values)}q", *values)
+    return Plan(kernel, (groups * block,), (block,), lambda *offsets: pack(*offsets) + packed)
 
 
 def _permuted(lengths: Shape, strides: list[Shape], order: Sequence[int]) -> tuple[Shape, list[Shape]]:
@@ -108,7 +113,7 @@ def _with_tile_axes_last(lengths: Shape, strides: list[Shape], gpu: bool) -> tup
 
 def _access(strides: Shape, place: Place, width: int, gpu: bool) -> str:
     """A GPU moves a whole vector only where it is aligned."""
-    aligned = not gpu or all(step % width == 0 for step in (place.offset, *strides[:-1]))
+    aligned = not gpu or (place.is_aligned and all(step % width == 0 for step in strides[:-1]))
     return place.role or (CONSTANT if strides[-1] == 0 else CONTIGUOUS if strides[-1] == 1 and aligned else STRIDED)
 
 

@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     rank: int
     width: int  # the elements that a work-item takes at a time
     block: int
+    argument_bytes: int  # the most that the device allows. Values that would pass it are given in memory.
 
 
 def map_source(graph: Graph, layout: Layout, options: str) -> KernelSource:
@@ -34,8 +35,12 @@ def map_source(graph: Graph, layout: Layout, options: str) -> KernelSource:
     writes = {name: name.startswith("out") or access == WRITTEN for name, _, access in operands if access != COUNTER}
     placed = {name: access for name, _, access in operands if access not in (READ, WRITTEN)}
 
-    fields = [f"long length[{layout.rank}], tile_rows, tile_columns, row_tiles, column_tiles, column_bits;"]
-    fields += [f"long {name}_offset, {name}_stride[{layout.rank}];" for name in placed]
+    fields = [f"long {name}_offset;" for name in placed]
+    fields += [f"long length[{layout.rank}], tile_rows, tile_columns, row_tiles, column_tiles, column_bits;"]
+    fields += [f"long {name}_stride[{layout.rank}];" for name in placed]
+    words = len(writes) + len(placed) + 5 + (1 + len(placed)) * layout.rank + 2 * len(graph.numbers)
+    in_memory = 8 * words > layout.argument_bytes
+    values = "__global const xp_Values *xp_values" if in_memory else "const xp_Values xp"
     parameters = [
         f"__global {'' if writes[name] else 'const '}{c_name(dtype)} *xp_{name}_data"
         for name, dtype, _ in operands
@@ -55,12 +60,12 @@ def map_source(graph: Graph, layout: Layout, options: str) -> KernelSource:
         "typedef struct {",
         *_indented([*fields, graph.number_fields()]),
         "} xp_Values;\n",
-        f"__kernel void xp_map({', '.join([*parameters, 'const xp_Values xp'])})",
+        f"__kernel void xp_map({', '.join([*parameters, values])})",
         "{",
-        *_indented([*numbers, *_loops(placed, layout, body)]),
+        *_indented(["const xp_Values xp = *xp_values;" * in_memory, *numbers, *_loops(placed, layout, body)]),
         "}\n",
     ]
-    return KernelSource("\n".join(lines), "xp_map", graph.label, tuple(writes.values()), options)
+    return KernelSource("\n".join(lines), "xp_map", graph.label, options)
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -71,7 +76,9 @@ def _loops(placed: dict[str, str], layout: Layout, body: list[str]) -> list[str]
     """Run `body` over this group's tile. There `xp_NAME_at` is each operand's position, and `xp_left` what is left."""
     rank, width, block = layout.rank, layout.width, layout.block
     row, column = rank - 2, rank - 1
-    lines = ["uint xp_tile = get_group_id(0);", *(f"long xp_{name}_start = xp.{name}_offset;" for name in placed)]
+    # Very many tiles are launched in several parts, each with an offset.
+    lines = [f"uint xp_tile = get_global_offset(0) / {block} + get_group_id(0);"]
+    lines += [f"long xp_{name}_start = xp.{name}_offset;" for name in placed]
 
     def digit(base: str) -> str:
         return f"xp_digit = xp_tile % (uint){base}; xp_tile /= (uint){base};"

@@ -11,7 +11,7 @@ from .array import Array, new_array
 from .device import Allocation, Context
 from .dtypes import INT64, DType, pack_number
 from .graph import Graph, Operation
-from .map import Place, plan_map, remember
+from .map import ALIGNMENT, Place, plan_map, remember
 from .map_source import COUNTER, READ, WRITTEN
 from .shapes import Shape, broadcast_strides
 from .table import cast
@@ -26,6 +26,7 @@ class Special(NamedTuple):
 
     place: Place
     allocation: Allocation | None
+    offset: int = 0  # where a counter starts
 
 
 class Node:
@@ -65,12 +66,12 @@ def number(value: Any, dtype: DType) -> Node:
 
 def counter(strides: Shape, offset: int = 0) -> Node:
     """At each index, the position that a view with these strides would read."""
-    return Node(INT64, Special(Place(strides, offset, COUNTER), None))
+    return Node(INT64, Special(Place(strides, True, COUNTER), None, offset))
 
 
 def pointer(array: Array, written: bool = False) -> Node:
     """The start of an array's allocation."""
-    return Node(array._dtype, Special(Place((), 0, WRITTEN if written else READ), array._allocation))
+    return Node(array._dtype, Special(Place((), True, WRITTEN if written else READ), array._allocation))
 
 
 def applied(operation: Operation, *operands: Node) -> Node:
@@ -114,20 +115,24 @@ def run(
     graph, inputs, numbers = flatten(results, effects)
     operands: list[Array | Special] = [*outputs, *inputs]
     key: list[Any] = [graph, shape]
-    buffers = []
+    buffers, offsets = [], []
     for x in operands:
-        key += (x._shape, x._strides, x._offset) if isinstance(x, Array) else [x.place]
-        if (buffer := x._allocation if isinstance(x, Array) else x.allocation) is not None:
-            buffers.append(buffer)
+        if isinstance(x, Array):
+            key += (x._shape, x._strides, x._offset % ALIGNMENT == 0)
+            buffers.append(x._allocation)
+            offsets.append(x._offset)
+        else:
+            key.append(x.place)
+            offsets.append(x.offset) if x.allocation is None else buffers.append(x.allocation)
     known = traits(context)
     if (plan := known.plans.get(frozen := tuple(key))) is None:
         places = [x.place if isinstance(x, Special) else place_of(x, shape) for x in operands]
         remember(known, frozen, plan := plan_map(context, graph, shape, places))
-    plan.kernel.launch(plan.threads, plan.block, buffers, plan.values + numbers)
+    plan.kernel.launch(plan.threads, plan.block, buffers, plan.values(*offsets) + numbers)
 
 
 def place_of(array: Array, shape: Shape) -> Place:
-    return Place(broadcast_strides(array._shape, array._strides, shape), array._offset)
+    return Place(broadcast_strides(array._shape, array._strides, shape), array._offset % ALIGNMENT == 0)
 
 
 def computed(context: Context, shape: Shape, node: Node) -> Array:

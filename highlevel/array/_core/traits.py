@@ -30,6 +30,7 @@ class Traits:
         arithmetic = int(CL.GetDeviceInfo(device.handle, c.CL_DEVICE_SINGLE_FP_CONFIG)[1] or 0)
         exact = arithmetic & c.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
         self.options = "-cl-fp32-correctly-rounded-divide-sqrt" if exact else ""
+        self.argument_bytes: int = device._ask(c.CL_DEVICE_MAX_PARAMETER_SIZE)
         self.plans: dict[Any, Any] = {}  # prepared launches, none of which may refer to the context
 
     def release(self) -> None:

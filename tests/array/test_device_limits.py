@@ -1,0 +1,67 @@
+"""Generated kernels fit devices that allow less than ours. A real driver's answers are lowered for that."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import highlevel as hl
+import highlevel.array as xp
+from rawcl import c
+from tests.array.common import check
+
+ARGUMENT_BYTES = 1024  # the least that OpenCL allows
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu"])
+def lowered(request):
+    """A context whose device refuses a kernel with too many bytes of arguments."""
+    if request.param == "cpu" and hl.current_device().type != "CPU":
+        pytest.skip("the device is no CPU")
+    ask, sizes = hl.Device._ask, {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("_HIGHLEVEL_GPU_ALGORITHMS", "1" * (request.param == "gpu"))
+        patch.setattr(
+            hl.Device,
+            "_ask",
+            lambda device, q: ARGUMENT_BYTES if q == c.CL_DEVICE_MAX_PARAMETER_SIZE else ask(device, q),
+        )
+        context = hl.Context()
+        commands = context._runtime.commands
+        set_argument = commands.set_argument
+
+        def counted(kernel, index, size, data):
+            sizes[kernel, index] = len(data)
+            assert sum(n for (other, _), n in sizes.items() if other is kernel) <= ARGUMENT_BYTES
+            return set_argument(kernel, index, size, data)
+
+        commands.set_argument = counted
+        with context:
+            yield context
+
+
+def test_a_fused_sum_of_many_arrays(lowered):
+    hosts = [np.arange(40) * number for number in range(12)]
+    total = xp.fuse(lambda *arrays: xp.sum(sum(arrays)))
+    arrays = [xp.asarray(host) for host in hosts]
+    assert int(total(*arrays)) == np.sum(hosts)
+    with hl.record() as graph:
+        recorded = total(*arrays)
+    arrays[0] += 1
+    graph()
+    assert int(recorded) == np.sum(hosts) + 40
+
+
+def test_a_stencil_of_27_points(lowered):
+    def stencil(x):
+        return sum(x[i : i + 3, j : j + 4, k : k + 5] for i, j, k in itertools.product(range(3), repeat=3))
+
+    host = np.arange(5 * 6 * 7).reshape(5, 6, 7)
+    check(xp.fuse(stencil)(xp.asarray(host)), stencil(host))
+
+
+def test_24_inputs_and_24_outputs(lowered):
+    hosts = [np.arange(9) + number for number in range(24)]
+    results = xp.fuse(lambda *arrays: [x * x for x in arrays])(*map(xp.asarray, hosts))
+    for result, host in zip(results, hosts, strict=True):
+        check(result, host * host)
