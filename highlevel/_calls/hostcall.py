@@ -191,7 +191,7 @@ class _Call:
 
     def _stage(self, queue: Queue, waits: bool) -> None:
         kernel, transfer = self._kernel, self._transfer
-        wrapped: list[tuple[int, int, HostBuffer]] = []
+        call = object()
         targets: list[HostBuffer] = []
         # What is written in place goes first, so that an input that overlaps it is the one to be copied.
         for buffer in sorted(self._buffers, key=lambda one: one.target is None) if self._inplace else self._buffers:
@@ -202,7 +202,7 @@ class _Call:
                 if buffer.target is not None:
                     targets.append(buffer)
                 may_wrap = waits and transfer.shares_memory and buffer.layout.ready
-                if not (may_wrap and self._may_expose(buffer) and self._wrap(buffer, wrapped)):
+                if not (may_wrap and self._may_expose(buffer) and self._wrap(buffer, queue, call)):
                     buffer.staged = transfer.stage(buffer.layout, queue, waits)
             except ArgumentError as error:
                 raise buffer.parameter.blame(kernel.name, error) from None
@@ -215,22 +215,16 @@ class _Call:
         is_written = buffer.parameter.writable or buffer.returned
         return buffer.target is not None or not (is_written or build.casts.drops_const)
 
-    def _wrap(self, buffer: HostBuffer, wrapped: list[tuple[int, int, HostBuffer]]) -> bool:
+    def _wrap(self, buffer: HostBuffer, queue: Queue, call: object) -> bool:
         """Let the kernel use the caller's array where it lies, if that is safe."""
         layout, element = buffer.layout, buffer.parameter.element
         assert layout.source is not None
         start = host_address(layout.source)
-        end = start + layout.nbytes
         # A driver uses the address as it is, and may crash if it is not aligned for the types that are read there.
         if start % (WIDEST if self._kernel.build.casts.widens or not element else element.alignment):
             return False
-        for low, high, other in wrapped:
-            if low < end and start < high:  # OpenCL leaves two buffers over one range undefined.
-                buffer.staged = other.staged
-                return _same(other, buffer)
-        wrapped.append((start, end, buffer))
-        buffer.staged = self._transfer.wrap(layout, layout.source, start, writable=buffer.target is not None)
-        return True
+        buffer.staged = self._transfer.wrap(layout, start, buffer.target is not None, queue, call)
+        return buffer.staged is not None
 
 
 def _check_vector_outputs(kernel: Kernel, values: Sequence[Any], arguments: list[Any]) -> None:

@@ -8,7 +8,6 @@ would be swallowed. The callbacks of our weak references are the driver's own fu
 
 from __future__ import annotations
 
-import functools
 import os
 import struct
 import weakref
@@ -21,7 +20,7 @@ from .commands import pointer
 
 # Makes an object that stands for the life of its one holder. In a reference cycle, Python calls weak references back
 # before the finalizers that may still use the holder. An array is never part of a cycle, so it goes only after them.
-new_life: Callable[[], object] = functools.partial(np.empty, 0)
+new_life: Callable[[], object] = np.empty(0).view
 
 as_argument: Callable[[int], bytes] = struct.Struct("P").pack  # a handle as `clSetKernelArg` takes it
 
@@ -47,7 +46,7 @@ _live: dict[Watch, object] = {}
 
 
 class Owned:
-    __slots__ = ("address", "handle", "life", "pointer")
+    __slots__ = ("__weakref__", "address", "handle", "life", "pointer")
 
     def __init__(self, handle: Any, release: Any, parent: object, when_dropped: Callable[[Release], object]) -> None:
         """`when_dropped` is `release`, or puts it off. `parent` is kept until the release has been made."""

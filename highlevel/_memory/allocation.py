@@ -20,8 +20,7 @@ from .._values.elements import WIDEST, HostArray
 from . import blocks, parallel
 from .blocks import Allocator, Block
 from .host import host_address
-from .pool import size_class
-from .staging import LARGE, Landing, Staging
+from .staging import LARGE, PinnedPool, Staging
 
 Result = TypeVar("Result")
 
@@ -29,6 +28,7 @@ Result = TypeVar("Result")
 READ, MAY_WRITE, WRITE = range(3)
 UNINITIALIZED, SYNCHRONIZED, UNSYNCHRONIZED = "Uninitialized", "Synchronized", "Unsynchronized"
 _NOT_READY = (False, False, False)
+_is_free_for = Block.is_free_for
 
 
 class Allocation:
@@ -65,7 +65,7 @@ class Allocation:
         self.runtime, self.nbytes = runtime, nbytes
         self.room = nbytes  # the size of its buffer
         self.block: Block | None = None
-        self.ready: list[object] = [*_NOT_READY]
+        self.ready: list[object] = [False, False, False]
         self.pending: list[Any] = []  # host data that is yet to be uploaded: each an offset, and bytes that stay
         self.host_status = self.device_status = UNINITIALIZED
         self.needs_clearing = True
@@ -80,9 +80,15 @@ class Allocation:
         """Memory that the next commands on this queue will fill. It may reuse a buffer that is a little larger."""
         made = cls(runtime, nbytes)
         made.needs_clearing = False
-        if not runtime.device._simulated:  # A simulator checks accesses against the buffer's size.
-            made.room = min(size_class(nbytes), runtime.device.max_allocation_size)
-        made.made_for(queue)
+        allocator = runtime.part(Allocator)
+        made.room = room = allocator.room_for(nbytes)
+        span = queue.span
+        if span is None:
+            made.made_for(queue)
+        elif block := allocator.pool.take(room, life := new_life(), _is_free_for, queue):
+            made.block, made._life, made.device_status = block, life, SYNCHRONIZED
+            if block.write is span:  # Its last owner was written in this very span, so `use` has nothing to order.
+                made.ready, made.host_status = [span, span, span], UNSYNCHRONIZED
         return made
 
     @property
@@ -303,22 +309,23 @@ class Allocation:
     def _read_at_once(self, queue: Queue, offset: int, raw: HostArray) -> bool:
         """The short way of most reads, which are not large, and of what this stream has just made."""
         runtime, nbytes, address = self.runtime, raw.nbytes, host_address(raw)
-        landing = runtime.part(Landing) if runtime.is_discrete else None
-        pinned, idle = (landing.take(), landing.idle) if landing else (None, [])
+        life = new_life() if runtime.is_discrete else None
+        pinned = None if life is None else runtime.part(PinnedPool).borrow(LARGE, life)
         try:
             with runtime.lock:
                 if self.ready[READ] is not queue.span:
                     return False
                 self.watch_writes()
-                place = pinned.address if pinned else address
-                wait = queue.enqueue_last(blocks.move(runtime, "download", self.owned, offset, nbytes, place))
+                if pinned:
+                    wait = queue.enqueue_last(pinned.download(runtime, self.owned, offset, nbytes))
+                else:
+                    wait = queue.enqueue_last(blocks.move(runtime, "download", self.owned, offset, nbytes, address))
             wait()
         except BaseException:
-            queue.hold(pinned)
+            queue.hold((pinned, life))
             raise
         if pinned:
             ctypes.memmove(address, pinned.address, nbytes)
-            idle.append(pinned)
         return True
 
     def _is_large(self, nbytes: int) -> bool:
@@ -342,7 +349,7 @@ class Allocation:
         if life is None:
             block = allocator.make_svm(self.room)
         else:
-            block = allocator.take(self.room, life, queue) or allocator.make(self.room, life)
+            block = allocator.pool.take(self.room, life, _is_free_for, queue) or allocator.make(self.room, life)
         with runtime.lock:
             self.require()
             if self.block is None:
@@ -358,7 +365,7 @@ class Allocation:
             if self.is_svm or (self.pending and self._is_large(self.nbytes)):
                 return False
             life = new_life()
-            if (block := runtime.part(Allocator).take(self.room, life, queue)) is None:
+            if (block := runtime.part(Allocator).pool.take(self.room, life, _is_free_for, queue)) is None:
                 return False
             self.block, self._life = block, life
         if self.needs_clearing:

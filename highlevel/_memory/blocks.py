@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import math
 import os
 from typing import Any
@@ -19,7 +20,7 @@ from .._streams.command import Command, History
 from .._streams.runtime import Runtime
 from .._values.elements import WIDEST
 from .parts import Part, Parts
-from .pool import Pool, with_room
+from .pool import Pool, size_class, with_room
 
 _LIMIT_VARIABLE = "HIGHLEVEL_IDLE_MEMORY_MB"
 
@@ -78,13 +79,9 @@ class Allocator:
         self._runtime, device = runtime, runtime.device
         self.alignment = max(device._ask(c.CL_DEVICE_MEM_BASE_ADDR_ALIGN) // 8, 1)
         self.pool: Pool[Block] = Pool(*_idle_limits(device), discard=Block.release)
-
-    def take(self, nbytes: int, life: object, queue: object) -> Block | None:
-        """An idle block that would not make this queue wait for another. None asks for one that is quite free."""
-        if self._runtime.commands.serial:  # Choosing may ask the driver, whose lock must come before the pool's.
-            with self._runtime.lock:
-                return self.pool.take(nbytes, life, Block.is_free_for, queue)
-        return self.pool.take(nbytes, life, Block.is_free_for, queue)
+        # The size of the buffer for a result. A simulator checks accesses against it, so there it has nothing to spare.
+        most = 0 if device._simulated else device.max_allocation_size
+        self.room_for = functools.lru_cache(256)(lambda nbytes: max(min(size_class(nbytes), most), nbytes))
 
     def make(self, nbytes: int, life: object) -> Block:
         return self.pool.make(nbytes, life, lambda: self._create(nbytes))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -18,6 +19,7 @@ from .._streams.runtime import runtimes
 Item = TypeVar("Item")
 
 _MOST_IDLE = 4096  # items
+_RECENT = 8  # So many of the items that have just come back are looked at before the idle ones.
 _PASSED_OVER = 4  # So many of the latest idle items are looked at, and the oldest.
 _TRIM_SECONDS = 0.1
 
@@ -41,9 +43,12 @@ class Pool(Generic[Item]):
         self._lock = threading.RLock()
         self._lent: dict[int, _Loan] = {}  # by the item's id
         self._returned: collections.deque[_Loan] = collections.deque()
-        self._idle: dict[_Loan, None] = {}
-        self._by_size: dict[int, list[_Loan]] = {}
+        # Oldest first. A plain dictionary would get slower to start on with each entry that is taken from its front.
+        self._idle: collections.OrderedDict[_Loan, None] = collections.OrderedDict()
+        self._by_size: dict[int, collections.OrderedDict[_Loan, None]] = {}
         self._idle_bytes = self._lent_bytes = 0
+        self._largest = 0  # No idle item is larger.
+        self._come_back = self._returned.append
         self._is_tended = False
         _pools.add(self)
 
@@ -59,26 +64,39 @@ class Pool(Generic[Item]):
         """Lend an idle item, if there is one: the latest for which `prefer(item, purpose)` holds.
 
         Without a purpose the caller can wait, so where several are idle and none is preferred, it gets the oldest.
+        `prefer` runs outside the pool's lock, so it may call a driver.
         """
+        returned, looked = self._returned, 0
+        # In a loop, what has just come back is nearly always what is wanted next. Whoever pops it has it, with no lock.
+        while looked < len(returned) and looked < _RECENT:
+            try:
+                loan = returned.pop()
+            except IndexError:
+                break
+            item: Item = loan.item
+            if loan.size == size and (prefer is None or prefer(item, purpose)):
+                loan = self._lent[id(item)] = _Loan(life, self._come_back)
+                loan.item, loan.size = item, size
+                return item
+            returned.appendleft(loan)
+            looked += 1
+        takes_any = prefer is not None and purpose is None
         with self._lock:
-            loan: _Loan | None = self._returned.pop() if self._returned else None
-            if loan is not None:  # In a loop, what has just come back is nearly always what is wanted next.
-                item: Item = loan.item
-                if loan.size == size and self._lent.get(id(item)) is loan and (not prefer or prefer(item, purpose)):
-                    self._lend(item, size, life, 0)
-                    return item
-                self._returned.append(loan)
+            if takes_any or len(returned) > looked:
                 self._collect()
-            loans = self._by_size.get(size, [])
-            loan = loans[0] if len(loans) >= _PASSED_OVER and purpose is None else None
-            for candidate in reversed(loans[:1] + loans[-_PASSED_OVER:]):
-                if not prefer or prefer(candidate.item, purpose):
-                    loan = candidate
-                    break
-            if loan is None or not self._claim(loan):
+            if not (loans := self._by_size.get(size)):
                 return None
-            item = loan.item
-            self._lend(item, size, life, size)
+            try:
+                latest, oldest = [*itertools.islice(reversed(loans), _PASSED_OVER)], next(iter(loans))
+            except (RuntimeError, StopIteration):  # A signal handler or a finalizer has used the pool meanwhile.
+                return None
+        chosen = next((one for one in (*latest, oldest) if prefer is None or prefer(one.item, purpose)), None)
+        if chosen is None and takes_any and len(latest) == _PASSED_OVER:
+            chosen = oldest
+        with self._lock:
+            if chosen is None or not self._claim(chosen):
+                return None
+            self._lend(item := chosen.item, size, life)
             return item
 
     def make(self, size: int, life: object, create: Callable[[], Item]) -> Item:
@@ -86,7 +104,7 @@ class Pool(Generic[Item]):
         self.trim()
         item = with_room(create)
         with self._lock:
-            self._lend(item, size, life, size)
+            self._lend(item, size, life)
             if not self._is_tended and self._may_overflow():
                 self._is_tended = True
                 service.remind(self)
@@ -102,12 +120,13 @@ class Pool(Generic[Item]):
         with self._lock:
             self._collect()
             limit = -1 if everything else min(max(self._limit, self._lent_bytes), self._ceiling)
+            if self._largest > limit:  # What could never stay goes first, or it would take all the others with it.
+                for size in [size for size in self._by_size.copy() if size > limit]:
+                    for loan in [*self._by_size.get(size, ())]:
+                        self._drop(loan)
+                self._largest = limit
             while self._idle and (self._idle_bytes > limit or len(self._idle) > _MOST_IDLE):
-                # What could never stay goes first, or it would take all the others with it.
-                largest = max(self._by_size, default=0)
-                loan = self._by_size[largest][0] if largest > limit else next(iter(self._idle))
-                if self._claim(loan):
-                    self._discard(loan.item)
+                self._drop(next(iter(self._idle)))
 
     def tend(self) -> float | None:
         """The service's chore, while items that come back could pass the limit. No code runs when they do."""
@@ -125,34 +144,37 @@ class Pool(Generic[Item]):
     def _may_overflow(self) -> bool:
         return self._idle_bytes + self._lent_bytes > self._limit or len(self._idle) + len(self._lent) > _MOST_IDLE
 
-    def _lend(self, item: Item, size: int, life: object, more_bytes: int) -> None:
-        loan = _Loan(life, self._returned.append)
+    def _lend(self, item: Item, size: int, life: object) -> None:
+        loan = self._lent[id(item)] = _Loan(life, self._come_back)
         loan.item, loan.size = item, size
-        self._lent[id(item)] = loan
-        self._lent_bytes += more_bytes
+        self._lent_bytes += size
 
     def _collect(self) -> None:
         while self._returned:
-            loan = self._returned.popleft()
+            try:
+                loan = self._returned.popleft()
+            except IndexError:
+                return
             if self._lent.pop(id(loan.item), None) is loan:
                 self._lent_bytes -= loan.size
-                self._by_size.setdefault(loan.size, []).append(loan)
-                self._idle[loan] = None
+                self._by_size.setdefault(loan.size, collections.OrderedDict())[loan] = self._idle[loan] = None
                 self._idle_bytes += loan.size
+                self._largest = max(self._largest, loan.size)
 
     def _claim(self, loan: _Loan) -> bool:
-        """False if a signal handler or a finalizer, which the lock does not keep out, has taken it meanwhile."""
+        """False if another borrower was quicker."""
         is_ours = self._idle.pop(loan, False) is None
-        loans = self._by_size.get(loan.size, [])
-        if loans and loans[-1] is loan:
-            loans.pop()
-        elif loan in loans:
-            loans.remove(loan)
-        if not loans:
-            self._by_size.pop(loan.size, None)
+        if (loans := self._by_size.get(loan.size)) is not None:
+            loans.pop(loan, None)
+            if not loans:
+                self._by_size.pop(loan.size, None)
         if is_ours:
             self._idle_bytes = self._idle_bytes - loan.size if self._idle else 0
         return is_ours
+
+    def _drop(self, loan: _Loan) -> None:
+        if self._claim(loan):
+            self._discard(loan.item)
 
 
 _pools = Registry()

@@ -10,15 +10,17 @@ import numpy as np
 import rawcl
 from rawcl import CLBuffer, c
 
+from .._cache import Cache
 from .._driver.commands import outs_of
 from .._driver.ownership import Owned, new_life
+from .._streams.command import Command
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
 from .._streams.timing import Timing, collectors
 from .._values.elements import HostArray
 from . import parallel
 from .blocks import create_buffer, move
-from .pool import Pool, with_room
+from .pool import Pool
 
 LARGE = 2 << 20  # A smaller transfer stays on its stream's queue.
 _CHUNKED_BYTES = 16 << 20  # Below this, the driver's own staging is faster than waking threads.
@@ -28,7 +30,7 @@ _PINNED_BYTES = 128 << 20
 class Pinned:
     """Host memory that the device can reach directly. It is never handed to the user: a forked child cannot read it."""
 
-    __slots__ = ("_mapping", "address", "raw")
+    __slots__ = ("_downloads", "_mapping", "address", "raw")
 
     def __init__(self, runtime: Runtime, nbytes: int) -> None:
         buffer, queue, CL = (
@@ -46,23 +48,25 @@ class Pinned:
         self._mapping = runtime.own(address, unmap, (buffer, queue), after_work=True)
         self.address: int = address
         self.raw = np.frombuffer(rawcl.view(address, nbytes), np.uint8)
+        self._downloads: Cache[tuple[int, int, int], Command] = Cache(16)
+
+    def download(self, runtime: Runtime, buffer: Owned, offset: int, nbytes: int) -> Command:
+        """The command that reads some bytes of a buffer into this memory. Loops read the same ones again and again."""
+        key = buffer.address, offset, nbytes
+        return self._downloads[key] or self._downloads.put(
+            key, move(runtime, "download", buffer, offset, nbytes, self.address)
+        )
 
 
-class Landing:
-    """Pinned memory for reads that are not large, which take NVIDIA's driver up to twice as long with any other."""
+class PinnedPool(Pool[Pinned]):
+    """For the chunks of large transfers, and for small reads, which take up to twice as long into other memory."""
 
     def __init__(self, runtime: Runtime) -> None:
+        super().__init__(_PINNED_BYTES)
         self._runtime = runtime
-        self.idle: list[Pinned] = []
 
-    def take(self) -> Pinned:
-        try:
-            return self.idle.pop()
-        except IndexError:
-            return with_room(lambda: Pinned(self._runtime, LARGE))
-
-    def release(self) -> None:
-        self.idle = []
+    def borrow(self, size: int, life: object) -> Pinned:
+        return self.take(size, life) or self.make(size, life, lambda: Pinned(self._runtime, size))
 
 
 class Staging:
@@ -75,7 +79,6 @@ class Staging:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._queues = {kind: runtime.add_queue(kind) for kind in ("upload", "download")}
-        self._chunks: Pool[Pinned] = Pool(_PINNED_BYTES)
         self.uploading = threading.RLock()
         self._locks = {"upload": self.uploading, "download": threading.RLock()}  # Two at once would only pin more.
 
@@ -104,7 +107,7 @@ class Staging:
 
         with self._locks[kind]:
             lives = [new_life() for _ in range(parallel.THREADS if in_chunks else 0)]
-            free = [self._chunk(life) for life in lives]
+            free = [runtime.part(PinnedPool).borrow(parallel.CHUNK, life) for life in lives]
             try:
                 if in_chunks:
                     parallel.in_chunks(array.nbytes, move_chunk)
@@ -116,8 +119,4 @@ class Staging:
                 raise
 
     def release(self) -> None:
-        self._chunks.release()
-
-    def _chunk(self, life: object) -> Pinned:
-        pool, size = self._chunks, parallel.CHUNK
-        return pool.take(size, life) or pool.make(size, life, lambda: Pinned(self._runtime, size))
+        """Its queues go with the context's others."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from rawcl import c
 
 from .._driver import quirks
 from .._driver.interrupts import is_held
-from .._driver.ownership import Owned, as_argument, new_life
+from .._driver.ownership import Owned, Registry, as_argument, new_life
 from .._streams.command import Command
 from .._streams.event import Event
 from .._streams.queue import Queue
@@ -18,7 +19,7 @@ from .._values.elements import WIDEST, HostArray
 from .._values.layout import Layout
 from . import parallel
 from .allocation import Allocation
-from .blocks import create_buffer, move
+from .blocks import Allocator, create_buffer, move
 from .host import host_address, host_bytes
 from .pool import Pool, with_room
 from .staging import LARGE, Pinned
@@ -40,6 +41,20 @@ class _Scratch:
             self.buffer = create_buffer(runtime, c.CL_MEM_USE_HOST_PTR, size, host_address(raw), raw)
         self.argument = as_argument(self.buffer.address)
         self.moves: list[Command] = []  # its last upload and download
+
+
+class _Range:
+    """The bytes of a user's array that a buffer covers. It lasts until that buffer has been released."""
+
+    __slots__ = ("__weakref__", "array", "buffer", "end", "start", "terms")
+
+    def __init__(self, array: HostArray, start: int, end: int, terms: object) -> None:
+        self.array, self.start, self.end = array, start, end
+        self.terms = start, end, terms  # Where these are equal, one buffer can serve both.
+        self.buffer: Callable[[], Owned | None] = type(None)
+
+
+_wrapped = Registry()  # the ranges of all threads and contexts
 
 
 class Staged:
@@ -96,12 +111,13 @@ class Transfer:
             return staged
         if self.shares_memory:
             raw = _private_copy(layout)
-            return self.wrap(layout, raw, host_address(raw), writable=True)
+            address = host_address(raw)
+            return self._over(layout, raw, self._cover(address, layout.nbytes, True, raw), address)
         staged = Staged(layout, None, None)
-        allocation = staged.allocation = Allocation.unfilled(self._runtime, layout.nbytes, queue)
-        if layout.source is None:
-            allocation.needs_clearing = True
-        else:  # A large upload is over when `prepare` returns, so it can read the caller's array.
+        allocation = staged.allocation = Allocation(self._runtime, layout.nbytes)
+        allocation.room = self._runtime.part(Allocator).room_for(layout.nbytes)
+        if layout.source is not None:
+            # A large upload is over when `prepare` returns, so it can read the caller's array.
             direct = layout.ready and layout.nbytes >= LARGE and not is_held(self._runtime.lock)
             allocation.store(0, layout.source if direct else _private_copy(layout))
         allocation.prepare(queue)
@@ -124,22 +140,43 @@ class Transfer:
             staged.upload, staged.download = scratch.moves
         return staged
 
-    def wrap(self, layout: Layout, array: HostArray, address: int, writable: bool) -> Staged:
-        """The array itself. Its buffer is released as soon as it is dropped, since two must not cover one range."""
-        runtime, nbytes = self._runtime, layout.nbytes
-        # Intel's GPUs cannot pin read-only pages for writing.
-        flags = c.CL_MEM_USE_HOST_PTR | (c.CL_MEM_READ_WRITE if writable else c.CL_MEM_READ_ONLY)
-        if nbytes:
-            buffer = with_room(lambda: create_buffer(runtime, flags, nbytes, address, array, after_work=False))
-        else:  # OpenCL has no empty buffer.
-            buffer = create_buffer(runtime, c.CL_MEM_READ_WRITE, WIDEST)
-        staged = Staged(layout, array, buffer, as_argument(buffer.address))
-        if nbytes and not self._writes_through:  # For a wrapped array too, only a read brings the writes to the host.
-            staged.download = move(runtime, "download", buffer, 0, nbytes, address)
-        return staged
+    def wrap(self, layout: Layout, address: int, writable: bool, queue: Queue, call: object) -> Staged | None:
+        """The user's array itself, `layout.source`. `call` is a token that is the same for all arguments of one call.
+
+        OpenCL leaves two buffers over overlapping memory undefined. So this gives None, and the caller copies, while
+        any other buffer of the process covers some of these bytes and cannot serve here too.
+        """
+        array = layout.source
+        assert array is not None
+        # Writers need one queue to keep them in order. A driver's own copy may be out of date for another call.
+        terms = self, queue if writable else None, None if self._writes_through else call
+        ours = _Range(array, address, address + layout.nbytes, terms)
+        _wrapped.add(ours)  # Before looking, so that of two threads at least one sees the other.
+        others = [one for one in _wrapped.items() if one.start < ours.end and address < one.end and one is not ours]
+        for other in others:
+            if other.terms == ours.terms and (buffer := other.buffer()):
+                return self._over(layout, array, buffer, address)
+        if others:
+            return None
+        ours.buffer = weakref.ref(buffer := self._cover(address, layout.nbytes, writable, ours))
+        return self._over(layout, array, buffer, address)
 
     def release(self) -> None:
         self._scratch.release()
+
+    def _cover(self, address: int, nbytes: int, writable: bool, keep: object) -> Owned:
+        """A buffer over host memory. It is released as soon as it is dropped, which frees that memory for another."""
+        if not nbytes:  # OpenCL has no empty buffer.
+            return create_buffer(self._runtime, c.CL_MEM_READ_WRITE, WIDEST)
+        # Intel's GPUs cannot pin read-only pages for writing.
+        flags = c.CL_MEM_USE_HOST_PTR | (c.CL_MEM_READ_WRITE if writable else c.CL_MEM_READ_ONLY)
+        return with_room(lambda: create_buffer(self._runtime, flags, nbytes, address, keep, after_work=False))
+
+    def _over(self, layout: Layout, array: HostArray, buffer: Owned, address: int) -> Staged:
+        staged = Staged(layout, array, buffer, as_argument(buffer.address))
+        if layout.nbytes and not self._writes_through:  # Even here, only a read brings the writes to the host.
+            staged.download = move(self._runtime, "download", buffer, 0, layout.nbytes, address)
+        return staged
 
 
 def _private_copy(layout: Layout) -> HostArray:

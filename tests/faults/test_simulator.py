@@ -10,7 +10,8 @@ import highlevel as hl
 from highlevel._build.cache import BuildCache
 from highlevel._driver.commands import serial_lock
 from highlevel._driver.interrupts import is_held
-from highlevel._memory.blocks import Block
+from highlevel._memory.blocks import Allocator
+from highlevel._streams.event import Event
 from highlevel._streams.queue import Queue
 from tests.high.kernels import simulated
 
@@ -27,14 +28,16 @@ def at_each_call(monkeypatch, owner, name, observe):
     return seen
 
 
-def test_that_lock_is_taken_before_the_pools(context, monkeypatch):
-    """A launch takes them in this order, so the other would deadlock two threads."""
-    held = at_each_call(monkeypatch, Block, "is_free_for", lambda: is_held(serial_lock))
+def test_a_pool_does_not_call_the_driver_under_its_own_lock(context, monkeypatch):
+    """A launch takes the simulator's lock and then the pool's, so the other order would deadlock two threads."""
+    pool = context._runtime.part(Allocator).pool
+    held = at_each_call(monkeypatch, Event, "_poll", lambda: is_held(pool._lock))
     memory = hl.Memory.load([1, 2]).copy_to_device()
     with hl.Stream():
         memory.copy()  # Its block comes back with work pending.
+    assert pool.idle_bytes
     assert memory.copy().get().tolist() == [1, 2]
-    assert held and all(held)
+    assert held and not any(held)
 
 
 def test_a_launch_does_not_wait_for_a_build_that_waits_for_its_lock(context):
