@@ -46,8 +46,6 @@ EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "hi
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
 # A context has a default stream, and a stream has a context.
 BACKWARDS = {("_contexts.context", "_contexts.stream")}
-# A tree's `str()` needs its printer.
-BACKWARDS |= {("symbolic._expressions", "symbolic._printing"), ("symbolic._statements", "symbolic._listing")}
 
 
 def modules(folder):

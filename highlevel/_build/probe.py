@@ -10,7 +10,8 @@ import numpy as np
 from .. import _limits
 from .._source.branches import defined_names, undefine
 from .._source.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape
-from .._values.elements import SCALARS, WIDTHS, Element
+from .._codegen.types import WIDTHS
+from .._values.elements import SCALARS, Element
 from .build import Build
 from .questions import values_of
 

@@ -12,17 +12,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from .._codegen.types import ELEMENTS, WIDTHS
 from .._errors import ArgumentError, show
 from .files import Location, location
 from .lexing import mask
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w ,.]*\))?", re.ASCII)
 PLAIN_WORD = re.compile(r"""[^\s"'\\\0]+""")  # what every driver takes as one word of its options
-# By NumPy's kind and size. OpenCL's own bool has no fixed size, and may not be a kernel's parameter.
-_TYPE_NAMES = {"b1": "uchar", "i1": "char", "i2": "short", "i4": "int", "i8": "long"}
-_TYPE_NAMES |= {"u1": "uchar", "u2": "ushort", "u4": "uint", "u8": "ulong"}
-_TYPE_NAMES |= {"f2": "half", "f4": "float", "f8": "double", "c8": "float2", "c16": "double2"}
-_VECTOR_SHAPES = [(2,), (3,), (4,), (8,), (16,)]
 
 
 def parse_defines(defines: Any) -> dict[str, str]:
@@ -117,11 +113,11 @@ def _words(options: Any) -> Iterator[str]:
 
 
 def _type_name(name: str, dtype: Any) -> str:
-    scalar = _TYPE_NAMES.get(f"{dtype.base.kind}{dtype.base.itemsize}")
+    scalar = ELEMENTS.get((dtype.base.kind, dtype.base.itemsize))
     if scalar and not dtype.shape:
-        return scalar
-    if scalar and dtype.shape in _VECTOR_SHAPES and dtype.base.kind != "c":
-        return f"{scalar}{dtype.shape[0]}"
+        return scalar.name
+    if scalar and len(dtype.shape) == 1 and dtype.shape[0] in WIDTHS[1:] and scalar.kind != "c":
+        return scalar.vector(dtype.shape[0]).name
     raise ArgumentError(f"the define {name} is the type {dtype}, for which OpenCL C has no name")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._codegen.types import SCALARS, SIZE_T
 from .constants import evaluate
 from .lexing import Unreadable, is_name, mask
 from .outline import Outline
@@ -12,8 +13,8 @@ from .syntax import Code, declared_name
 _PARENTHESES = re.compile(r"\([^()]*\)")
 # After a type, or after a comma that follows a type and a name. One of fewer than 20 elements does not count.
 _DECLARED_ARRAY = re.compile(r"\b(?!return\b|else\b)\w+\s+(?:\w[^;]{0,500}?,\s*)?\w+\s*\[(?!\s*1?\d\s*\]\s*(?:=|\Z))")
-_BUILTIN = re.compile(r"(u?char|bool|u?short|half|u?int|float|unsigned|u?long|double|size_t)(\d*)")
-_BYTES = {"char": 1, "bool": 1, "short": 2, "half": 2, "long": 8, "double": 8, "size_t": 8}
+_BYTES = {one.name: one.size for one in (*SCALARS.values(), SIZE_T)} | {"bool": 1, "unsigned": 4}
+_BUILTIN = re.compile(rf"({'|'.join(_BYTES)})(\d*)")
 _SHARED = {"local", "constant", "global", "static"}
 _GROUP_FUNCTIONS = {"barrier", "work_group_barrier", "get_local_id", "get_local_size", "get_group_id", "get_num_groups"}
 _UNKNOWN_LENGTH = 4096
@@ -55,7 +56,7 @@ def _declared_bytes(code: Code, sizes: dict[str, int]) -> int:
     total = 0
     for name, places in code.places.items():
         builtin = _BUILTIN.fullmatch(name)
-        size = _BYTES.get(builtin[1].removeprefix("u"), 4) * int(builtin[2] or 1) if builtin else sizes.get(name, 0)
+        size = _BYTES[builtin[1]] * int(builtin[2] or 1) if builtin else sizes.get(name, 0)
         for at in places if size else ():
             if is_name(code[at + 1]) and _SHARED.isdisjoint(code[at - back].strip("_") for back in (1, 2, 3)):
                 total += size * _elements(code, at + 1)

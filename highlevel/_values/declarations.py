@@ -9,16 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from .._codegen.types import ELEMENTS, WIDTHS
 from .._errors import ArgumentError, show
-from .elements import SCALARS, WIDTHS, DType, Element, leaves
+from .elements import SCALARS, DType, Element, leaves
 
-_NAMED = {
-    "Byte": "char",
-    "Bit16": "short",
-    "Short": "short",
-    "Integer32": "int",
-    "Integer64": "long",
-}
+_NAMED = {"Byte": "char", "Bit16": "short", "Short": "short", "Integer32": "int", "Integer64": "long"}
 _NAMED |= {f"Unsigned{name}": f"u{scalar}" for name, scalar in _NAMED.items()} | {"Float": "float", "Double": "double"}
 _WORDS = ("Integer", "UnsignedInteger", "Real", "Complex", *_NAMED)
 _WITH_WIDTH = re.compile(r"(\w+)\[([0-9]{1,2})\]")
@@ -97,11 +92,7 @@ def parse_type(spelling: Any, defaults: Defaults) -> Element:
 def native(dtype: DType) -> DType:
     """The dtype in the host's byte order. It must be one that a device can hold."""
     for _, leaf in leaves(dtype):
-        if (
-            not 0
-            < leaf.itemsize
-            <= {"b": 1, "i": 8, "u": 8, "f": 8, "c": 16, "V": 1 << 31, "S": 1 << 31}.get(leaf.kind, 0)
-        ):
+        if not (0 < leaf.itemsize <= 1 << 31 if leaf.kind in "VS" else (leaf.kind, leaf.itemsize) in ELEMENTS):
             raise ArgumentError(f"OpenCL has no type for NumPy's {leaf}")
     return dtype.newbyteorder("=")
 

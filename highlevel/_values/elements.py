@@ -10,26 +10,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._codegen import types
+
 HostArray: TypeAlias = "np.ndarray[Any, Any]"
 DType: TypeAlias = "np.dtype[Any]"
 
-SCALARS: dict[str, DType] = {
-    "char": np.dtype("i1"),
-    "uchar": np.dtype("u1"),
-    "short": np.dtype("i2"),
-    "ushort": np.dtype("u2"),
-    "int": np.dtype("i4"),
-    "uint": np.dtype("u4"),
-    "long": np.dtype("i8"),
-    "ulong": np.dtype("u8"),
-    "half": np.dtype("f2"),
-    "float": np.dtype("f4"),
-    "double": np.dtype("f8"),
-}
-WIDTHS = (1, 2, 3, 4, 8, 16)
+SCALARS: dict[str, DType] = {name: np.dtype(f"{one.kind}{one.size}") for name, one in types.SCALARS.items()}
 WIDEST = 128  # the size and alignment of double16
 _NAMES = {dtype: name for name, dtype in SCALARS.items()}
-_BUILTIN = re.compile(rf"({'|'.join(SCALARS)})(2|3|4|8|16)?")
+_BUILTIN = re.compile(types.NUMBER_NAME)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import ArgumentError, show
 from . import _limits
-from ._expressions import Expression, binary, call, literal
+from ._expressions import Expression, call, literal
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _OF_ONE: dict[str, Callable[[float], float]] = {
@@ -37,7 +37,7 @@ def combine(symbol: str, left: Expression, right: Expression) -> Expression:
         raise ArgumentError("the formula divides by zero")
     if left.kind == right.kind == "literal":
         return _computed(_OPERATORS[symbol], symbol, left, right)
-    return binary(symbol, left, right)
+    return Expression("binary", symbol, (left, right))
 
 
 def power(base: Expression, exponent: Expression) -> Expression:

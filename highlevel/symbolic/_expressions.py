@@ -3,69 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
+from .._codegen.expressions import is_condition
+from .._codegen.printer import Printer
 from .._errors import ArgumentError, show
-from . import _limits, _literals
+from . import _literals
 from ._names import identifier, type_name
-
-if TYPE_CHECKING:
-    from ._functions import Function
+from ._precision import typed
+from ._trees import Tree, results_of
 
 _T = TypeVar("_T")
-CONDITIONS = ("<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
 
 
-def _operator(symbol: str, reflected: bool = False) -> Callable[[Expression, Any], Expression]:
-    def apply(self: Expression, other: Any) -> Expression:
-        return binary(symbol, other, self) if reflected else binary(symbol, self, other)
-
-    return apply
-
-
-@dataclass(frozen=True, eq=False, repr=False, slots=True)
-class Expression:
+class Expression(Tree):
     """A node of a tree, made by this package's functions and by operators. `str()` gives its C.
 
     kind: "variable", "literal", "unary", "binary", "call", "index", "member", "cast", "vector" or "where".
     value: its name, number, operator or type.
     """
 
-    kind: str
-    value: Any
-    operands: tuple[Expression, ...] = ()
-    _literal_type: str | None = None
-    _helper: Function | None = None
-    _is_real: bool = False  # It is part of a formula, so its operands count as reals whatever their types.
-    _size: int = field(init=False)
-    _depth: int = field(init=False)
+    __slots__ = ()
+    operands: tuple[Expression, ...]
 
-    def __post_init__(self) -> None:
-        size = 1 + sum(operand._size for operand in self.operands)
-        object.__setattr__(self, "_size", min(size, _limits.PRINTED_NODES + 1))
-        depths = [operand._depth + _limits.NESTED_COST for operand in self.operands]
-        if self.kind == "binary" and self.operands[0].kind == "binary":
-            run = {self.value, self.operands[0].value}
-            if len(run) == 1 or run == {"+", "-"} or run == {"*", "/"}:
-                depths[0] = self.operands[0]._depth + 1
-        object.__setattr__(self, "_depth", max(depths, default=0))
-
-    __add__, __radd__ = _operator("+"), _operator("+", True)
-    __sub__, __rsub__ = _operator("-"), _operator("-", True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", True)
-    __truediv__, __rtruediv__ = _operator("/"), _operator("/", True)
-    __mod__, __rmod__ = _operator("%"), _operator("%", True)
-    __lshift__, __rlshift__ = _operator("<<"), _operator("<<", True)
-    __rshift__, __rrshift__ = _operator(">>"), _operator(">>", True)
-    __and__, __rand__ = _operator("&"), _operator("&", True)
-    __or__, __ror__ = _operator("|"), _operator("|", True)
-    __xor__, __rxor__ = _operator("^"), _operator("^", True)
-    __lt__, __le__, __gt__, __ge__ = _operator("<"), _operator("<="), _operator(">"), _operator(">=")
-    __eq__ = _operator("==")  # type: ignore[assignment]
-    __ne__ = _operator("!=")  # type: ignore[assignment]
-    __hash__ = object.__hash__
-    __array_ufunc__ = None  # A NumPy scalar on the left then reaches our operators, with its type.
+    def _binary(self, symbol: str, left: Any, right: Any) -> Expression:
+        return Expression("binary", symbol, (expression(left), expression(right)))
 
     def __pow__(self, exponent: Any) -> Expression:
         exponent = expression(exponent)
@@ -96,22 +58,11 @@ class Expression:
         """A field of a struct, or components of a vector, such as "x" or "xyz"."""
         return Expression("member", identifier(name), (self,))
 
-    def __bool__(self) -> NoReturn:
-        raise ArgumentError(
-            "an expression has no truth value in Python: write &, | and ~ for and, or and not, and where() or if_()"
-        )
-
-    def __iter__(self) -> NoReturn:
-        # Python would fall back on indexing, which never ends.
-        raise ArgumentError("an expression cannot be iterated")
-
     def __deepcopy__(self, memo: object) -> Expression:
         return self
 
     def __str__(self) -> str:
-        from ._printing import text_of  # It reads trees, so it comes after this module.
-
-        return text_of(self, {})
+        return Printer().text(typed(self, {}))
 
     def __repr__(self) -> str:
         return f"<Expression {self}>" if self._size <= 200 else "<Expression of more than 200 nodes>"
@@ -128,17 +79,6 @@ def named(value: Any) -> Expression:
 
 def name_of(value: Any) -> str:
     return identifier(value.value if isinstance(value, Expression) and value.kind == "variable" else value)
-
-
-def is_condition(node: Expression) -> bool:
-    return node.kind in ("unary", "binary") and node.value in CONDITIONS
-
-
-def binary(symbol: str, left: Any, right: Any) -> Expression:
-    operands = expression(left), expression(right)
-    if symbol in ("&", "|") and all(map(is_condition, operands)):
-        symbol *= 2
-    return Expression("binary", symbol, operands)
 
 
 def _real(node: Expression) -> Expression:
@@ -159,7 +99,7 @@ def variables(names: str) -> tuple[Expression, ...]:
 
 def literal(value: Any, type: str | None = None) -> Expression:
     """A number, with a scalar type of C if one is named."""
-    number, found = _literals.typed(value, type)
+    number, found = _literals.checked(value, type)
     return Expression("literal", number, _literal_type=found)
 
 
@@ -200,13 +140,4 @@ def place(target: Any) -> Expression:
 def fold(root: Any, visit: Callable[[Expression, list[_T]], _T]) -> _T:
     """Compute `visit(node, results for its operands)` from the leaves up, once for each node and at any depth."""
     top = expression(root)
-    results: dict[int, _T] = {}
-    stack = [(top, False)]
-    while stack:
-        node, ready = stack.pop()
-        if ready:
-            results[id(node)] = visit(node, [results[id(operand)] for operand in node.operands])
-        elif id(node) not in results:
-            stack.append((node, True))
-            stack.extend((operand, False) for operand in reversed(node.operands))
-    return results[id(top)]
+    return results_of(top, visit)[id(top)]

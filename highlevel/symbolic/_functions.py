@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from .._codegen.expressions import variable
+from .._codegen.printer import Definition, Printer, define
+from .._codegen.types import Type
 from .._errors import ArgumentError, show
 from . import _limits
-from ._expressions import Expression, expression, fold, name_of
-from ._listing import INDENT, lines_of, wrapped
-from ._names import declarator, identifier, type_name
-from ._statements import Statement, sequence
+from ._expressions import Expression, expression, name_of
+from ._names import identifier, type_name
+from ._statements import instructions, sequence
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -18,16 +20,14 @@ class Function:
     """What `kernel` and `function` make. `str()` gives its C, after that of all the functions that it calls."""
 
     name: str
-    _returns: str
-    _parameters: tuple[tuple[str, str], ...]
-    _text: str
-    _needed: tuple[tuple[str, str], ...]  # the names and texts of the functions it calls, each after its own needs
-    _depth: int  # of the deepest expression, in those too
+    _definition: Definition
+    _depth: int  # of the deepest expression, in the functions that it calls too
 
     def __call__(self, *arguments: Any) -> Expression:
-        if len(arguments) != len(self._parameters):
-            raise ArgumentError(f"{self.name} takes {len(self._parameters)} arguments, not {len(arguments)}")
-        return Expression("call", self.name, tuple(map(expression, arguments)), _helper=self)
+        if len(arguments) != (count := len(self._definition.parameters)):
+            raise ArgumentError(f"{self.name} takes {count} arguments, not {len(arguments)}")
+        operands = tuple(map(expression, arguments))
+        return Expression("call", self.name, operands, _helper=self._definition, _deepest=self._depth)
 
     def _opencl_source_(self) -> str:
         if self._depth > _limits.LOADED_DEPTH:
@@ -39,10 +39,11 @@ class Function:
         return f"{self}\n"
 
     def __str__(self) -> str:
-        return "\n\n".join([*(text for _, text in self._needed), self._text])
+        return str(self._definition)
 
     def __repr__(self) -> str:
-        return f"<symbolic Function {self.name}({', '.join(declarator(*pair) for pair in self._parameters)})>"
+        listed = ", ".join(Printer().declaration(one.type, one.value) for one in self._definition.parameters)
+        return f"<symbolic Function {self.name}({listed})>"
 
 
 def kernel(name: str, parameters: Any, body: Any = None) -> Function:
@@ -52,20 +53,16 @@ def kernel(name: str, parameters: Any, body: Any = None) -> Function:
 
 def function(returns: str, name: str, parameters: Any, body: Any = None) -> Function:
     """A helper function. Call it like a Python function, and it becomes part of the source of its caller."""
-    returns, name, pairs = type_name(returns), identifier(name), _pairs(parameters)
-    head = f"{declarator(returns, name)}({', '.join(declarator(*pair) for pair in pairs) or 'void'})"
-    if body is None:
-        return Function(name, returns, pairs, "\n".join(wrapped(f"{head};", "")), (), 0)
-    statements = sequence(body)
-    lines = lines_of(statements, {variable: type for type, variable in pairs}, returns, INDENT)
-    text = "\n".join([*wrapped(f"{head} {{", ""), *lines, "}"])
-    roots = _expressions_in(statements)
-    helpers = _called_in(roots)
-    depth = max([0, *(root._depth for root in roots), *(helper._depth for helper in helpers)])
-    return Function(name, returns, pairs, text, _needed(name, helpers), depth)
+    returns, name, types = type_name(returns), identifier(name), _types(parameters)
+    declared, statements = (
+        [variable(key, Type(type)) for key, type in types.items()],
+        sequence(() if body is None else body),
+    )
+    typed = None if body is None else instructions(statements, types, returns)
+    return Function(name, define(name, Type(returns), declared, typed), statements._deepest)
 
 
-def _pairs(parameters: Any) -> tuple[tuple[str, str], ...]:
+def _types(parameters: Any) -> dict[str, str]:
     if not isinstance(parameters, (list, tuple)):
         raise ArgumentError(f"the parameters are a list of (type, name) pairs, not {show(parameters)}")
     types: dict[str, str] = {}
@@ -75,30 +72,4 @@ def _pairs(parameters: Any) -> tuple[tuple[str, str], ...]:
         if (name := name_of(pair[1])) in types:
             raise ArgumentError(f"two parameters are named {name}")
         types[name] = type_name(pair[0])
-    return tuple((type, name) for name, type in types.items())
-
-
-def _expressions_in(body: Statement) -> list[Expression]:
-    found: list[Expression] = []
-    stack = [body]
-    while stack:
-        statement = stack.pop()
-        stack.extend(reversed(statement._parts))
-        found.extend(root for root in statement._expressions if root is not None)
-    return found
-
-
-def _called_in(roots: list[Expression]) -> list[Function]:
-    helpers: list[Function | None] = []
-    for root in roots:
-        fold(root, lambda node, _: helpers.append(node._helper))
-    return list(dict.fromkeys(filter(None, helpers)))
-
-
-def _needed(caller: str, helpers: list[Function]) -> tuple[tuple[str, str], ...]:
-    texts: dict[str, str] = {}
-    for helper in helpers:
-        for name, text in (*helper._needed, (helper.name, helper._text)):
-            if name == caller or texts.setdefault(name, text) != text:
-                raise ArgumentError(f"two different functions are named {name}")
-    return tuple(texts.items())
+    return types

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
+from .._codegen.types import NUMBER_NAME
 from .._errors import ArgumentError, show
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,254}")
 _RESERVED = re.compile(
     r"auto|break|case|const|continue|default|do|else|enum|extern|for|goto|if|inline|register|restrict|return|signed"
     r"|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while|bool|true|false|size_t|mint|Real_t"
-    r"|(?:__)?(?:global|local|constant|private|kernel|read_only|write_only|read_write)"
-    r"|(?:u?(?:char|short|int|long)|half|float|double)(?:2|3|4|8|16)?"
+    r"|(?:__)?(?:global|local|constant|private|kernel|read_only|write_only|read_write)|" + NUMBER_NAME
 )
 
 
@@ -30,7 +30,3 @@ def type_name(text: object) -> str:
         if words and words[0] != "*" and all(word == "*" or _IDENTIFIER.fullmatch(word) for word in words):
             return " ".join(words).replace("* ", "*")
     raise ArgumentError(f'{show(text)} is not a type, such as "int" or "__global const float *"')
-
-
-def declarator(type: str, name: str) -> str:
-    return f"{type}{name}" if type.endswith("*") else f"{type} {name}"

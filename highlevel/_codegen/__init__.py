@@ -1,0 +1,1 @@
+"""Kernels as typed trees, and their text in OpenCL C. Nothing here needs NumPy or a driver."""
