@@ -9,7 +9,7 @@ from .._core.array import Array
 from .._core.deferred import expression
 from .._core.device import Allocation, KernelSource, held_back
 from .._core.dtypes import DType, c_name
-from .._core.graph import Graph, Operation, preamble
+from .._core.graph import Dataflow, Operation, preamble
 from .._core.nodes import Node, applied, flatten
 from .._core.shapes import Shape
 from .._core.table import cast, operation
@@ -23,7 +23,7 @@ class Fold(NamedTuple):
 
     label: str
     operation: Operation  # associative
-    graph: Graph  # gives the elements, in the operation's dtype
+    graph: Dataflow  # gives the elements, in the operation's dtype
     in_order: bool  # Otherwise the operation is commutative too.
     positions: bool = False  # If so, an element counts as its position where it is true, and else as the largest int64.
 
@@ -33,7 +33,7 @@ class Fold(NamedTuple):
 
     @property
     def vectorizes(self) -> bool:
-        return self.graph.vectorizes and Graph.of(self.operation).vectorizes
+        return self.graph.vectorizes and Dataflow.of(self.operation).vectorizes
 
 
 class Inputs(NamedTuple):
@@ -49,7 +49,7 @@ class Inputs(NamedTuple):
         return tuple([offset % 4 == 0 for offset in self.offsets])
 
 
-def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Graph, tuple[Shape, ...], Inputs]:
+def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow, tuple[Shape, ...], Inputs]:
     """How a kernel gets the elements of `x` as a dtype, and its inputs' strides. A deferred `x` is not evaluated.
 
     A factor has the same shape. Deferring the product would do too, and take longer than a short sum does.
@@ -66,20 +66,20 @@ def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Graph, tu
 
 
 @functools.cache
-def stored(source: DType, dtype: DType) -> Graph:
+def stored(source: DType, dtype: DType) -> Dataflow:
     """The graph that only converts an array's elements."""
-    return Graph((source,), (), (), (0,)) if source == dtype else Graph.of(cast(source, dtype))
+    return Dataflow((source,), (), (), (0,)) if source == dtype else Dataflow.of(cast(source, dtype))
 
 
 @functools.cache
-def _product(multiply: Operation, *dtypes: DType) -> Graph:
+def _product(multiply: Operation, *dtypes: DType) -> Dataflow:
     return flatten([applied(multiply, *(Node(dtype, "an array") for dtype in dtypes))])[0]
 
 
 @functools.lru_cache(256)
 def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: int, **more: object) -> KernelSource:
     """On a graphics card, a width above 1 needs aligned vectors along the lines."""
-    graph, combine = fold.graph, Graph.of(fold.operation)
+    graph, combine = fold.graph, Dataflow.of(fold.operation)
     numbered, here = list(enumerate(graph.inputs)), "task.at[FIRST_POSITION] + (position)"
     text = [preamble(graph.needs_fp64 or combine.needs_fp64)]
     text += [graph.function("xp_element", 1), combine.function("xp_combine", 1)]

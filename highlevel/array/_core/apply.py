@@ -18,7 +18,7 @@ from .map import ALIGNMENT, plan_map, remember
 from .nodes import Node, flatten, place_of
 from .operands import as_operand, context_of, operand_type
 from .shapes import Shape, broadcast
-from .table import COMPARISONS, FUNCTIONS, Function
+from .table import COMPARISONS, FUNCTIONS, Elementwise
 from .traits import traits
 
 _COMPARISONS = {FUNCTIONS[name] for name in COMPARISONS}
@@ -39,7 +39,7 @@ class Shortcut(NamedTuple):
     plan: Any  # None for work that is put off
 
 
-def apply(function: Function, *operands: Any, target: Array | None = None) -> Array:
+def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
     """The function's result in a new array, or in `target`, which is then the first operand."""
     # This is the path of every small operation in a loop, so it calls as little as it can.
     work = held_back.get()
@@ -93,7 +93,7 @@ def apply(function: Function, *operands: Any, target: Array | None = None) -> Ar
 
 
 def _shortcut(
-    context: Context, function: Function, operands: tuple[Any, ...], target: Array | None, launches: bool
+    context: Context, function: Elementwise, operands: tuple[Any, ...], target: Array | None, launches: bool
 ) -> Shortcut | None:
     """None where the work is no launch, or depends on a number's value."""
     operation, shape = _checked(context, function, operands, target)
@@ -110,7 +110,7 @@ def _shortcut(
     return Shortcut(operation, tuple(map(packer, dtypes)), shape, result._strides, result._dtype, result.nbytes, plan)
 
 
-def _checked(context: Context, function: Function, operands: Any, target: Array | None) -> tuple[Operation, Shape]:
+def _checked(context: Context, function: Elementwise, operands: Any, target: Array | None) -> tuple[Operation, Shape]:
     operation = function.resolve(tuple([operand_type(x) for x in operands]), traits(context).fp64)
     shape = broadcast(*[x._shape for x in operands if isinstance(x, Array)])
     if target is not None:
@@ -126,7 +126,7 @@ def _checked(context: Context, function: Function, operands: Any, target: Array 
     return operation, shape
 
 
-def _apply(function: Function, given: tuple[Any, ...], target: Array | None) -> Array:
+def _apply(function: Elementwise, given: tuple[Any, ...], target: Array | None) -> Array:
     context = context_of(given if target is None else (target, *given))
     operands = [x if isinstance(x, Array) else as_operand(x, context) for x in given]
     operation, shape = _checked(context, function, operands, target)
@@ -148,6 +148,6 @@ def _apply(function: Function, given: tuple[Any, ...], target: Array | None) -> 
     return target
 
 
-def apply_into(function: Function, operands: tuple[Any, ...], target: Array) -> Array:
+def apply_into(function: Elementwise, operands: tuple[Any, ...], target: Array) -> Array:
     """The function's result in any array."""
     return _apply(function, operands, target)

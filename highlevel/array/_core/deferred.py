@@ -16,7 +16,7 @@ from .array import Array, new_array
 from .device import Allocation, Context, KernelSource, diversions, held_back
 from .dtypes import DType
 from .errors import ArrayTypeError
-from .graph import Graph
+from .graph import Dataflow
 from .nodes import Node, elements, flatten, overlap, reachable, run_together, same_view
 from .shapes import Shape, broadcast_strides
 
@@ -181,7 +181,7 @@ class Expression(NamedTuple):
     """An array for a kernel that computes its elements as it needs them."""
 
     shape: Shape
-    graph: Graph
+    graph: Dataflow
     arrays: list[Array]  # the graph's inputs, broadcast to the shape
     numbers: bytes
 

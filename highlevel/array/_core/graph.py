@@ -52,7 +52,7 @@ def operand_names(count: int) -> list[str]:
     return [chr(ord("a") + index) if index < 26 else f"operand{index}" for index in range(count)]
 
 
-class Graph(NamedTuple):
+class Dataflow(NamedTuple):
     """Steps that compute some results from the elements of arrays and from numbers. It holds no size and no value.
 
     Values are numbered: first the inputs, then the numbers, then each step's result.
@@ -64,9 +64,9 @@ class Graph(NamedTuple):
     results: tuple[int, ...]
 
     @staticmethod
-    def of(operation: Operation) -> Graph:
+    def of(operation: Operation) -> Dataflow:
         count = len(operation.inputs)
-        return Graph(operation.inputs, (), ((operation, tuple(range(count))),), (count,))
+        return Dataflow(operation.inputs, (), ((operation, tuple(range(count))),), (count,))
 
     @property
     def dtypes(self) -> list[DType]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from . import device as _device
 from .device import Context, Kernel
 from .errors import ArrayValueError
-from .graph import Graph
+from .graph import Dataflow
 from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, Layout, map_source
 from .shapes import Shape, merge_axes
 from .traits import Traits, traits
@@ -43,7 +43,7 @@ def remember(known: Traits, key: Any, plan: Any) -> None:
     known.plans[key] = plan
 
 
-def plan_map(context: Context, graph: Graph, shape: Shape, places: Sequence[Place]) -> Plan:
+def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[Place]) -> Plan:
     """The launch for a shape that is not empty. `places` has the outputs, then the inputs."""
     known = traits(context)
     placed = [place for place in places if place.role not in (READ, WRITTEN)]

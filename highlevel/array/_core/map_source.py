@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .device import KernelSource
 from .dtypes import DType, c_name
-from .graph import Graph, preamble
+from .graph import Dataflow, preamble
 
 # How an operand is reached along the last axis.
 CONTIGUOUS, CONSTANT, STRIDED = "contiguous", "constant", "strided"
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     argument_bytes: int  # the most that the device allows. Values that would pass it are given in memory.
 
 
-def map_source(graph: Graph, layout: Layout, options: str) -> KernelSource:
+def map_source(graph: Dataflow, layout: Layout, options: str) -> KernelSource:
     outputs, width = len(graph.results), layout.width
     dtypes = [*(graph.dtypes[result] for result in graph.results), *graph.inputs]
     names = [*(f"out{index}" for index in range(outputs)), *(f"in{index}" for index in range(len(graph.inputs)))]

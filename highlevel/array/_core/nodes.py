@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .array import Array, new_array
 from .device import Allocation, Context
 from .dtypes import INT64, DType, pack_number
-from .graph import Graph, Operation
+from .graph import Dataflow, Operation
 from .map import ALIGNMENT, Place, plan_map, remember
 from .map_source import COUNTER, READ, WRITTEN
 from .shapes import Shape, broadcast_strides
@@ -89,7 +89,7 @@ def reachable(roots: Sequence[Node]) -> list[Node]:
     return sorted(found, key=_AGE)
 
 
-def flatten(results: Sequence[Node], effects: Sequence[Node] = ()) -> tuple[Graph, list[Array | Special], bytes]:
+def flatten(results: Sequence[Node], effects: Sequence[Node] = ()) -> tuple[Dataflow, list[Array | Special], bytes]:
     """The graph of some nodes, its inputs and its numbers. `effects` are computed, and their values dropped."""
     inputs: list[Node] = []
     numbers: list[Node] = []
@@ -97,7 +97,7 @@ def flatten(results: Sequence[Node], effects: Sequence[Node] = ()) -> tuple[Grap
     for node in reachable([*results, *effects]):
         (steps if node.leaf is None else numbers if type(node.leaf) is bytes else inputs).append(node)
     value = {node: index for index, node in enumerate(inputs + numbers + steps)}.__getitem__
-    graph = Graph(
+    graph = Dataflow(
         tuple([node.dtype for node in inputs]),
         tuple([node.dtype for node in numbers]),
         tuple([(node.operation, tuple(map(value, node.operands))) for node in steps]),  # type: ignore[misc]

@@ -15,7 +15,7 @@ from .graph import Operation
 from .traits import traits
 
 
-class Function(Protocol):
+class Elementwise(Protocol):
     """Something that is applied to each element, for which the operands' types choose an operation."""
 
     def resolve(self, types: tuple[OperandType, ...], fp64: bool) -> Operation: ...
