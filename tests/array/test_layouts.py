@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import highlevel.array as xp
-from highlevel.array import _map
 from highlevel.array._core.map import CPU_TILE, SMALL
 from tests.array.common import check, sample, strided
 from tests.array.limits import around, needs_gigabytes, simulated
@@ -35,7 +34,7 @@ def test_matrices(device, form):
 
 def test_work_items_that_take_several_turns(device, monkeypatch):
     """A GPU's do so only for millions of elements."""
-    monkeypatch.setattr(_map, "GPU_GROUPS", 1)
+    monkeypatch.setattr("highlevel.array._core.map.GPU_GROUPS", 1)
     rng = np.random.default_rng(6)
     for shape in [(9001,), (301, 33), (300, 36), (2999, 3), (3, 2999)]:
         a, b = sample(rng, shape, "i4"), sample(rng, shape[::-1], "i4")

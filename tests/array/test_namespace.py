@@ -7,7 +7,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
-from highlevel.array import _device
+from highlevel.array._core import device as _device
 from tests.array.common import DTYPES
 from tests.array.limits import needs_doubles
 from tests.support import missing, output_of
