@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
 from .._errors import ArgumentError
-from .types import INT, SIZE_T, Type, signed, unsigned
+from .types import INT, SIZE_T, Type, signed, unsigned, values_of
 
 _Node = TypeVar("_Node", bound="Operand")
 Needs = tuple[tuple[str, str], ...]  # the names and texts of some definitions, each after those that it uses
@@ -79,7 +79,8 @@ class Value(Operand):
 
     def _binary(self, symbol: str, left: Any, right: Any) -> Value:
         # C widens an int beside any other scalar integer, so there a plain literal will do.
-        like = INT if self.type.width == 1 and self.type.kind not in ("f", "c") else self.type
+        number, is_integer = right if left is self else left, self.type.width == 1 and self.type.kind not in ("f", "c")
+        like = INT if is_integer and isinstance(number, int) and abs(number) < 1 << 31 else self.type
         left, right = as_value(left, like), as_value(right, like)
         type = _common(left.type, right.type if symbol not in ("<<", ">>") else INT)
         return Value("binary", symbol, _truth_of(type) if symbol in _CONDITIONS else type, (left, right))
@@ -111,6 +112,8 @@ class Value(Operand):
 
 def _common(a: Type, b: Type) -> Type:
     """C's usual conversions. A pointer or a vector keeps its type, and narrow scalars become int."""
+    if a is b and (a.size >= 4 or a.width > 1):
+        return a
     if a.width > 1 and b.width > 1 and a.name != b.name:
         raise TypeError(f"{a.name} and {b.name} cannot be combined")
     return max(a, b, INT, key=lambda one: (not one.kind, one.width, one.kind in "fc", one.size, one.kind == "u"))
@@ -133,7 +136,7 @@ def as_value(value: Value | float, type: Type) -> Value:
         return value
     if type.width > 1 or type.kind == "c":
         return vector(type, value, *[0] * (type.kind == "c"))
-    if type.kind != "f" and not isinstance(value, int):
+    if type.kind != "f" and not (isinstance(value, int) and value in values_of(type)):
         raise TypeError(f"{value} is no {type.name}")
     return Value("literal", float(value) if type.kind == "f" else int(value), type)
 
@@ -144,7 +147,7 @@ def variable(name: str, type: Type) -> Value:
 
 def vector(type: Type, *lanes: Value | float) -> Value:
     """A vector of its lanes, or of one for all; or a complex number of its parts."""
-    return Value("vector", type.name, type, tuple([as_value(lane, type.lane.part) for lane in lanes]))
+    return Value("vector", type.name, type, tuple([as_value(lane, _common(type.lane.part, INT)) for lane in lanes]))
 
 
 def call(name: str, returns: Type, *arguments: Value | int, needs: Needs = ()) -> Value:

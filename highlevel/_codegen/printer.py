@@ -16,6 +16,8 @@ _LEVELS = ("?", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -",
 _RANK = {symbol: rank for rank, level in enumerate(_LEVELS) for symbol in level.split()}
 _BITWISE = ("|", "^", "&", "<<", ">>")
 _INDENT, _WIDTH = "    ", 100
+# The start of a program. Contraction is off, so that a fused expression rounds like the unfused one.
+PREAMBLE = "#pragma OPENCL FP_CONTRACT OFF\n#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n"
 
 
 class Definition(NamedTuple):
@@ -46,18 +48,12 @@ def define(
     return Definition(name, returns, tuple(parameters), tuple(printer.needs.items()))
 
 
-def preamble(fp64: bool) -> str:
-    """The start of a program. Contraction is off, so that a fused expression rounds like the unfused one."""
-    return "#pragma OPENCL FP_CONTRACT OFF\n" + "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" * fp64
-
-
 def with_macros(macros: Mapping[str, object], texts: Iterable[str], end_them: bool = False) -> str:
     """Handwritten C after its macros. These may be types, values and functions, whose definitions come first."""
     printer = Printer()
     lines = [f"#define {head} {printer.macro(value)}" for head, value in macros.items()]
-    before, names = "\n\n".join(printer.needs.values()), [head.partition("(")[0] for head in macros]
-    taken = [f"#undef {name}" for name in names if f"define {name}" in before]  # by a user's source
-    return "\n".join([before, *taken, *lines, *texts, *(f"#undef {name}" for name in names if end_them)])
+    ends = [f"#undef {head.partition('(')[0]}" for head in macros if end_them]
+    return "\n".join([*printer.needs.values(), *lines, *texts, *ends])
 
 
 class Printer:
@@ -72,6 +68,10 @@ class Printer:
                 raise ArgumentError(f"two different functions are named {name}")
 
     def macro(self, value: object) -> str:
+        if isinstance(value, list):  # Parameters, before others that are written out.
+            return "".join(f"{self.declaration(one.type, one.value)}, " for one in value)
+        if isinstance(value, dict):  # The members of a struct.
+            return " ".join(f"{self.declaration(type, name)};" for name, type in value.items())
         if isinstance(value, Definition):
             self.need(value.needs)
         if isinstance(value, Value):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 
+from .._codegen.expressions import Value, builtin, vector, where
 from ._algorithms.bincount import count_bins
 from ._algorithms.compact import compress
 from ._algorithms.scan import scan_with
@@ -67,4 +68,8 @@ def _sums_by_sorting(x: Array, weights: Array, bins: int) -> Array:
 @functools.cache
 def _restarting_add(dtype: DType) -> Operation:
     """On pairs of a flag and a sum: a sum starts again where the flag is set."""
-    return Operation("add", (dtype, dtype), dtype, "($T)(fmax($a.x, $b.x), $b.x != 0 ? $b.y : $a.y + $b.y)")
+
+    def add(a: Value, b: Value) -> Value:
+        return vector(a.type, builtin("fmax", a.real, b.real), where(b.real != 0, b.imag, a.imag + b.imag))
+
+    return Operation("add", (dtype, dtype), dtype, add)

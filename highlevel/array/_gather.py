@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
+from .._codegen.expressions import Value, atomic, convert, where
+from .._codegen.statements import assign, if_
+from .._codegen.types import LONG
 from ._core import device as _device
 from ._core.array import Array, describe_array, new_array
 from ._core.assign import copied
@@ -19,29 +23,37 @@ from ._manipulation import section
 from ._statistics import max as largest
 from ._statistics import min as smallest
 
-# A bad index adds so much less than nothing that the position is negative, whatever the other indices add.
-_LOCATE = Operation(
-    "index",
-    (INT64, INT64, INT64),
-    INT64,
-    "$a < -$b || $a >= $b ? LONG_MIN / 128 : ($a < 0 ? $a + $b : $a) * $c",
-)
-_SATURATE = Operation("index", (UINT64,), INT64, "convert_long_sat($a)")
-_CHECK = Operation("index", (UINT32, INT64, INT64), BOOL, "$b < -$c || $b >= $c ? atomic_or($a, 1) : 0")
-_ADD = Operation("index", (INT64, INT64), INT64, "$a + $b")
-_CLEAR = Operation("index", (UINT32, INT64), BOOL, "$b >= 0 ? $a[$b] = 0 : 0")
-_CLAIM = Operation("index", (UINT32, INT64, UINT32), BOOL, "$b >= 0 ? atomic_max($a + $b, $c) : 0")
-_IF_CLAIMED = Operation("index", (UINT32, INT64, UINT32, INT64), INT64, "$b >= 0 && $a[$b] == $c ? $d : -1")
+
+def _outside(index: Value, length: Value) -> Value:
+    return (index < -length) | (index >= length)
+
+
+def _shift(index: Value, length: Value, stride: Value) -> Value:
+    """A bad index adds so much less than nothing that the position is negative, whatever the other indices add."""
+    return where(_outside(index, length), -(1 << 56), where(index < 0, index + length, index) * stride)
+
+
+def _if_claimed(claims: Value, at: Value, ordinal: Value, position: Value) -> Value:
+    return where((at >= 0) & (claims[at] == ordinal), position, -1)
+
+
+_LOCATE = Operation("index", (INT64, INT64, INT64), INT64, _shift)
+_SATURATE = Operation("index", (UINT64,), INT64, lambda index: convert(LONG, index, "convert_{}_sat"))
+_CHECK = Operation("index", (UINT32, INT64, INT64), BOOL, lambda p, i, n: if_(_outside(i, n), atomic("or", p, 1)))
+_ADD = Operation("index", (INT64, INT64), INT64, operator.add)
+_CLEAR = Operation("index", (UINT32, INT64), BOOL, lambda p, at: if_(at >= 0, assign(p[at], 0)))
+_CLAIM = Operation("index", (UINT32, INT64, UINT32), BOOL, lambda p, at, x: if_(at >= 0, atomic("max", p + at, x)))
+_IF_CLAIMED = Operation("index", (UINT32, INT64, UINT32, INT64), INT64, _if_claimed)
 
 
 @cache
 def _read(dtype: DType) -> Operation:
-    return Operation("take", (dtype, INT64), dtype, "$b >= 0 ? $a[$b] : ($T)(0)")
+    return Operation("take", (dtype, INT64), dtype, lambda p, at: where(at >= 0, p[at], 0))
 
 
 @cache
 def _write(dtype: DType) -> Operation:
-    return Operation("put", (dtype, INT64, dtype), BOOL, "$b >= 0 ? ($a[$b] = $c, 1) : 0")
+    return Operation("put", (dtype, INT64, dtype), BOOL, lambda p, at, x: if_(at >= 0, assign(p[at], x)))
 
 
 class Index(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._codegen.operations import ROWS
 from . import (
     _binning,
     _creation,
@@ -29,7 +30,7 @@ from ._core.deferred import deferring
 from ._core.errors import ArrayTypeError
 from ._core.operands import as_array, as_arrays
 from ._core.shapes import as_axis
-from ._core.table import COPY, ROWS
+from ._core.table import COPY
 from ._elementwise import isfinite, isnan, where
 
 _RENAMED = {

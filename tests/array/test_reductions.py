@@ -28,7 +28,7 @@ MATRICES += [(349, 32), (3, 8196), (1100, 3000)]
 # x -> m * x + c modulo 2^16, as m << 16 | c. Composing such maps is associative, and not commutative.
 UINT32 = np.dtype("uint32")
 COMPOSE = Operation(
-    "compose", (UINT32, UINT32), UINT32, "($a >> 16) * ($b >> 16) << 16 | ($a * ($b >> 16) + $b) & 0xffff"
+    "compose", (UINT32, UINT32), UINT32, lambda a, b: (a >> 16) * (b >> 16) << 16 | (a * (b >> 16) + b) & 0xFFFF
 )
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 
+from ..._codegen.types import unsigned
 from .._core.array import Array
 from .._core.device import KernelSource
-from .._core.dtypes import FLOAT64, INT64, DType, c_name
-from .._core.graph import preamble
+from .._core.dtypes import INT64, DType, c_type
 from .._core.table import operation
 from .._creation import full
-from .kernels import UNSIGNED, Form, build, longs, pieces, program
+from .kernels import Form, build, longs, pieces, program
 from .reduce import reduce_with
 
 
@@ -35,6 +35,6 @@ def count_bins(names: Array, weights: Array | None, bins: int) -> Array:
 @functools.cache
 def _source(form: Form, name_size: int, dtype: DType) -> KernelSource:
     weighted = dtype != INT64
-    defines = {"Name": UNSIGNED[name_size], "Count": c_name(dtype), "WEIGHTED": int(weighted)}
-    text = program(form, defines, "bincount.cl", before=preamble(dtype == FLOAT64))
+    defines = {"Name": unsigned(name_size), "Count": c_type(dtype), "WEIGHTED": int(weighted)}
+    text = program(form, defines, "bincount.cl")
     return KernelSource(text, "bincount", "bincount")

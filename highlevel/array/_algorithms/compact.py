@@ -6,6 +6,7 @@ import functools
 import math
 from typing import NamedTuple
 
+from ..._codegen.types import unsigned
 from .._core.array import Array, new_array
 from .._core.assign import contiguous
 from .._core.device import Allocation, Context, KernelSource, allocate, download
@@ -13,7 +14,7 @@ from .._core.dtypes import BOOL, INT64
 from .._core.table import operation
 from .._manipulation import reshape
 from .folds import Fold, Inputs, stored
-from .kernels import UNSIGNED, Form, build, longs, planned, program
+from .kernels import Form, build, longs, planned, program
 from .patches import Lines
 from .reduce import Pass, plan_pass
 from .scan import Scan, plan_scan
@@ -80,6 +81,6 @@ def _plan(context: Context, label: str, n: int, chunk: int, aligned: tuple[bool,
 
 @functools.cache
 def _source(form: Form, itemsize: int, coordinates: bool) -> KernelSource:
-    defines = {"Kept": UNSIGNED[itemsize], "COORDINATES": int(coordinates), "ITEMS": _ITEMS}
+    defines = {"Kept": unsigned(itemsize), "COORDINATES": int(coordinates), "ITEMS": _ITEMS}
     text = program(form, defines, *["block_sum.cl"] * form.gpu, "compact.cl")
     return KernelSource(text, "compact", "nonzero" if coordinates else "mask")

@@ -1,15 +1,19 @@
-"""What a reduction or a scan combines, and the kernel's text that reads those elements for patch.cl."""
+"""What a reduction or a scan combines, and the code that reads those elements for patch.cl."""
 
 from __future__ import annotations
 
 import functools
 from typing import NamedTuple
 
+from ..._codegen.expressions import Value, call, load, variable, vector, where
+from ..._codegen.printer import Definition, define
+from ..._codegen.statements import Body, if_, return_
+from ..._codegen.types import INT, LONG, Type, values_of
 from .._core.array import Array
 from .._core.deferred import expression
 from .._core.device import Allocation, KernelSource, held_back
-from .._core.dtypes import DType, c_name
-from .._core.graph import Dataflow, Operation, preamble
+from .._core.dtypes import DType, c_type
+from .._core.graph import Dataflow, Operation
 from .._core.nodes import Node, applied, flatten
 from .._core.shapes import Shape
 from .._core.table import cast, operation
@@ -79,60 +83,66 @@ def _product(multiply: Operation, *dtypes: DType) -> Dataflow:
 @functools.lru_cache(256)
 def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: int, **more: object) -> KernelSource:
     """On a graphics card, a width above 1 needs aligned vectors along the lines."""
-    graph, combine = fold.graph, Dataflow.of(fold.operation)
-    numbered, here = list(enumerate(graph.inputs)), "task.at[FIRST_POSITION] + (position)"
-    text = [preamble(graph.needs_fp64 or combine.needs_fp64)]
-    text += [graph.function("xp_element", 1), combine.function("xp_combine", 1)]
-    element = graph.call("xp_element", [f"input{i}[OFFSET({i}, line, position)]" for i, _ in numbered], "v")
+    graph, combine, total = fold.graph, Dataflow.of(fold.operation), c_type(fold.operation.dtype)
+    inputs = [variable(f"input{i}", c_type(dtype).pointer(const=True)) for i, dtype in enumerate(graph.inputs)]
+    # These are patch.cl's.
+    strides = LONG.array(len(inputs) + 2)
+    values = variable("v", Type("Values", members=(("along", strides), ("across", strides), *graph.number_members())))
+    line, position = variable("line", INT), variable("position", INT)
+    offsets = [call("OFFSET", LONG, i, line, position) for i in range(len(inputs))]
+    functions = {lanes: graph.function(f"xp_elements{lanes}", lanes) for lanes in (1, width)}
+
+    def elements(lanes: int, way: str) -> Value:
+        loads = [
+            _reader(data.type, lanes, form.gpu)(data + at, values.member(way)[i]) if lanes > 1 else data[at]
+            for i, (data, at) in enumerate(zip(inputs, offsets, strict=True))
+        ]
+        found, here = functions[lanes](*loads, *graph.number_values(values)), call("POSITION", LONG, position)
+        if not fold.positions:
+            return found
+        if lanes > 1:
+            here += vector(found.type, *range(lanes if way == "along" else 1))
+        return where(found != 0, here, values_of(LONG)[-1])
+
     defines = {
-        "Total": c_name(graph.dtype),
-        "Totals": c_name(graph.dtype, width),
-        "combine": "xp_combine",
-        "INPUTS": len(numbered),
-        "INPUT_PARAMETERS": "".join(f"__global const {c_name(dtype)} *input{i}, " for i, dtype in numbered),
-        "NUMBER_FIELDS": graph.number_fields(),
-        **task_defines(form, rank, len(numbered) + 4, 3 * len(numbered) + 14 + 2 * len(graph.numbers)),
+        "Total": total,
+        "Totals": total.vector(width),
+        "combine": combine.function("xp_combine1"),
+        "combine_vectors": combine.function(f"xp_combine{width}", width),
+        "INPUTS": len(inputs),
+        "INPUT_PARAMETERS": inputs,
+        "NUMBER_FIELDS": dict(graph.number_members()),
+        **task_defines(form, rank, len(inputs) + 4, 3 * len(inputs) + 14 + 2 * len(graph.numbers)),
         "MOST_LINES": MOST_LINES,
-        "ELEMENT(line, position)": f"({element} ? {here} : LONG_MAX)" if fold.positions else element,
+        "ELEMENT(line, position)": elements(1, "along"),
+        "ELEMENTS_ALONG(line, position)": elements(width, "along"),
+        "ELEMENTS_ACROSS(line, position)": elements(width, "across"),
         **vector_defines(width),
         **more,
     }
-    if width == 1:
-        defines |= {"combine_vectors": "combine", "ELEMENTS_ALONG": "ELEMENT", "ELEMENTS_ACROSS": "ELEMENT"}
-    else:
-        defines["combine_vectors"] = "xp_combine_vectors"
-        text += [graph.function("xp_elements", width), combine.function("xp_combine_vectors", width)]
-        text += dict.fromkeys(_vector_reader(dtype, width, form.gpu) for dtype in graph.inputs)
-        for way, lanes in (("along", ", ".join(map(str, range(width)))), ("across", "0")):
-            loads = [
-                f"xp_read_{c_name(dtype)}(input{i} + OFFSET({i}, line, position), v.{way}[{i}])"
-                for i, dtype in numbered
-            ]
-            elements = graph.call("xp_elements", loads, "v")
-            if fold.positions:
-                elements = f"({elements} != 0 ? {here} + (Totals)({lanes}) : (Totals)LONG_MAX)"
-            defines[f"ELEMENTS_{way.upper()}(line, position)"] = elements
-    whole = program(form, defines, "tasks.cl", "patch.cl", file, before="\n".join(text))
-    return KernelSource(whole, name, fold.label, form.options)
+    return KernelSource(program(form, defines, "tasks.cl", "patch.cl", file), name, fold.label, form.options)
 
 
-def _vector_reader(dtype: DType, width: int, aligned: bool) -> str:
+@functools.cache
+def _reader(pointer: Type, width: int, aligned: bool) -> Definition:
     """The strides are the same all through a launch, so these branches cost next to nothing."""
-    scalar, vector = c_name(dtype), c_name(dtype, width)
-    lines = [f"if (stride == 0) return ({vector})*first;"]
+    first, stride = variable("first", pointer), variable("stride", LONG)
+    type = first[0].type.vector(width)
+    body = [if_(stride == 0, return_(vector(type, first[0])))]
     if aligned:
-        lines.append(f"return *(__global const {vector} *)first;")
+        body.append(return_(load(first, width, aligned)))
     else:
-        lines.append(f"if (stride == 1) return vload{width}(0, first);")
-        lines += [f"if (stride == {stride}) {{ {_picked(vector, width, stride)} }}" for stride in (2, 3)]
-        lines.append(f"return ({vector})({', '.join(f'first[{i} * stride]' for i in range(width))});")
-    body = "".join(f"    {line}\n" for line in lines)
-    return f"static inline {vector} xp_read_{scalar}(__global const {scalar} *first, long stride) {{\n{body}}}"
+        body.append(if_(stride == 1, return_(load(first, width))))
+        body += [if_(stride == step, _picked(first, width, step)) for step in (2, 3)]
+        body.append(return_(vector(type, *[first[i * stride] for i in range(width)])))
+    return define(f"xp_read_{type.name}", type, [first, stride], body, "static inline ")
 
 
-def _picked(vector: str, width: int, stride: int) -> str:
+def _picked(first: Value, width: int, stride: int) -> Body:
     """Picks elements out of whole vectors, which overlap by one so that the last does not reach too far."""
-    loads = ", ".join(f"part{i} = vload{width}(0, first + {i * (width - 1)})" for i in range(stride))
+    body = Body()
+    loads = [body.let(f"part{i}", load(first + i * (width - 1), width)) for i in range(stride)]
     parts = [min(i * stride // (width - 1), stride - 1) for i in range(width)]
-    lanes = ", ".join(f"part{part}.s{i * stride - part * (width - 1):x}" for i, part in enumerate(parts))
-    return f"const {vector} {loads}; return ({vector})({lanes});"
+    lanes = [loads[part].lane(i * stride - part * (width - 1)) for i, part in enumerate(parts)]
+    body.append(return_(vector(loads[0].type, *lanes)))
+    return body

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from importlib import resources
 from typing import Any, NamedTuple, TypeVar
 
+from ..._codegen.printer import PREAMBLE, with_macros
 from .._core.device import Allocation, Context, Kernel, KernelSource, kernel
 from .._core.map import remember
 from .._core.traits import traits
@@ -17,7 +18,6 @@ _Plan = TypeVar("_Plan")
 _MOST_LOCAL_MEMORY = 48 << 10  # With more, too few blocks would run side by side.
 # The number of a work-group's task. Very many tasks are launched in several parts, each with an offset.
 _TASK = "(get_global_offset(0) / BLOCK + get_group_id(0))"
-UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "ulong2"}  # by size
 
 
 class Form(NamedTuple):
@@ -87,13 +87,9 @@ def planned(context: Context, key: Hashable, plan: Callable[[], _Plan]) -> _Plan
     return found
 
 
-def program(form: Form, defines: Mapping[str, object], *files: str, before: str = "") -> str:
-    """Some files after their macros. `before` may hold a user's source, with macros of the same names."""
-    lines = [before]
-    for name, value in {"BLOCK": form.block, "TASK": _TASK, **defines}.items():
-        lines += [f"#undef {name.partition('(')[0]}"] * (f"define {name.partition('(')[0]}" in before)
-        lines.append(f"#define {name} {value}")
-    return "\n".join([*lines, *map(_read, files)])
+def program(form: Form, defines: Mapping[str, object], *files: str) -> str:
+    """Some files after their macros."""
+    return PREAMBLE + with_macros({"BLOCK": form.block, "TASK": _TASK, **defines}, map(_read, files))
 
 
 @functools.cache

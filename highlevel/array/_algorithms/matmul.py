@@ -6,14 +6,14 @@ import functools
 import math
 from typing import NamedTuple
 
+from ..._codegen.types import unsigned
 from .._core.array import Array, new_array
 from .._core.device import Context, KernelSource
-from .._core.dtypes import BOOL, FLOAT64, DType, c_name
-from .._core.graph import preamble
+from .._core.dtypes import BOOL, DType, c_type
 from .._core.shapes import Shape, c_strides
 from .._core.table import operation
 from .._core.traits import traits
-from .kernels import UNSIGNED, Form, build, longs, pieces, program, vector_defines
+from .kernels import Form, build, longs, pieces, program, vector_defines
 from .patches import merged
 from .reduce import reduce_with
 from .tasks import Axis, Tasks, grid, task_defines
@@ -103,7 +103,7 @@ def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape
 @functools.cache
 def _source(form: Form, dtype: DType, quads: int, rank: int) -> KernelSource:
     size = max(dtype.itemsize, 4)
-    element, total = (c_name(dtype),) * 2 if dtype.kind == "f" else (UNSIGNED[dtype.itemsize], UNSIGNED[size])
+    element, total = (c_type(dtype),) * 2 if dtype.kind == "f" else (unsigned(dtype.itemsize), unsigned(size))
     defines: dict[str, object] = {
         "Element": element,
         "Sum": total,
@@ -111,14 +111,14 @@ def _source(form: Form, dtype: DType, quads: int, rank: int) -> KernelSource:
         **task_defines(form, rank, 6, 12),
     }
     if form.gpu:
-        defines |= {"Sum4": f"{total}4", "SIDE": _side(form), "QUADS": quads, "SLAB": _GPU_SLAB}
+        defines |= {"Sum4": total.vector(4), "SIDE": _side(form), "QUADS": quads, "SLAB": _GPU_SLAB}
     else:
         # Processors with registers of 16 floats have 32 of them, and the others 16.
         width = max(2, form.width * 4 // size)
-        defines |= vector_defines(width) | {"Vector": f"{total}{width}", "STRIP": 8 if form.width == 16 else 6}
-        defines |= {"TO_VECTOR": f"convert_{total}{width}", "TO_ELEMENTS": f"convert_{element}{width}"}
+        defines |= vector_defines(width) | {"Vector": total.vector(width), "STRIP": 8 if form.width == 16 else 6}
+        defines |= {"TO_VECTOR": f"convert_{total.name}{width}", "TO_ELEMENTS": f"convert_{element.name}{width}"}
         _, columns, slab_bytes = _cpu_tile(form)
         defines |= {"TILE_COLUMNS": columns, "SLAB": slab_bytes // size}
     file = "matmul_gpu.cl" if form.gpu else "matmul_cpu.cl"
-    text = program(form, defines, "tasks.cl", "matmul.cl", file, before=preamble(dtype == FLOAT64))
+    text = program(form, defines, "tasks.cl", "matmul.cl", file)
     return KernelSource(text, "matmul", "matmul")

@@ -29,6 +29,7 @@ typedef struct {
 #define ALONG(array) v.along[array]
 #endif
 #define OFFSET(array, line, position) (task.at[array] + (line) * v.across[array] + (position) * ALONG(array))
+#define POSITION(position) (task.at[FIRST_POSITION] + (position))
 #define LINES_HERE ((int)min(v.patch_lines, v.lines - task.at[FIRST_LINE]))
 #define SPAN_HERE ((int)min(v.chunk, v.n - task.at[FIRST_POSITION]))
 

@@ -7,11 +7,11 @@ import struct
 import threading
 from typing import Literal
 
+from ..._codegen.types import unsigned
 from .._core.array import Array
 from .._core.device import KernelSource
-from .._core.dtypes import FLOAT32, FLOAT64, DType, c_name
-from .._core.graph import preamble
-from .kernels import UNSIGNED, Form, build, longs, pieces, program, vector_defines
+from .._core.dtypes import FLOAT32, DType, c_type
+from .kernels import Form, build, longs, pieces, program, vector_defines
 
 Distribution = Literal["UNIFORM", "NORMAL", "INTEGERS"]
 
@@ -58,16 +58,16 @@ def _per_group(dtype: DType) -> int:
 
 @functools.cache
 def _source(form: Form, distribution: Distribution, dtype: DType, own_bounds: bool, label: str) -> KernelSource:
-    name, count = c_name(dtype) if dtype.kind == "f" else UNSIGNED[dtype.itemsize], _per_group(dtype)
+    name, count = c_type(dtype) if dtype.kind == "f" else unsigned(dtype.itemsize), _per_group(dtype)
     defines = {
         distribution: 1,
         "Result": name,
-        "Results": f"{name}{count}",
+        "Results": name.vector(count),
         "PER_GROUP": count,
         **vector_defines(count),
     }
     defines |= {"GROUPS": _groups(form), "OWN_BOUNDS": int(own_bounds)}
-    text = program(form, defines, "philox.cl", before=preamble(dtype == FLOAT64))
+    text = program(form, defines, "philox.cl")
     return KernelSource(text, "draw", f"random.{label}", form.options)
 
 

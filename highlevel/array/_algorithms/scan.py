@@ -70,7 +70,7 @@ def plan_scan(
         if form.gpu:
             flat = {"FLAT": 1} if _is_flat(lines, form.block * _items(form, dtype)) else {}
             return [fold_source(form, fold, "scan_gpu.cl", "scan_patch", rank, 1, ITEMS=_items(form, dtype), **flat)]
-        width = 8 if fold.vectorizes and fold.operation.takes_vectors and not fold.in_order else 1
+        width = 8 if fold.vectorizes and not fold.in_order else 1
         return [fold_source(form, fold, "scan_cpu.cl", "scan_patch", rank, width)]
 
     form, (kernel,) = build(context, sources)

@@ -7,8 +7,7 @@ import functools
 from .._core.array import Array, new_array
 from .._core.assign import contiguous
 from .._core.device import KernelSource
-from .._core.dtypes import FLOAT64, INT64, DType, c_name, real_of
-from .._core.graph import preamble
+from .._core.dtypes import INT64, DType, c_type
 from .kernels import Form, build, longs, pieces, program
 
 _ITEMS = 32  # for a work-item of a processor
@@ -29,6 +28,6 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
 
 @functools.cache
 def _source(form: Form, dtype: DType) -> KernelSource:
-    defines = {"Element": c_name(dtype), "COMPLEX": int(dtype.kind == "c"), "ITEMS": 1 if form.gpu else _ITEMS}
-    text = program(form, defines, "search.cl", before=preamble(dtype.kind in "fc" and real_of(dtype) == FLOAT64))
+    defines = {"Element": c_type(dtype), "COMPLEX": int(dtype.kind == "c"), "ITEMS": 1 if form.gpu else _ITEMS}
+    text = program(form, defines, "search.cl")
     return KernelSource(text, "search", "searchsorted")

@@ -7,12 +7,13 @@ import functools
 
 import numpy as np
 
+from ..._codegen.types import unsigned
 from .._core.array import Array, new_array
 from .._core.assign import contiguous
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType
 from .._core.table import operation
-from .kernels import UNSIGNED, Form, build, longs, pieces, program
+from .kernels import Form, build, longs, pieces, program
 from .scan import scan_with
 
 _DIGITS = 256
@@ -76,12 +77,14 @@ def _longest_row(form: Form, dtype: DType) -> int:
 
 @functools.cache
 def _source(form: Form, name: str, dtype: DType, with_indices: bool) -> KernelSource:
-    key = UNSIGNED[max(dtype.itemsize, 4)]
-    defines = {"Bits": UNSIGNED[dtype.itemsize], "Key": key, "INDICES": int(with_indices)}
+    key = unsigned(max(dtype.itemsize, 4))
+    defines = {"Bits": unsigned(dtype.itemsize), "Key": key, "INDICES": int(with_indices)}
     if dtype.kind == "f":
         defines["INFINITY_BITS"] = hex(np.array(np.inf, dtype).view(f"u{dtype.itemsize}").item())
     if form.gpu:
         text = program(form, defines | {"ITEMS": _items(form, dtype)}, "sort_key.cl", "block_sum.cl", "sort_gpu.cl")
     else:
-        text = program(form, defines | {"Key16": f"{key}16", "AS_KEY16": f"as_{key}16"}, "sort_key.cl", "sort_cpu.cl")
+        text = program(
+            form, defines | {"Key16": key.vector(16), "AS_KEY16": f"as_{key.name}16"}, "sort_key.cl", "sort_cpu.cl"
+        )
     return KernelSource(text, name, "argsort" if with_indices else "sort")

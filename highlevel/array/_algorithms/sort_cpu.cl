@@ -4,7 +4,7 @@
 #define FEW 96
 
 // An element's place is the number of smaller ones, plus the number of equal ones before it.
-static inline void sort_few(__global const Bits *source, __global Bits *sorted, IF_INDICES(__global long *indices, )
+static inline void sort_few(__global const Bits *source, __global Bits *sorted, WITH_INDICES(__global long *indices)
                             int n, long flip) {
     Key keys[FEW], smaller[FEW];
     uchar taken[FEW];
@@ -25,7 +25,8 @@ static inline void sort_few(__global const Bits *source, __global Bits *sorted, 
 
 // The passes alternate between the result and the spare room, and end in the result.
 static inline void sort_many(__global const Bits *source, __global Bits *sorted, __global Bits *spare,
-                             IF_INDICES(__global long *indices, __global long *spare_indices, ) int n, long flip) {
+                             WITH_INDICES(__global long *indices) WITH_INDICES(__global long *spare_indices)
+                             int n, long flip) {
     uint next[sizeof(Bits)][DIGITS] = {{0}};
     for (int i = 0; i < n; i++) {
         const Key key = key_of(source[i], flip);
@@ -56,15 +57,15 @@ static inline void sort_many(__global const Bits *source, __global Bits *sorted,
 
 // Whole rows, each of which fits the cache. The spare room has one row for each task.
 __kernel void sort_rows(__global const Bits *source, __global Bits *sorted, __global Bits *spare,
-                        IF_INDICES(__global long *indices, __global long *spare_indices, ) Values v) {
+                        WITH_INDICES(__global long *indices) WITH_INDICES(__global long *spare_indices) Values v) {
     const long task = get_global_id(0), end = min((task + 1) * v.share, v.rows) * v.n;
     source += v.offset;
     for (long start = task * v.share * v.n; start < end; start += v.n) {
         if (v.n <= FEW)
-            sort_few(source + start, sorted + start, IF_INDICES(indices + start, ) v.n, v.flip);
+            sort_few(source + start, sorted + start, WITH_INDICES(indices + start) v.n, v.flip);
         else
             sort_many(source + start, sorted + start, spare + task * v.n,
-                      IF_INDICES(indices + start, spare_indices + task * v.n, ) v.n, v.flip);
+                      WITH_INDICES(indices + start) WITH_INDICES(spare_indices + task * v.n) v.n, v.flip);
     }
 }
 
@@ -94,7 +95,7 @@ __kernel void count_digits(__global const Bits *source, __global long *counts, V
 #endif
 
 __kernel void move_by_digit(__global const Bits *source, __global const long *ends, __global Bits *sorted,
-                            IF_INDICES(__global const long *origins, __global long *indices, ) Values v) {
+                            WITH_INDICES(__global const long *origins) WITH_INDICES(__global long *indices) Values v) {
     const Part part = part_of(v, get_global_id(0));
     const long start = part.row_start + part.first;
     long next[DIGITS];

@@ -56,7 +56,7 @@ static inline void sort_tickets(__local uint *tickets, __local uint *counters, _
 }
 
 // As many whole rows as fit a tile. They are sorted as one by their keys, and then parted again by their row's number.
-__kernel void sort_rows(__global const Bits *source, __global Bits *sorted, IF_INDICES(__global long *indices, )
+__kernel void sort_rows(__global const Bits *source, __global Bits *sorted, WITH_INDICES(__global long *indices)
                         Values v) {
     __local Bits tile[TILE];
     __local uint tickets[TILE], counters[COUNTER_WORDS * BLOCK], room[BLOCK_SUM_WORDS];
@@ -109,7 +109,7 @@ __kernel void count_digits(__global const Bits *source, __global long *counts, V
 
 // The tile is sorted first, so that neighbouring work-items write to neighbouring places.
 __kernel void move_by_digit(__global const Bits *source, __global const long *ends, __global Bits *sorted,
-                            IF_INDICES(__global const long *origins, __global long *indices, ) Values v) {
+                            WITH_INDICES(__global const long *origins) WITH_INDICES(__global long *indices) Values v) {
     __local Bits tile[TILE];
     __local uint tickets[TILE], counters[COUNTER_WORDS * BLOCK], room[BLOCK_SUM_WORDS];
     __local long distances[DIGITS];  // from a place in the sorted tile to the place in the result

@@ -9,10 +9,13 @@
 #define DIGITS 256
 #define KEY_BITS (8 * (int)sizeof(Bits))
 
+// A statement, and a parameter or an argument before others, that only the sorts with indices have.
 #if INDICES
-#define IF_INDICES(...) __VA_ARGS__
+#define IF_INDICES(statement) statement
+#define WITH_INDICES(item) item,
 #else
-#define IF_INDICES(...)
+#define IF_INDICES(statement)
+#define WITH_INDICES(item)
 #endif
 
 typedef struct {

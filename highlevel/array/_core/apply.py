@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._codegen.operations import COMPARISONS
 from .array import Array, check_size, describe_array
 from .assign import check_writable, created, nodes_of, store
 from .device import Context, allocate, held_back
@@ -18,7 +19,7 @@ from .map import ALIGNMENT, plan_map, remember
 from .nodes import Node, flatten, place_of
 from .operands import as_operand, context_of, operand_type
 from .shapes import Shape, broadcast
-from .table import COMPARISONS, FUNCTIONS, Elementwise
+from .table import FUNCTIONS, Elementwise
 from .traits import traits
 
 _COMPARISONS = {FUNCTIONS[name] for name in COMPARISONS}

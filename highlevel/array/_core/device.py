@@ -154,7 +154,8 @@ def kernel(context: Context, key: Hashable, write: Callable[[], KernelSource]) -
 
 def _build(runtime: Runtime, source: KernelSource) -> Kernel:
     program = create_program(runtime, source.text)
-    if code := compile_program(runtime, program, f"{source.options} -cl-kernel-arg-info", source.label):
+    # PoCL counts its warnings on stderr, and has one for each use of a vector that is wider than the processor's.
+    if code := compile_program(runtime, program, f"{source.options} -w -cl-kernel-arg-info", source.label):
         if code in OUT_OF_MEMORY:
             raise failure(code, f"building {source.label}")
         log = CL.GetProgramBuildInfo(program.handle, runtime.device.handle, c.CL_PROGRAM_BUILD_LOG)[1] or ""

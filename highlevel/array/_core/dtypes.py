@@ -1,4 +1,4 @@
-"""Dtypes: their C names, NumPy 2's promotion, and numbers as a kernel takes them."""
+"""Dtypes: their types in C, NumPy 2's promotion, and numbers as a kernel takes them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._codegen.types import ELEMENTS, Type
 from ..._errors import show
 from .device import Context
 from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
@@ -34,31 +35,15 @@ FLOAT64: DType = np.dtype("float64")
 COMPLEX64: DType = np.dtype("complex64")
 COMPLEX128: DType = np.dtype("complex128")
 
-# The name in OpenCL C, and the format for `struct`.
-_SPELLINGS = {
-    BOOL: ("uchar", "?7x"),
-    INT8: ("char", "b7x"),
-    INT16: ("short", "h6x"),
-    INT32: ("int", "i4x"),
-    INT64: ("long", "q"),
-    UINT8: ("uchar", "B7x"),
-    UINT16: ("ushort", "H6x"),
-    UINT32: ("uint", "I4x"),
-    UINT64: ("ulong", "Q"),
-    FLOAT32: ("float", "f4x"),
-    FLOAT64: ("double", "d"),
-    COMPLEX64: ("float2", "ff"),
-    COMPLEX128: ("double2", "dd"),
-}
-DTYPES = tuple(_SPELLINGS)
+DTYPES = (BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 DOUBLES = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}  # and what stands in for each without fp64
 NUMBERS = (bool, int, float, complex)
 _CANONICAL = {dtype: dtype for dtype in DTYPES}  # `longlong` equals `int64`, and is another object.
 _LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 
-def c_name(dtype: DType, width: int = 1) -> str:
-    return _SPELLINGS[dtype][0] + (str(width) if width > 1 else "")
+def c_type(dtype: DType, width: int = 1) -> Type:
+    return ELEMENTS[dtype.kind, dtype.itemsize].vector(width)
 
 
 def real_of(dtype: DType) -> DType:
@@ -134,7 +119,7 @@ def as_number(value: Any, dtype: DType) -> Number:
 @cache
 def packer(dtype: DType) -> Callable[[Any], bytes]:
     """What turns a number into a field of a kernel's struct: 8 bytes, or 16 for a complex128."""
-    pack = struct.Struct("=" + _SPELLINGS[dtype][1]).pack
+    pack = struct.Struct(real_of(dtype).char * (1 + (dtype.kind == "c")) + "x" * (8 - dtype.itemsize)).pack
 
     def pack_real(value: Any) -> bytes:
         try:

@@ -1,15 +1,20 @@
-"""The text of the map kernel, which evaluates a graph at each position of a shape.
+"""The map kernel, which evaluates a graph at each position of a shape.
 
 The last two axes are cut into tiles, and a work-group takes one tile. On a CPU the group is one work-item.
 """
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
+from ..._codegen.expressions import Value, builtin, cast, load, target_of, variable, vector, where, work_item
+from ..._codegen.printer import PREAMBLE, Definition, define
+from ..._codegen.statements import Body, Instructions, assign, declare, if_, loop, return_, store
+from ..._codegen.types import INT, LONG, UINT, VOID, Type
 from .device import KernelSource
-from .dtypes import DType, c_name
-from .graph import Dataflow, preamble
+from .dtypes import c_type
+from .graph import Dataflow
 
 # How an operand is reached along the last axis.
 CONTIGUOUS, CONSTANT, STRIDED = "contiguous", "constant", "strided"
@@ -27,138 +32,124 @@ class Layout(NamedTuple):
     argument_bytes: int  # the most that the device allows. Values that would pass it are given in memory.
 
 
+_row, _column, _left = (variable(f"xp_{name}", LONG) for name in ("row", "column", "left"))
+
+
 def map_source(graph: Dataflow, layout: Layout, options: str) -> KernelSource:
-    outputs, width = len(graph.results), layout.width
-    dtypes = [*(graph.dtypes[result] for result in graph.results), *graph.inputs]
+    outputs, rank, width = len(graph.results), layout.rank, layout.width
     names = [*(f"out{index}" for index in range(outputs)), *(f"in{index}" for index in range(len(graph.inputs)))]
-    operands = list(zip(names, dtypes, layout.access, strict=True))
-    writes = {name: name.startswith("out") or access == WRITTEN for name, _, access in operands if access != COUNTER}
-    placed = {name: access for name, _, access in operands if access not in (READ, WRITTEN)}
+    dtypes = [*(graph.dtypes[result] for result in graph.results), *graph.inputs]
+    access = dict(zip(names, layout.access, strict=True))
+    data = {
+        name: variable(f"xp_{name}_data", c_type(dtype).pointer(const=index >= outputs and access[name] != WRITTEN))
+        for index, (name, dtype) in enumerate(zip(names, dtypes, strict=True))
+        if access[name] != COUNTER
+    }
+    placed = [name for name in names if access[name] not in (READ, WRITTEN)]
+    members = [*((f"{name}_offset", LONG) for name in placed), ("length", LONG.array(rank))]
+    members += [(name, LONG) for name in ("tile_rows", "tile_columns", "row_tiles", "column_tiles", "column_bits")]
+    members += [(f"{name}_stride", LONG.array(rank)) for name in placed]
+    values = parameter = variable("xp", Type("xp_Values", members=(*members, *graph.number_members())))
+    body = Body()
+    if 8 * (len(data) + len(placed) + 5 + (1 + len(placed)) * rank + 2 * len(graph.numbers)) > layout.argument_bytes:
+        parameter = variable("xp_values", values.type.pointer(const=True))
+        body.let("xp", parameter[0])
+    numbers = [body.let(f"xp_n{i}", one, one.type.vector(width)) for i, one in enumerate(graph.number_values(values))]
 
-    fields = [f"long {name}_offset;" for name in placed]
-    fields += [f"long length[{layout.rank}], tile_rows, tile_columns, row_tiles, column_tiles, column_bits;"]
-    fields += [f"long {name}_stride[{layout.rank}];" for name in placed]
-    words = len(writes) + len(placed) + 5 + (1 + len(placed)) * layout.rank + 2 * len(graph.numbers)
-    in_memory = 8 * words > layout.argument_bytes
-    values = "__global const xp_Values *xp_values" if in_memory else "const xp_Values xp"
-    parameters = [
-        f"__global {'' if writes[name] else 'const '}{c_name(dtype)} *xp_{name}_data"
-        for name, dtype, _ in operands
-        if name in writes
-    ]
-    numbers = [
-        f"const {c_name(dtype, width)} xp_n{index} = {value};"
-        for index, (dtype, value) in enumerate(zip(graph.numbers, graph.number_values("xp"), strict=True))
-    ]
-    body = [_load(*operand, layout) for operand in operands[outputs:]]
-    body += graph.statements(width)
-    for (name, dtype, access), result in zip(operands, graph.results, strict=False):
-        body.append(_store(name, dtype, access, layout, graph.name(result)))
-    lanes = dict.fromkeys(c_name(dtype) for dtype in dtypes) if width > 1 else {}
-    lines = [
-        preamble(graph.needs_fp64) + graph.helpers() + "".join(_lane_functions(name, width) for name in lanes),
-        "typedef struct {",
-        *_indented([*fields, graph.number_fields()]),
-        "} xp_Values;\n",
-        f"__kernel void xp_map({', '.join([*parameters, values])})",
-        "{",
-        *_indented(["const xp_Values xp = *xp_values;" * in_memory, *numbers, *_loops(placed, layout, body)]),
-        "}\n",
-    ]
-    return KernelSource("\n".join(lines), "xp_map", graph.label, options)
+    strides = {name: values.member(f"{name}_stride") for name in placed}
+    starts = {name: body.let(f"xp_{name}_start", values.member(f"{name}_offset"), const=False) for name in placed}
+    ranges = _tile(body, values, [(starts[name], strides[name]) for name in placed], layout)
+    inner, at = Body(), {}
+    for name in placed:
+        position = starts[name] + _row * strides[name][rank - 2] if rank > 1 else starts[name]
+        if access[name] != CONSTANT:
+            position += _column if access[name] == CONTIGUOUS else _column * strides[name][rank - 1]
+        at[name] = inner.let(f"xp_{name}_at", position)
 
+    def read(name: str) -> Value:
+        if name not in at:
+            return data[name]
+        if access[name] == COUNTER:
+            lanes = vector(LONG.vector(width), *range(width)) * strides[name][rank - 1]
+            return inner.let(f"xp_{name}", at[name] + lanes if width > 1 else at[name])
+        value = _load(data[name], at[name], strides[name][rank - 1], access[name], layout)
+        return inner.let(f"xp_{name}", value, value.type.vector(width))
 
-def _indented(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines if line]
-
-
-def _loops(placed: dict[str, str], layout: Layout, body: list[str]) -> list[str]:
-    """Run `body` over this group's tile. There `xp_NAME_at` is each operand's position, and `xp_left` what is left."""
-    rank, width, block = layout.rank, layout.width, layout.block
-    row, column = rank - 2, rank - 1
-    # Very many tiles are launched in several parts, each with an offset.
-    lines = [f"uint xp_tile = get_global_offset(0) / {block} + get_group_id(0);"]
-    lines += [f"long xp_{name}_start = xp.{name}_offset;" for name in placed]
-
-    def digit(base: str) -> str:
-        return f"xp_digit = xp_tile % (uint){base}; xp_tile /= (uint){base};"
-
-    if rank == 1:
-        lines.append("const long xp_first_column = xp_tile * xp.tile_columns;")
-    else:
-        lines += [
-            "uint xp_digit;",
-            digit("xp.column_tiles"),
-            "const long xp_first_column = xp_digit * xp.tile_columns;",
-        ]
-        lines += [digit("xp.row_tiles"), "const long xp_first_row = xp_digit * xp.tile_rows;"]
-        for axis in reversed(range(row)):
-            lines.append(digit(f"xp.length[{axis}]") if axis else "xp_digit = xp_tile;")
-            lines += [f"xp_{name}_start += xp_digit * xp.{name}_stride[{axis}];" for name in placed]
-        lines.append(f"const long xp_end_row = min(xp_first_row + xp.tile_rows, xp.length[{row}]);")
-    lines.append(f"const long xp_end_column = min(xp_first_column + xp.tile_columns, xp.length[{column}]);")
-
-    # The work-items of a group stand in a rectangle, `across` of them in each row.
-    item, bits = "(int)get_local_id(0)", "(int)xp.column_bits"
-    across = "1" if block == 1 else str(block) if rank == 1 else f"(1 << {bits})"
-    first_column = "" if block == 1 else f" + ({item} & ({across} - 1)) * {width}"
-    first_row, down = ("", "1") if block == 1 else (f" + ({item} >> {bits})", f"{block} >> {bits}")
-    positions = []
-    for name, access in placed.items():
-        along = {CONTIGUOUS: " + xp_column", CONSTANT: ""}.get(access, f" + xp_column * xp.{name}_stride[{column}]")
-        above = f" + xp_row * xp.{name}_stride[{row}]" if rank > 1 else ""
-        positions.append(f"const long xp_{name}_at = xp_{name}_start{above}{along};")
-    loop = [
-        f"for (long xp_column = xp_first_column{first_column}; xp_column < xp_end_column; "
-        f"xp_column += {across} * {width}) {{",
-        *_indented(["const long xp_left = xp_end_column - xp_column;" * (width > 1), *positions, *body]),
-        "}",
-    ]
-    if rank > 1:
-        loop = [f"for (long xp_row = xp_first_row{first_row}; xp_row < xp_end_row; xp_row += {down})", *_indented(loop)]
-    return lines + loop
-
-
-def _load(name: str, dtype: DType, access: str, layout: Layout) -> str:
-    width, scalar, vector = layout.width, c_name(dtype), c_name(dtype, layout.width)
-    pointer, stride = f"xp_{name}_data + xp_{name}_at", f"xp.{name}_stride[{layout.rank - 1}]"
-    if access in (READ, WRITTEN):
-        return f"__global {'const ' * (access == READ)}{scalar} *xp_{name} = xp_{name}_data;"
-    if access == COUNTER:
-        steps = f" + ({vector})({', '.join(map(str, range(width)))}) * {stride}" if width > 1 else ""
-        value = f"xp_{name}_at{steps}"
-    elif width == 1 or access == CONSTANT:
-        value = f"xp_{name}_data[xp_{name}_at]"
-    elif access == STRIDED:
-        gather = f"xp_gather_{scalar}({pointer}, {stride}"
-        value = f"xp_left >= {width} ? {gather}, {width}) : {gather}, xp_left)"
-    else:  # A GPU loads a vector at once only through a pointer that says it is aligned.
-        whole = f"vload{width}(0, {pointer})" if layout.block == 1 else f"*(__global const {vector} *)({pointer})"
-        value = f"xp_left >= {width} ? {whole} : xp_gather_{scalar}({pointer}, 1, xp_left)"
-    return f"const {vector} xp_{name} = {value};"
-
-
-def _store(name: str, dtype: DType, access: str, layout: Layout, value: str) -> str:
-    width, scalar, vector = layout.width, c_name(dtype), c_name(dtype, layout.width)
-    pointer, stride = f"xp_{name}_data + xp_{name}_at", f"xp.{name}_stride[{layout.rank - 1}]"
-    if width == 1:
-        return f"xp_{name}_data[xp_{name}_at] = {value};"
-    if access == STRIDED:
-        scatter = f"xp_scatter_{scalar}({value}, {pointer}, {stride}"
-        return f"if (xp_left >= {width}) {scatter}, {width}); else {scatter}, xp_left);"
-    whole = (
-        f"vstore{width}({value}, 0, {pointer})" if layout.block == 1 else f"*(__global {vector} *)({pointer}) = {value}"
+    results = graph.compute(inner, [*map(read, names[outputs:]), *numbers], width)
+    for name, result in zip(names, results, strict=False):
+        inner.append(_store(result, data[name], at[name], strides[name][rank - 1], access[name], layout))
+    kernel = define(
+        "xp_map", VOID, [*data.values(), parameter], [body, _loops(values, ranges, layout, inner)], "__kernel "
     )
-    return f"if (xp_left >= {width}) {whole}; else xp_scatter_{scalar}({value}, {pointer}, 1, xp_left);"
+    return KernelSource(f"{PREAMBLE}\n{kernel}\n", kernel.name, graph.label, options)
 
 
-def _lane_functions(scalar: str, width: int) -> str:
+def _tile(body: Body, values: Value, operands: list[tuple[Value, Value]], layout: Layout) -> list[tuple[Value, Value]]:
+    """Find this group's tile, and move each operand's start to its plane. Give its range of columns, and of rows."""
+    rank, lengths = layout.rank, values.member("length")
+    # Very many tiles are launched in several parts, each with an offset.
+    tile = body.let("xp_tile", work_item("global_offset") / layout.block + work_item("group_id"), UINT, const=False)
+
+    def digit(name: str, base: Value, is_last: bool) -> Value:
+        if is_last:
+            return tile
+        found = body.let(f"xp_{name}", tile % cast(UINT, base))
+        body.append(assign(tile, cast(UINT, base), "/="))
+        return found
+
+    ranges = []
+    for axis, name in [(rank - 1, "column"), (rank - 2, "row")][:rank]:
+        size, number = values.member(f"tile_{name}s"), digit(f"{name}_tile", values.member(f"{name}_tiles"), axis == 0)
+        first = body.let(f"xp_first_{name}", number * size)
+        ranges.append((first, body.let(f"xp_end_{name}", builtin("min", first + size, lengths[axis]))))
+    for axis in reversed(range(rank - 2)):
+        index = digit(f"index{axis}", lengths[axis], axis == 0)
+        body += [assign(start, index * strides[axis], "+=") for start, strides in operands]
+    return ranges
+
+
+def _loops(values: Value, ranges: list[tuple[Value, Value]], layout: Layout, body: Body) -> Instructions:
+    """The work-items of a group stand in a rectangle, `across` of them in each row."""
+    (first, end), width, block = ranges[0], layout.width, layout.block
+    item, bits = cast(INT, work_item("local_id")), cast(INT, values.member("column_bits"))
+    across = block if block == 1 or layout.rank == 1 else 1 << bits
+    left = [declare(_left, end - _column, const=True)] * (width > 1)
+    first = first if block == 1 else first + (item & (across - 1)) * width
+    columns = loop(_column, first, end, across * width, [left, body])
+    if layout.rank == 1:
+        return columns
+    first, end = ranges[1]
+    return loop(_row, first if block == 1 else first + (item >> bits), end, 1 if block == 1 else block >> bits, columns)
+
+
+def _load(data: Value, at: Value, stride: Value, access: str, layout: Layout) -> Value:
+    if (width := layout.width) == 1 or access == CONSTANT:
+        return data[at]
+    gather, first = _lane_functions(target_of(data), width)[0], data + at
+    if access == STRIDED:
+        return where(_left >= width, gather(first, stride, width), gather(first, stride, _left))
+    return where(_left >= width, load(first, width, aligned=layout.block > 1), gather(first, 1, _left))
+
+
+def _store(value: Value, data: Value, at: Value, stride: Value, access: str, layout: Layout) -> Instructions:
+    if (width := layout.width) == 1:
+        return assign(data[at], value)
+    scatter, first = _lane_functions(target_of(data), width)[1], data + at
+    if access == STRIDED:
+        return if_(_left >= width, scatter(value, first, stride, width), scatter(value, first, stride, _left))
+    return if_(_left >= width, store(first, value, aligned=layout.block > 1), scatter(value, first, 1, _left))
+
+
+@cache
+def _lane_functions(scalar: Type, width: int) -> tuple[Definition, Definition]:
     """Loads and stores of a vector's lanes one by one. Lanes past the end of a row repeat its last element."""
-    loads = ", ".join(f"data[min({lane}, last) * stride]" for lane in range(width))
-    stores = "".join(f"    if (left > {lane}) data[{lane} * stride] = value.s{lane:x};\n" for lane in range(width))
+    source, target = variable("data", scalar.pointer(const=True)), variable("data", scalar.pointer())
+    value, stride, left = variable("value", scalar.vector(width)), variable("stride", LONG), variable("left", LONG)
+    loads = Body()
+    last = loads.let("last", where(left < width, left - 1, width - 1), INT)
+    loads.append(return_(vector(value.type, *[source[builtin("min", i, last) * stride] for i in range(width)])))
+    stores = [if_(left > i, assign(target[i * stride], value.lane(i))) for i in range(width)]
     return (
-        f"static {scalar}{width} xp_gather_{scalar}(__global const {scalar} *data, long stride, long left)\n{{\n"
-        f"    const int last = left < {width} ? left - 1 : {width - 1};\n    return ({scalar}{width})({loads});\n}}\n"
-        f"static void xp_scatter_{scalar}({scalar}{width} value, __global {scalar} *data, long stride, long left)\n{{\n"
-        f"{stores}}}\n"
+        define(f"xp_gather_{scalar.name}", value.type, [source, stride, left], loads, "static "),
+        define(f"xp_scatter_{scalar.name}", VOID, [value, target, stride, left], stores, "static "),
     )

@@ -6,20 +6,22 @@ import dataclasses
 import hashlib
 import re
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ..._build.build import Build, build
 from ..._build.questions import values_of
 from ..._build.screening import recursive, undefined
+from ..._codegen.expressions import Value, call
+from ..._codegen.operations import by_lanes
 from ..._errors import BuildError
 from ..._source import recursion, variables
 from ..._source.lexing import Unreadable, is_name, mask, tokenize
 from ..._source.outline import Outline
 from ..._source.source import Source
 from .device import Context
-from .dtypes import BOOL, DOUBLES, DTYPES, DType, c_name
+from .dtypes import BOOL, DOUBLES, DTYPES, DType, c_type
 from .errors import ArrayTypeError, ArrayValueError
-from .graph import Operation, operand_names
+from .graph import Operation
 from .traits import traits
 
 _KEYWORDS = {"struct", "union", "enum", "__attribute__", "__attribute", "_Pragma", "__typeof__", "typeof"}
@@ -57,7 +59,9 @@ def _refuse_crashes(source: Source, outline: Outline, name: str) -> None:
 def _dtypes(built: Build, name: str, parameters: list[list[str]], fp64: bool) -> list[DType]:
     """The parameters' and the result's types, in the compiler's judgement."""
     candidates = [dtype for dtype in DTYPES if fp64 or dtype not in DOUBLES]
-    spellings = [("bool" if dtype == BOOL else c_name(dtype), number) for number, dtype in enumerate(candidates, 1)]
+    spellings = [
+        ("bool" if dtype == BOOL else c_type(dtype).name, number) for number, dtype in enumerate(candidates, 1)
+    ]
     spellings.append(("signed char", 2))
     places = [f"the parameter `{' '.join(tokens)}`" for tokens in parameters] + ["the result"]
     for tokens, place in zip(parameters, places, strict=False):
@@ -90,17 +94,15 @@ def _operation(text: str, functions: tuple[str, ...], name: str, inputs: tuple[D
     members = set(re.findall(r"\.\s*(\w+)", code))  # A vector's `.x` must stay, whatever else is called x.
     renamed = sorted({*functions, *_declared(code)} - macros - members)
     saved = sorted({*macros, *renamed})
-    lines = [f"#ifndef {prefix}", f"#define {prefix}", *(f'#pragma push_macro("{one}")' for one in saved)]
+    lines = [f'#pragma push_macro("{one}")' for one in saved]
     lines += [f"#undef {one}\n#define {one} {prefix}{one}" for one in renamed]
-    lines += [
-        text,
-        '#line 1 "<generated>"',
-        *(f'#undef {one}\n#pragma pop_macro("{one}")' for one in saved),
-        "#endif\n",
-    ]
-    operands = ", ".join(f"${operand}" for operand in operand_names(len(inputs)))
-    template = f"($R){prefix * (name in renamed)}{name}({operands})"
-    return Operation(name, inputs, result, template, ("\n".join(lines),), takes_vectors=False)
+    lines += [text, '#line 1 "<generated>"', *(f'#undef {one}\n#pragma pop_macro("{one}")' for one in saved)]
+    called, needs = prefix * (name in renamed) + name, ((prefix, "\n".join(lines)),)
+
+    def rule(*operands: Value) -> Value:
+        return call(called, c_type(result), *operands, needs=needs)
+
+    return Operation(name, inputs, result, partial(by_lanes, rule))
 
 
 def _declared(code: str) -> set[str]:
