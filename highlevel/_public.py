@@ -13,9 +13,8 @@ from ._calls.markers import local, out
 from ._calls.outputs import Outputs
 from ._calls.portable import kernel
 from ._calls.program import Program, load, prepare_program
-from ._contexts.context import Context
+from ._contexts.context import Context, Stream
 from ._contexts.selection import available, current_context, current_device, synchronize, use
-from ._contexts.stream import Stream
 from ._data.image import Image
 from ._data.memory import Memory
 from ._data.sampler import Sampler

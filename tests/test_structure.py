@@ -44,8 +44,7 @@ ORDER += [
 WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
-# A context has a default stream, and a stream has a context.
-BACKWARDS = {("_contexts.context", "_contexts.stream")}
+BACKWARDS = set()
 
 
 def modules(folder):
@@ -124,7 +123,7 @@ def test_only_public_names_cross_a_boundary(folder, alias, package):
 # underscore too, and is listed here under the part that owns it. No other such name crosses from one part to another.
 SHARED = {
     "_driver": "_ask _sanitizes _shares_host_memory _simulated",  # of Device
-    "_streams": "_block _wait",  # of Event
+    "_streams": "_block _wait",  # of Mark
     "_contexts": "_memories _programs _runtime",  # of Context
     "_data": "_allocation _context _dtype _nbytes _offset _shape _strides _form _token _is_loaded _live _part "
     "_find_part _is_aligned _lacks_part _needs_part _is_whole _has_integers _settle_kind _in_place _is_broadcast "

@@ -24,7 +24,7 @@ from .._source.options import compiler_options, define_lines, defined_by
 from .._source.outline import Outline, outline_of
 from .._source.recursion import may_recurse
 from .._source.source import Source
-from .cache import LOADED_WEIGHT, BuildCache
+from .cache import BuildCache
 from .compiler import create_kernel, kernel_names
 from .questions import ask_compiler
 from .screening import screen
@@ -52,7 +52,7 @@ def build(source: Source, runtime: Runtime) -> Build:
         return build_apart(source, runtime)
     text, predefined = prepare(source, runtime)
     key = text or source.given, source.flags, source.precision
-    return runtime.part(BuildCache).get(key, lambda: Build(source, runtime, text, predefined), LOADED_WEIGHT)
+    return runtime.part(BuildCache).get(key, lambda: Build(source, runtime, text, predefined), loaded=True)
 
 
 def build_apart(source: Source, runtime: Runtime) -> Build:

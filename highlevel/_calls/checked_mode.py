@@ -18,6 +18,7 @@ from .._memory.host import host_bytes
 from .._memory.transfer import Staged
 from .._streams.command import Command
 from .._streams.queue import Queue
+from .._streams.runtime import Runtime
 from .._streams.timing import Timing
 from .._values.declarations import Direction
 from .._values.elements import HostArray
@@ -50,7 +51,7 @@ def launch(
         if place not in copies:
             # A kernel that overruns does so mostly by its own length, or by the threads that it was given.
             reach = max(nbytes, threads * _element_size(slot.parameter))
-            copies[place] = _Guarded(queue, *place, reach, len(copies))
+            copies[place] = _Guarded(kernel.runtime, queue, *place, reach, len(copies))
         copies[place].parameters.append(slot.parameter)
         slot.set_object(copies[place].inner.argument)
     queue.begin(timing is not None)
@@ -63,7 +64,10 @@ def launch(
 
 
 class _Guarded:
-    def __init__(self, queue: Queue, buffer: Any, offset: int, nbytes: int, reach: int, number: int) -> None:
+    def __init__(
+        self, runtime: Runtime, queue: Queue, buffer: Any, offset: int, nbytes: int, reach: int, number: int
+    ) -> None:
+        self._runtime = runtime
         self.parameters: list[Parameter] = []
         self._queue, self._buffer, self._offset, self._nbytes = queue, buffer, offset, nbytes
         room = queue.runtime.device.max_allocation_size - nbytes - _LEAST
@@ -71,7 +75,7 @@ class _Guarded:
             _pattern(_LEAST, 2 * number),
             _pattern(min(max(reach, _LEAST), _MOST, max(room, 2)), 2 * number + 1),
         )
-        whole = self._whole = Allocation.unfilled(queue.runtime, _LEAST + nbytes + len(self._after), queue)
+        whole = self._whole = Allocation.unfilled(runtime, _LEAST + nbytes + len(self._after), queue)
         whole.store(0, self._before)
         whole.store(_LEAST + nbytes, self._after)
         self._copy_original(whole, _LEAST)
@@ -83,7 +87,7 @@ class _Guarded:
         parameter, size = self.parameters[0], self._nbytes
         zones = [("past the end of", size, self._after, 0), ("before the start of", -_LEAST, self._before, -1)]
         if self._is_input:
-            original = self._copy_original(Allocation.unfilled(self._queue.runtime, size, self._queue), 0)
+            original = self._copy_original(Allocation.unfilled(self._runtime, size, self._queue), 0)
             zones.append(("into its input,", 0, self._read(original, 0, size), 0))
         for where, start, expected, nearest in zones:
             changed = np.flatnonzero(self._read(self._whole, _LEAST + start, len(expected)) != expected)
@@ -105,7 +109,7 @@ class _Guarded:
 
     def _copy(self, target: Owned, target_offset: int, source: Owned, offset: int) -> None:
         if self._nbytes:
-            self._queue.enqueue(blocks.copy(self._queue.runtime, target, target_offset, source, offset, self._nbytes))
+            self._queue.enqueue(blocks.copy(self._runtime, target, target_offset, source, offset, self._nbytes))
 
     def _copy_original(self, target: Allocation, offset: int) -> Allocation:
         enqueue(self._queue, [(target, WRITE)], lambda: self._copy(target.owned, offset, self._buffer, self._offset))

@@ -15,7 +15,7 @@ from .._data.resident import Resident, blamed, defaults_of, natural_dtype, snaps
 from .._errors import ArgumentError, show
 from .._memory.blocks import check_size
 from .._memory.host import new_array
-from .._streams.event import Event
+from .._streams.marks import Mark
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
 from .._values.conversion import assign
@@ -27,7 +27,7 @@ from .._values.reading import as_array, is_view_of
 from .markers import Out
 from .slots import check_rank
 
-Read = tuple[Event, Callable[[], object] | None]  # as `Allocation.start_read` gives it
+Read = tuple[Mark, Callable[[], object] | None]  # as `Allocation.start_read` gives it
 
 _BYTE = Element(SCALARS["uchar"])
 _PIXEL_TYPES = {"f": SCALARS["float"], "h": SCALARS["float"], "i": SCALARS["int"], "ui": SCALARS["uint"]}

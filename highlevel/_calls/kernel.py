@@ -73,8 +73,7 @@ class Kernel:
         self.pick: Callable[[Sequence[Any]], Sequence[Any]] = operator.itemgetter(*picked)
         self.limits: Limits = like.limits if like else self._limits()
         self.own_local_bytes: int = like.own_local_bytes if like else self.ask(c.CL_KERNEL_LOCAL_MEM_SIZE)
-        if self.runtime.commands.serial:  # A launch has the driver's lock, so it must not wait for another's outline.
-            _ = build.outline
+        self.runtime.commands.before_launches(lambda: build.outline)
         self.runtime.resources.add(self)
 
     def twin(self) -> Kernel:

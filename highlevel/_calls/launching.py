@@ -9,7 +9,7 @@ from typing import Any
 from .._data.resident import Resident
 from .._memory.allocation import READ
 from .._streams.command import NO_COMMAND, Command
-from .._streams.event import Event
+from .._streams.marks import Mark
 from .._streams.recording import Recording
 from .._streams.scope import running_queue
 from .._streams.timing import Timing
@@ -27,7 +27,7 @@ def launch(
     *,
     with_event: bool = False,
     timing: Timing | None = None,
-) -> Event | None:
+) -> Mark | None:
     """Enqueue a kernel, and then the downloads of its staged arguments. The values are converted, and on the device.
 
     `with_event` asks for an event after all that. `timing` is where the kernel's own time goes.
@@ -73,7 +73,7 @@ def _enqueue(
     after: Sequence[Command],
     with_event: bool,
     timing: Timing | None,
-) -> Event | None:
+) -> Mark | None:
     for step in before:
         queue.enqueue(step)
     event = None

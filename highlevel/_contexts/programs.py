@@ -9,7 +9,6 @@ from rawcl import CL, CLResultCode, c
 
 from .._driver import quirks, sanitizer
 from .._driver.commands import failure, outs_of
-from .._driver.interrupts import interruptibly
 from .._driver.ownership import Owned
 from .._driver.stacks import require_stack, stack_bytes
 from .._streams.runtime import Runtime
@@ -28,7 +27,7 @@ def compile_program(runtime: Runtime, program: Owned, options: str, name: str = 
     if runtime.commands.sanitizes:
         options += f" {sanitizer.BUILD_OPTION}"
     call, stack = functools.partial(build, program.handle, devices, options), stack_bytes()
-    code = interruptibly(call, stack) if stack else call()
+    code = runtime.commands.interruptibly(call, stack) if stack else call()
     if code == quirks.KERNEL_FAULT:
         raise failure(code, "building a program")
     if collectors:

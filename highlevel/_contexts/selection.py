@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-from typing import Any
-
 from .._driver.devices import Device
 from .._driver.process import process
 from .._streams import scope
@@ -13,8 +10,7 @@ from . import choosing
 from .choosing import choose_device, fault_of, resolve
 from .context import Context, DeviceLike
 
-_lock = threading.RLock()
-_defaults: dict[Device, Context] = {}
+choose_context = Context._choose
 
 
 def available() -> bool:
@@ -47,20 +43,3 @@ def synchronize() -> None:
     scope.refuse_in_recording("synchronize()")
     for runtime in runtimes.copy():
         runtime.finish()
-
-
-def choose_context(selector: Any) -> Context:
-    chosen: Any = resolve(selector)
-    context: Context = _default_context(chosen) if isinstance(chosen, Device) else chosen
-    if not context._runtime.is_open:
-        context._runtime.refuse()
-    return context
-
-
-def _default_context(device: Device) -> Context:
-    context = _defaults.get(device)
-    if context is None or not context._runtime.is_open:
-        with _lock:
-            if _defaults.get(device) is context:
-                _defaults[device] = Context._default_over(choosing.default_runtime(device))
-    return _defaults[device]

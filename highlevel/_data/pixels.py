@@ -15,7 +15,7 @@ from .._memory.allocation import READ, SYNCHRONIZED, UNSYNCHRONIZED, WRITE, Allo
 from .._memory.blocks import Block, create_buffer
 from .._memory.pool import with_room
 from .._streams.command import Command
-from .._streams.event import Event
+from .._streams.marks import Mark
 from .._streams.queue import Queue
 from .._streams.recording import Recording
 from .._streams.runtime import Runtime
@@ -71,7 +71,7 @@ class Pixels(Allocation):
 
     def start_read(
         self, queue: Queue, offset: int, raw: HostArray, *, later: bool = False
-    ) -> tuple[Event, Callable[[], object] | None]:
+    ) -> tuple[Mark, Callable[[], object] | None]:
         return self.as_buffer(queue).start_read(queue, 0, raw)
 
     def read(self, queue: Queue, offset: int, raw: HostArray, *, later: bool = False) -> None:

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import ctypes
 import functools
+import math
+import os
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import rawcl
-from rawcl import CL, CLResultCode
+from rawcl import CL, CLResultCode, c
 
 from .._errors import DeviceError
+from .interrupts import interruptibly
+from .ownership import Owned
 from .quirks import KERNEL_FAULT
-from .sanitizer import Reports
+from .reentry import Lock
+
+Result = TypeVar("Result")
 
 OUT_OF_MEMORY = (CLResultCode.MemObjectAllocationFailure, CLResultCode.OutOfResources, CLResultCode.OutOfHostMemory)
 
@@ -26,7 +34,10 @@ recent_kernels: collections.deque[str] = collections.deque(maxlen=4096)
 _suspects: list[str] = []  # the recent kernels when a fault first showed
 _NAMED_SUSPECTS = 8
 
-serial_lock = threading.RLock()  # One for all contexts, since Oclgrind's share tables that it does not lock.
+_STATUS, _FOUR = c.CL_EVENT_COMMAND_EXECUTION_STATUS, pointer(4)
+_NAP_SHARE, _LONGEST_NAP = 1 / 64, 1e-3  # A wait looks again after this share of its time so far.
+_MAIN_THREAD = threading.main_thread().ident
+_yield = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
 def failure(code: int, doing: str) -> DeviceError:
@@ -59,19 +70,17 @@ def outs_of(result: Any, doing: str) -> Any:
 class Commands:
     """One context's way to its driver. Pointers and sizes are given to the direct functions as `pointer(...)`.
 
-    With `serial`, the driver is not safe for threads, and every function here takes one lock. With `reports`,
-    a launch runs at once, and raises what the sanitizer finds.
+    `simulator` and `hangs` extend it for drivers that need more care.
     """
 
-    def __init__(self, context: rawcl.CLContext, serial: bool, reports: Reports | None = None) -> None:
-        self._context, self.serial, self.sanitizes = context, serial, reports is not None
+    def __init__(self, context: rawcl.CLContext) -> None:
+        self._context, self.sanitizes = context, False
         self._releases: dict[str, Any] = {}
-        self.waiting_releases: collections.deque[Any] = collections.deque()  # Only a serial driver has any.
-        self.CL: type[CL] = _WrappedCL(self._one_at_a_time) if serial else CL  # type: ignore[assignment]
-        self.release: Callable[[Any], object] = self._one_at_a_time(_release) if serial else _release
+        self.lock = Lock()  # the context's
+        self.spin_seconds = 0.0  # how long a wait polls before it starts to sleep
+        self.CL: type[CL] = CL
+        self.release: Callable[[Any], object] = lambda record: record.release(record)
         self.launch = self._function("clEnqueueNDRangeKernel")
-        if reports is not None:
-            self.launch = self._one_at_a_time(reports.watching(self.launch, self._function("clFinish")))
         self.read = self._function("clEnqueueReadBuffer")
         self.write = self._function("clEnqueueWriteBuffer")
         self.fill = self._function("clEnqueueFillBuffer")
@@ -99,41 +108,64 @@ class Commands:
             self._releases[name] = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(self._address(name))
         return self._releases[name]
 
+    def status(self, event: Any) -> int:
+        """0 if a `cl_event` is complete, above if not yet, and below for an error."""
+        reply = ctypes.c_int32(1)
+        return self.event_info(event, _STATUS, _FOUR, ctypes.byref(reply), None) or reply.value
+
+    def wait_for(self, event: ctypes.c_void_p, timeout: float = math.inf) -> int:
+        """Its last status. The main thread polls, since Ctrl-C could not end a wait inside the driver."""
+        start = 0.0
+        while (status := self.status(event)) > 0:
+            if not start:
+                if timeout == math.inf and threading.get_ident() != _MAIN_THREAD:
+                    return int(self.wait(1, ctypes.byref(event)))
+                start = time.perf_counter()
+            waited = time.perf_counter() - start
+            if waited >= timeout:
+                raise TimeoutError(f"the device has not finished after {timeout} seconds")
+            if waited < self.spin_seconds:
+                _yield()
+            else:
+                time.sleep(min(waited * _NAP_SHARE, _LONGEST_NAP))
+        return status
+
+    def wait_for_owned(self, event: Owned, timeout: float = math.inf) -> int:
+        return self.wait_for(ctypes.c_void_p(event.address), timeout)
+
+    def drive(self, event: Owned) -> None:
+        """Have the work up to an event done, if the driver would not do it by itself."""
+
     def finalizer(self, release: Any) -> Any:
-        """What makes a release with no Python code. One that needs the lock is left to the next call to make."""
-        return self.waiting_releases.append if self.serial else release
+        """What makes a release with no Python code, or leaves it for `catch_up`."""
+        return release
 
-    def make_waiting_releases(self) -> None:
-        """The caller holds `serial_lock`, if the driver needs it."""
-        while self.waiting_releases:
-            _release(self.waiting_releases.popleft())
+    def catch_up(self) -> None:
+        """Make the releases that finalizers have left."""
 
-    def _one_at_a_time(self, function: Any) -> Any:
-        def call(*arguments: Any) -> Any:
-            with serial_lock:
-                self.make_waiting_releases()
-                return function(*arguments)
+    def is_behind(self) -> bool:
+        return False
 
-        return call
+    def sweep_in_waits(self, sweep: Callable[[], object]) -> bool:
+        """True if the service must keep out of this driver, and so each wait will call `sweep`."""
+        return False
+
+    def interruptibly(self, call: Callable[[], Result], stack_bytes: int = 0) -> Result:
+        """Make a long call of the driver, such that Ctrl-C ends the wait for it."""
+        return interruptibly(call, stack_bytes)
+
+    def turn_at(self, lock: Lock) -> contextlib.AbstractContextManager[Any]:
+        """A lock whose holder may call the driver, or nothing where waiting for it could never end."""
+        return lock
+
+    def before_launches(self, work: Callable[[], object]) -> None:
+        """Do now what a launch would do under the context's lock, if there it could not wait for another thread."""
 
     def _function(self, name: str, prototype: Any = ctypes.CFUNCTYPE(ctypes.c_int32)) -> Any:  # noqa: B008
-        function = prototype(self._address(name))
-        return self._one_at_a_time(function) if self.serial else function
+        return prototype(self._address(name))
 
     def _address(self, name: str) -> int:
         address: int = rawcl.address_of(self._context, name)
         if not address:
             raise DeviceError(f"the driver lacks {name}; OpenCL 1.2 or later is needed", CLResultCode.InvalidOperation)
         return address
-
-
-class _WrappedCL:
-    def __init__(self, wrap: Callable[[Any], Any]) -> None:
-        self._wrap = wrap
-
-    def __getattr__(self, name: str) -> Any:
-        return self._wrap(getattr(CL, name))
-
-
-def _release(record: Any) -> None:
-    record.release(record)

@@ -6,20 +6,10 @@ import _thread  # `threading` takes locks in Python code, which a Ctrl-C can lea
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .commands import serial_lock
-
 Result = TypeVar("Result")
 
 running: set[object] = set()  # one item for each thread that may be inside a driver
 _starting = _thread.allocate_lock()
-
-
-def is_held(lock: Any) -> bool:
-    """Whether this thread holds a reentrant lock.
-
-    At an entry to the package, that means that a signal handler or a finalizer has interrupted one of its calls.
-    """
-    return bool(lock._is_owned())
 
 
 def in_background(work: Callable[[], object], stack_bytes: int = 0) -> None:
@@ -41,8 +31,6 @@ def in_background(work: Callable[[], object], stack_bytes: int = 0) -> None:
 
 def interruptibly(call: Callable[[], Result], stack_bytes: int = 0) -> Result:
     """Make a call in a thread of its own, which runs on after a Ctrl-C."""
-    if is_held(serial_lock):  # Another thread could not get at the driver.
-        return call()
     pending, outcome, done = [call], dict[str, Any](), _thread.allocate_lock()
 
     def run() -> None:

@@ -8,6 +8,7 @@ would be swallowed. The callbacks of our weak references are the driver's own fu
 
 from __future__ import annotations
 
+import ctypes
 import os
 import struct
 import weakref
@@ -15,8 +16,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-from .commands import pointer
 
 # Makes an object that stands for the life of its one holder. In a reference cycle, Python calls weak references back
 # before the finalizers that may still use the holder. An array is never part of a cycle, so it goes only after them.
@@ -52,7 +51,7 @@ class Owned:
         """`when_dropped` is `release`, or puts it off. `parent` is kept until the release has been made."""
         self.handle = handle
         self.address = address = int(handle)
-        self.pointer = pointer(address)
+        self.pointer: Any = ctypes.c_void_p.from_param(address)
         self.life = life = new_life()
         record = Release(life, when_dropped)
         record._as_parameter_, record.release, record.parent = address, release, parent

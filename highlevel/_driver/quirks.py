@@ -6,27 +6,40 @@ import platform
 import re
 import signal
 import sys
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from .._errors import DeviceError
-
-if TYPE_CHECKING:
-    from .devices import Device
 
 KERNEL_FAULT = -9999  # NVIDIA's code for every wait and build once a kernel has faulted
 FILL_PATTERN_BYTES = 16  # NVIDIA fills at half the speed with a shorter pattern, and at a tenth with a longer one.
 FILL_STEP_BYTES = 1 << 30  # Older NVIDIA drivers fail on a fill of 2 GiB.
 
+SIMULATOR = "Oclgrind"
 _POCL = "Portable Computing Language"
 _NVIDIA_NOISE = re.compile(r"^.*Warning: Function \S+ is a kernel, so overriding noinline attribute.*\n?", re.MULTILINE)
 
 
-def writes_through(device: Device) -> bool:
+class Named(Protocol):
+    name: str
+    version: str
+
+
+class DeviceFacts(Named, Protocol):
+    """What tells one driver from another. A `Device` has it."""
+
+    type: str
+    supports_double: bool
+
+    @property
+    def platform(self) -> Named: ...
+
+
+def writes_through(device: DeviceFacts) -> bool:
     """Whether a kernel writes straight into a wrapped array, so that the read that OpenCL asks for can be saved."""
     return _is_local_pocl(device)
 
 
-def require_linker(device: Device) -> None:
+def require_linker(device: DeviceFacts) -> None:
     """PoCL runs a linker at the first launch of each size, and aborts if it cannot learn how that ended."""
     if hasattr(signal, "SIGCHLD") and signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN and _is_local_pocl(device):
         raise DeviceError(
@@ -35,22 +48,27 @@ def require_linker(device: Device) -> None:
         )
 
 
-def runs_while_waited_for(device: Device) -> bool:
+def runs_while_waited_for(device: DeviceFacts) -> bool:
     """Whether work runs only inside a call that waits or flushes, which then must not meet another call."""
-    return device.platform.name == "Oclgrind"
+    return device.platform.name == SIMULATOR
 
 
-def starts_unasked(device: Device) -> bool:
+def starts_unasked(device: DeviceFacts) -> bool:
     """Whether work is known to start without a flush. On Mesa's rusticl, for one, it does not."""
     return device.platform.name in (_POCL, "NVIDIA CUDA")
 
 
-def needs_events(device: Device) -> bool:
+def hides_hangs(device: DeviceFacts) -> bool:
+    """Intel's GPU driver looks for a hang only inside a wait. To whoever polls, the event stays submitted for good."""
+    return device.type == "GPU" and device.platform.name.startswith("Intel")
+
+
+def needs_events(device: DeviceFacts) -> bool:
     """Apple's driver does not fill a buffer unless it is asked for the command's event."""
     return device.platform.name == "Apple"
 
 
-def seconds_per_tick(device: Device) -> float:
+def seconds_per_tick(device: DeviceFacts) -> float:
     """The unit of a device's clock. OpenCL says nanoseconds, and Apple Silicon counts the ticks of its 24 MHz timer."""
     return 125e-9 / 3 if device.platform.name == "Apple" and platform.machine() == "arm64" else 1e-9
 
@@ -60,46 +78,46 @@ def as_written(name: str, text: str) -> str:
     return name.removeprefix("_cl_") if name.startswith("_cl_") and not re.search(rf"\b{name}\b", text) else name
 
 
-def releases_at_once(device: Device) -> bool:
+def releases_at_once(device: DeviceFacts) -> bool:
     """Whether a release is known not to wait.
 
     NVIDIA's release of a buffer or a program returns only when the context is idle, and stalls every launch meanwhile.
     """
-    return writes_through(device)
+    return writes_through(device) or runs_while_waited_for(device)
 
 
-def tangles_sub_buffers(device: Device) -> bool:
+def tangles_sub_buffers(device: DeviceFacts) -> bool:
     """NVIDIA's driver may crash over sub-buffers that overlap, unless all are released together, the newest first."""
     return device.platform.name == "NVIDIA CUDA"
 
 
-def sees_through_typedefs(device: Device) -> bool:
+def sees_through_typedefs(device: DeviceFacts) -> bool:
     """PoCL knows an image or a sampler by its type's name, and crashes at the launch if a typedef hides that."""
     return device.platform.name != _POCL
 
 
-def longest_kernel_name(device: Device) -> int:
+def longest_kernel_name(device: DeviceFacts) -> int:
     """PoCL makes a file's name of it, and before version 7 aborts if that is too long."""
     return 252 if _is_pocl_before(device, 7) else sys.maxsize
 
 
-def overlooks_recursion(device: Device) -> bool:
+def overlooks_recursion(device: DeviceFacts) -> bool:
     """Before version 7, PoCL builds a function that calls itself, and crashes at the launch."""
     return _is_pocl_before(device, 7)
 
 
-def shares_variables_between_calls(device: Device) -> bool:
+def shares_variables_between_calls(device: DeviceFacts) -> bool:
     """In Oclgrind, a function that calls itself overwrites its own variables."""
-    return device.platform.name == "Oclgrind"
+    return device.platform.name == SIMULATOR
 
 
-def crashes_in_a_build_on(device: Device) -> tuple[str, ...]:
+def crashes_in_a_build_on(device: DeviceFacts) -> tuple[str, ...]:
     """What a driver's compiler ends the process over."""
-    known = {"Oclgrind": ("undefined data",), "rusticl": ("recursion", "program variables")}
+    known = {SIMULATOR: ("undefined data",), "rusticl": ("recursion", "program variables")}
     return known.get(device.platform.name, ())
 
 
-def copies_program_variables(device: Device) -> bool:
+def copies_program_variables(device: DeviceFacts) -> bool:
     """PoCL 3 compiles a kernel anew for each size of work-group, each time with the program's variables."""
     return _is_pocl_before(device, 4)
 
@@ -109,12 +127,12 @@ def specialization(threads: tuple[int, ...], block: tuple[int, ...] | None, offs
     return (*(block or threads), 1, 1)[:3], bool(block), any(offset or ()), max(threads) < 65535
 
 
-def stacks_private_data(device: Device) -> bool:
+def stacks_private_data(device: DeviceFacts) -> bool:
     """PoCL keeps the private data of a whole work-group on one stack, and chooses a block without regard to that."""
     return device.type == "CPU" and device.platform.name == _POCL
 
 
-def _is_pocl_before(device: Device, version: int) -> bool:
+def _is_pocl_before(device: DeviceFacts, version: int) -> bool:
     found = re.search(r"\bpocl (\d+)\.", device.platform.version, re.IGNORECASE)
     return found is not None and int(found[1]) < version
 
@@ -133,7 +151,7 @@ def without_noise(log: str) -> str:
     return _NVIDIA_NOISE.sub("", log)
 
 
-def remedy(log: str, device: Device) -> str:
+def remedy(log: str, device: DeviceFacts) -> str:
     """Advice for a build that failed through no fault of its syntax."""
     if "unknown target CPU" in log:
         return (
@@ -145,7 +163,7 @@ def remedy(log: str, device: Device) -> str:
     return ""
 
 
-def _is_local_pocl(device: Device) -> bool:
+def _is_local_pocl(device: DeviceFacts) -> bool:
     """A remote device has the type, the name and the version of the real one. Only the version's end tells."""
     driver = device.version.rpartition("HSTR: ")[2]
     return device.platform.name == _POCL and driver.startswith(("cpu-", "pthread-", "basic-"))

@@ -14,6 +14,7 @@ import rawcl
 from rawcl import CL, c
 
 from .._errors import DeviceError, NoDeviceError
+from .quirks import SIMULATOR
 
 VARIABLE = "HIGHLEVEL_SANITIZE"
 # The optimizer would drop a stray access whose result is unused, and merge two barriers into one.
@@ -21,7 +22,6 @@ BUILD_OPTION = "-cl-opt-disable"
 # For a launch without a block. The simulator would pick one work-item, which hides faults in local memory.
 BLOCK = 256
 
-_NAME = "Oclgrind"
 _LIMITS = {"OCLGRIND_GLOBAL_MEM_SIZE": 1 << 30, "OCLGRIND_LOCAL_MEM_SIZE": 48 << 10}  # as on a small GPU
 # The count of reports is for the whole process, and past the limit a fault would go unseen.
 _CHECKS = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_MAX_ERRORS": 2**31 - 1}
@@ -55,7 +55,7 @@ def platform() -> rawcl.CLPlatform:
             f"the sanitizer's simulator does not load: {error}. Reinstall the extra `oclgrind`."
         ) from None
     for handle in handles:
-        if api.GetPlatformInfo(handle, c.CL_PLATFORM_NAME)[1] == _NAME:
+        if api.GetPlatformInfo(handle, c.CL_PLATFORM_NAME)[1] == SIMULATOR:
             return handle
     raise NoDeviceError(
         f"the sanitizer ({VARIABLE}, --cl-sanitize) needs the simulator Oclgrind. On Linux x86-64, add the extra "

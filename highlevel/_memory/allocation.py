@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._driver.interrupts import is_held
 from .._driver.ownership import Owned, new_life
 from .._errors import Error, UnloadedError
-from .._streams.event import Event
+from .._streams.marks import Mark
 from .._streams.queue import Queue
 from .._streams.recording import Recording
 from .._streams.runtime import Runtime
@@ -20,7 +19,7 @@ from .._values.elements import WIDEST, HostArray
 from . import blocks, parallel
 from .blocks import Allocator, Block
 from .host import host_address
-from .staging import LARGE, PinnedPool, Staging
+from .staging import LARGE, PinnedPool, Staging, is_staged
 
 Result = TypeVar("Result")
 
@@ -39,7 +38,6 @@ class Allocation:
     """
 
     __slots__ = (
-        "_is_uploading",
         "_life",
         "_read_version",
         "awaits_replay",
@@ -71,7 +69,7 @@ class Allocation:
         self.needs_clearing = True
         self.awaits_replay = False  # It was made in a recording, and has no contents before that has run.
         self.is_bound = False  # The host side is the user's array, which only an explicit copy brings up to date.
-        self.is_svm = self.is_released = self._is_uploading = False
+        self.is_svm = self.is_released = False
         self.version = self._read_version = 0  # It changes when the contents may, provided that `ready` was emptied.
         self._life: object = None
 
@@ -149,14 +147,15 @@ class Allocation:
 
     def prepare(self, queue: Queue | Recording) -> None:
         """Do what `use` cannot: allocate, and make large uploads."""
-        runtime = self.runtime
-        interrupted = is_held(runtime.lock)
+        runtime, staged = self.runtime, is_staged(self.runtime, self.nbytes)
         if self.block is None:
-            self._allocate(queue)
+            self._allocate(queue, staged)
         while self.pending and isinstance(queue, Queue):
             with runtime.lock:
                 queue.begin()
-                if self._catch_up(queue, in_one_piece=interrupted):
+                if self._is_large(self.nbytes):
+                    runtime.part(Staging).uploading.refuse_endless_wait(self, holds_context=not staged)
+                if self._catch_up(queue, in_one_piece=not staged):
                     return
                 assert self.block is not None
                 runtime.end_span()
@@ -185,13 +184,13 @@ class Allocation:
 
     def start_read(
         self, queue: Queue, offset: int, raw: HostArray, *, later: bool = False
-    ) -> tuple[Event, Callable[[], object] | None]:
+    ) -> tuple[Mark, Callable[[], object] | None]:
         """Start to download into a contiguous array. It gives an event, and what is left to do once that is done.
 
         The caller keeps the array alive until then. With `later`, it will go on using the memory meanwhile.
         """
         runtime, nbytes = self.runtime, raw.nbytes
-        is_large = self._is_large(nbytes) and not is_held(runtime.lock)
+        is_large = is_staged(runtime, nbytes)
         if is_large and later and not self._is_on_host():
             return self.copy_of(queue, offset, nbytes).start_read(queue, 0, raw)
         while True:
@@ -282,7 +281,7 @@ class Allocation:
         self.host_status, self.device_status = UNSYNCHRONIZED, SYNCHRONIZED
 
     def lend(self, queue: Queue) -> Block:
-        """Give up the knowledge of who uses it."""
+        """Hand the buffer to another binding, whose uses we will not see. It is never reused afterwards."""
 
         def give_away() -> tuple[Block, bool]:
             block = self.block
@@ -338,14 +337,13 @@ class Allocation:
             return self.needs_clearing and not self.awaits_replay
         return len(pending) == 1 and pending[0][1].nbytes == self.nbytes
 
-    def _allocate(self, queue: object) -> None:
+    def _allocate(self, queue: object, staged: bool) -> None:
         runtime, life = self.runtime, None if self.is_svm else new_life()
         self.require()
         allocator = runtime.part(Allocator)
-        if self.pending and self._is_large(self.nbytes) and not is_held(runtime.lock):
+        if self.pending and staged:
             queue = None  # The host would have to wait for a block that is in use, even on this queue.
-            with runtime.lock:
-                runtime.end_span()  # Only a span that has ended can be seen to be done.
+            runtime.end_span()  # Only a span that has ended can be seen to be done.
         if life is None:
             block = allocator.make_svm(self.room)
         else:
@@ -359,8 +357,6 @@ class Allocation:
         """Enqueue what the device lacks, as far as that needs no wait."""
         self.require_contents()
         runtime, block = self.runtime, self.block
-        if self._is_uploading and (in_one_piece or is_held(runtime.part(Staging).uploading)):
-            raise Error("a signal handler or a finalizer used memory whose upload it had interrupted")
         if block is None:
             if self.is_svm or (self.pending and self._is_large(self.nbytes)):
                 return False
@@ -394,11 +390,7 @@ class Allocation:
         staging = self.runtime.part(Staging)
         with staging.uploading:
             if pending is self.pending and pending and pending[0] is first:  # Another thread may have been quicker.
-                try:
-                    self._is_uploading = True
-                    staging.transfer("upload", buffer, first[0], first[1], queue)
-                finally:
-                    self._is_uploading = False
+                staging.uploading.run(self, lambda: staging.transfer("upload", buffer, first[0], first[1], queue))
                 del pending[0]
                 if not self.pending:
                     self.device_status = SYNCHRONIZED

@@ -16,7 +16,8 @@ from .._driver.commands import failure, outs_of, pointer
 from .._driver.devices import Device
 from .._driver.ownership import Owned, as_argument
 from .._errors import ArgumentError, DeviceError
-from .._streams.command import Command, History
+from .._streams.command import Command
+from .._streams.queue import History
 from .._streams.runtime import Runtime
 from .._values.elements import WIDEST
 from .parts import Part, Parts

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 from typing import Any
 
 from rawcl import c
 
+from .._cache import Cache
 from .._driver import quirks
 from .._driver.commands import failure, pointer
 from .._driver.ownership import Owned, Registry, as_argument
@@ -36,7 +38,7 @@ class Parts:
         """`whole` begins `start` bytes into the buffer `parent`."""
         self._runtime, self._whole, self._parent, self._start = runtime, whole, pointer(parent), start
         self._go_together = quirks.tangles_sub_buffers(runtime.device)
-        self._kept: dict[tuple[int, int], Part] = {}
+        self._kept: Cache[tuple[int, int], Part] = Cache(sys.maxsize if self._go_together else _MOST_KEPT)
         self._lent: dict[tuple[int, int], Part] = {}
         self._live = Registry()
         self._handles: list[Any] = []  # of those that go together, oldest first
@@ -47,11 +49,9 @@ class Parts:
         return (offset, nbytes) in self._kept
 
     def get(self, offset: int, nbytes: int) -> Part:
-        part = self._kept.get((offset, nbytes))
+        part = self._kept[offset, nbytes]
         if part is None:
-            if len(self._kept) >= _MOST_KEPT and not self._go_together:
-                self._kept.clear()
-            part = self._kept[offset, nbytes] = self._create(offset, nbytes)
+            part = self._kept.put((offset, nbytes), self._create(offset, nbytes))
             self.is_full = len(self._handles) >= _MOST_KEPT
         return part
 

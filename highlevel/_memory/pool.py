@@ -10,15 +10,15 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from .._driver.commands import OUT_OF_MEMORY
-from .._driver.interrupts import is_held
 from .._driver.ownership import Registry, Watch
+from .._driver.reentry import within_reach
 from .._errors import DeviceError, Error
 from .._streams import service
 from .._streams.runtime import runtimes
 
 Item = TypeVar("Item")
 
-_MOST_IDLE = 4096  # items
+_MOST_IDLE = 1 << 16  # items. However small, each takes a few KiB of the host's memory.
 _RECENT = 8  # So many of the items that have just come back are looked at before the idle ones.
 _PASSED_OVER = 4  # So many of the latest idle items are looked at, and the oldest.
 _TRIM_SECONDS = 0.1
@@ -193,8 +193,7 @@ def with_room(allocate: Callable[[], Item]) -> Item:
     except DeviceError as error:
         if error.code not in OUT_OF_MEMORY:
             raise
-    # Two threads that each hold a context's lock must not ask for the other's.
-    reachable = [runtime for runtime in runtimes.copy() if is_held(runtime.lock)] or list(runtimes)
+    reachable = within_reach(list(runtimes), lambda runtime: runtime.lock)
     for _ in range(3):  # What work held goes to the pools, from there to the releases, and parents follow their parts.
         for pool in _pools.items():
             pool.trim(everything=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import threading
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from rawcl import CLBuffer, c
 from .._cache import Cache
 from .._driver.commands import outs_of
 from .._driver.ownership import Owned, new_life
+from .._driver.reentry import Lock, UploadLock
 from .._streams.command import Command
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
@@ -25,6 +25,11 @@ from .pool import Pool
 LARGE = 2 << 20  # A smaller transfer stays on its stream's queue.
 _CHUNKED_BYTES = 16 << 20  # Below this, the driver's own staging is faster than waking threads.
 _PINNED_BYTES = 128 << 20
+
+
+def is_staged(runtime: Runtime, nbytes: int) -> bool:
+    """Whether a transfer that this thread starts now goes through `Staging`, which waits for other threads."""
+    return nbytes >= LARGE and runtime.is_discrete and runtime.lock.may_wait()
 
 
 class Pinned:
@@ -79,8 +84,8 @@ class Staging:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._queues = {kind: runtime.add_queue(kind) for kind in ("upload", "download")}
-        self.uploading = threading.RLock()
-        self._locks = {"upload": self.uploading, "download": threading.RLock()}  # Two at once would only pin more.
+        self.uploading = UploadLock()
+        self._locks = {"upload": self.uploading, "download": Lock()}  # Two at once would only pin more.
 
     def transfer(self, kind: str, buffer: Owned, offset: int, array: HostArray, on_behalf_of: Queue) -> None:
         """An "upload" of a contiguous array, or a "download" into it."""

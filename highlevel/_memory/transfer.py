@@ -9,10 +9,9 @@ from typing import Any
 from rawcl import c
 
 from .._driver import quirks
-from .._driver.interrupts import is_held
 from .._driver.ownership import Owned, Registry, as_argument, new_life
 from .._streams.command import Command
-from .._streams.event import Event
+from .._streams.marks import Mark
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
 from .._values.elements import WIDEST, HostArray
@@ -22,7 +21,7 @@ from .allocation import Allocation
 from .blocks import Allocator, create_buffer, move
 from .host import host_address, host_bytes
 from .pool import Pool, with_room
-from .staging import LARGE, Pinned
+from .staging import LARGE, Pinned, is_staged
 
 _SCRATCH_BYTES = 32 * LARGE
 
@@ -72,7 +71,7 @@ class Staged:
         self.download: Command | None = None
         self.scratch: object = None  # It keeps a `_Scratch` from the next borrower.
 
-    def start_read(self, queue: Queue) -> tuple[Event, Callable[[], object] | None]:
+    def start_read(self, queue: Queue) -> tuple[Mark, Callable[[], object] | None]:
         """Bring an output in an allocation to the host, as `Allocation.start_read` does."""
         assert self.allocation is not None
         if self.raw is not None:  # One buffer was given for two parameters.
@@ -118,7 +117,7 @@ class Transfer:
         allocation.room = self._runtime.part(Allocator).room_for(layout.nbytes)
         if layout.source is not None:
             # A large upload is over when `prepare` returns, so it can read the caller's array.
-            direct = layout.ready and layout.nbytes >= LARGE and not is_held(self._runtime.lock)
+            direct = layout.ready and is_staged(self._runtime, layout.nbytes)
             allocation.store(0, layout.source if direct else _private_copy(layout))
         allocation.prepare(queue)
         return staged

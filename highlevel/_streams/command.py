@@ -1,16 +1,12 @@
-"""A command that is ready for any queue, and the memory that commands are ordered by."""
+"""A command that is ready for any queue."""
 
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._driver.commands import failure
 from .._errors import DeviceError
-
-if TYPE_CHECKING:
-    from .event import Event
-    from .queue import Queue
 
 _DOING = {"upload": "uploading", "download": "downloading", "copy": "copying", "fill": "filling"}
 
@@ -55,46 +51,3 @@ class Batch:
             left = iter(calls)
             if code := next(filter(None, itertools.starmap(group[0].function, left)), 0):
                 raise group[(-1 - len(list(left))) % len(group)].failure(code)
-
-
-class Span:
-    """A run of commands on one queue. It ends, with an event, when its context's work moves to another queue."""
-
-    __slots__ = ("end", "queue")
-
-    def __init__(self, queue: Queue) -> None:
-        self.queue = queue
-        self.end: Event | None = None
-
-    def ending(self) -> Event:
-        """Its event. The caller holds the lock, and the span is over."""
-        if self.end is None:
-            self.end = self.queue.mark()
-        return self.end
-
-    def is_done(self) -> bool:
-        return self.end is not None and self.end._poll() == 0
-
-
-class History:
-    """The spans that used a piece of memory, as far as later work must follow them."""
-
-    __slots__ = ("lent", "uses", "write")
-
-    def __init__(self) -> None:
-        self.write: Span | None = None
-        self.uses: dict[Queue, Span] = {}  # each queue's last, since the last write and including it
-        self.lent = False  # Another binding has the handle, and uses it unseen on the context's queue.
-
-    def before(self, writes: bool) -> list[Span]:
-        """What a read, or a write, has to wait for."""
-        return list(self.uses.values()) if writes else [self.write] if self.write else []
-
-    def is_free_for(self, queue: object) -> bool:
-        """Whether a write on this queue would wait for no other queue."""
-        uses = self.uses
-        return (len(uses) == 1 and queue in uses) or all(s.queue is queue or s.is_done() for s in self.before(True))
-
-    def forget(self) -> None:
-        """For whoever knows that all its work is done."""
-        self.write, self.uses = None, {}

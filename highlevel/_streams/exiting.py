@@ -6,11 +6,13 @@ import contextlib
 import ctypes
 import time
 
+from .._driver import quirks
 from .._driver.interrupts import running
 from .._driver.ownership import abandon
 from .._driver.process import c_library, process
 from .._errors import Error
 from . import service
+from .marks import Mark
 from .runtime import Runtime, runtimes
 
 _EXIT_SECONDS = 1.0
@@ -35,14 +37,12 @@ def at_exit() -> None:
 
 
 def _finishes(runtime: Runtime, deadline: float) -> bool:
-    if runtime.commands.serial:  # A simulator runs nothing that nobody waits for.
+    if quirks.runs_while_waited_for(runtime.device):
         return True
-    if not runtime.lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
-        return False
-    try:
-        events = [queue.mark() for queue in runtime.queues.copy()]
-    finally:
-        runtime.lock.release()
-    for event in events:
-        event._wait(deadline - time.monotonic())
-    return True
+    seconds = max(deadline - time.monotonic(), 0)
+    marks: list[Mark] | None = runtime.lock.if_free_within(
+        seconds, lambda: [queue.mark() for queue in runtime.queues.copy()]
+    )
+    for mark in marks or ():
+        mark._wait(deadline - time.monotonic())
+    return marks is not None

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import collections
 import concurrent.futures
 import contextlib
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from .._driver.interrupts import in_background
 from .._errors import ArgumentError, DeviceError
-
-if TYPE_CHECKING:
-    from .event import Event
+from . import service
+from .marks import Mark, Progress
+from .scope import refuse_in_recording
 
 Result = TypeVar("Result")
+
+_SOONEST_POLL, _LATEST_POLL, _POLL_SHARE = 5e-5, 2e-3, 1 / 8  # a share of the time since a future was made or done
 
 
 class Future(concurrent.futures.Future[Result]):
@@ -23,15 +26,17 @@ class Future(concurrent.futures.Future[Result]):
 
     __module__ = "highlevel"
 
-    def __init__(self, event: Event, collect: Callable[[], Result], slow: bool = False) -> None:
-        """`collect` makes the result once the event is done. A `slow` one gets a thread, so as to delay no other."""
+    def __init__(self, mark: Mark, collect: Callable[[], Result], slow: bool = False) -> None:
+        """`collect` makes the result once the mark is done. A `slow` one gets a thread, so as to delay no other."""
         super().__init__()
         self.set_running_or_notify_cancel()
-        self._work: tuple[Event, Callable[[], Result]] | None = event, collect
-        self._slow = slow or event._prints
+        self._work: tuple[Mark, Callable[[], Result]] | None = mark, collect
+        self._slow = slow or mark._prints
         self._completing = threading.RLock()
         self._for_callbacks: concurrent.futures.Future[None] | None = None
-        event._queue.runtime.complete_later(event, self)
+        mark._queue.runtime.futures[self._complete] = None
+        _poller.arrivals.append((mark, self))
+        service.remind(_poller)
 
     def result(self, timeout: float | None = None) -> Result:
         """Wait at most `timeout` seconds, and return the result or raise the device's error."""
@@ -64,27 +69,25 @@ class Future(concurrent.futures.Future[Result]):
         """Wait on the device itself, which is quicker than to hear from the service. It gives the time left."""
         start, work = time.monotonic(), self._work
         if work is not None:
+            refuse_in_recording("waiting for an event")
             with contextlib.suppress(TimeoutError, DeviceError):
                 work[0].wait(timeout)
             if work[0].done() and (timeout is None or not self._slow):
                 self._complete()
         return None if timeout is None else max(start + timeout - time.monotonic(), 0)
 
-    def _complete_soon(self) -> None:
-        in_background(self._complete) if self._slow else self._complete()
-
     def _complete(self) -> None:
         with self._completing:
             if self._work is None or self.done():
                 return
-            event, collect = self._work
+            mark, collect = self._work
             try:
-                event._wait()
+                mark._wait()
                 self.set_result(collect())
             except Exception as error:
                 self.set_exception(error)
             self._work = None
-            event._queue.runtime.futures.pop(self, None)
+            mark._queue.runtime.futures.pop(self._complete, None)
 
     def _start_callbacks(self) -> None:
         callbacks, self._for_callbacks = self._for_callbacks, None
@@ -92,10 +95,34 @@ class Future(concurrent.futures.Future[Result]):
             threading.Thread(target=callbacks.set_result, args=(None,), name="highlevel callback", daemon=False).start()
 
 
+class _Poller:
+    """The service's chore of completing futures. Of each queue's, it asks the driver only about the oldest."""
+
+    def __init__(self) -> None:
+        self.arrivals: collections.deque[tuple[Mark, Future[Any]]] = collections.deque()
+        self._lines: dict[Progress, collections.deque[tuple[Mark, Future[Any]]]] = {}
+        self._last_change = 0.0
+
+    def tend(self) -> float | None:
+        now = time.monotonic()
+        while self.arrivals:
+            self._last_change, arrival = now, self.arrivals.popleft()
+            self._lines.setdefault(arrival[0]._queue, collections.deque()).append(arrival)
+        for line in self._lines.values():
+            while line and (line[0][1].done() or line[0][0].done()):
+                self._last_change, future = now, line.popleft()[1]
+                in_background(future._complete) if future._slow else future._complete()
+        self._lines = {queue: line for queue, line in self._lines.items() if line}
+        return min(max((now - self._last_change) * _POLL_SHARE, _SOONEST_POLL), _LATEST_POLL) if self._lines else None
+
+
+_poller = _Poller()
+
+
 def read_later(
-    reads: Sequence[tuple[Event, Callable[[], object] | None]], collect: Callable[[], Result], keep: object
+    reads: Sequence[tuple[Mark, Callable[[], object] | None]], collect: Callable[[], Result], keep: object
 ) -> Future[Result]:
-    """A result of downloads on one queue: each an event, and what is left to do after it. `keep` lasts until then."""
+    """A result of downloads on one queue: each a mark, and what is left to do after it. `keep` lasts until then."""
 
     def finish(keep: object = keep) -> Result:
         for _, rest in reads:

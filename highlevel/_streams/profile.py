@@ -52,8 +52,8 @@ class Profile:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             for runtime in runtimes.copy() if kind is None else ():
-                for future in runtime.futures.copy():  # A large download is enqueued only when its turn has come.
-                    future._complete()
+                for complete in runtime.futures.copy():  # A large download is enqueued only when its turn has come.
+                    complete()
         finally:
             collectors.remove(self._collect)
             _switch_queues()

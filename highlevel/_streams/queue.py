@@ -1,64 +1,142 @@
-"""A stream's command queue: the one place that enqueues, and that orders work against other queues."""
+"""A context's command queues: the one place that enqueues, and that orders one queue's work against the others'."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
+import rawcl
 from rawcl import c
 
+from .._cache import Cache
 from .._driver import quirks
 from .._driver.commands import failure, outs_of, recent_kernels
-from .._driver.interrupts import interruptibly
-from .._driver.ownership import Owned
-from .._driver.process import c_library
-from .command import NO_COMMAND, Batch, Command, History, Span
-from .event import WAITING, Event, wait_for
+from .._driver.devices import Device
+from .._driver.ownership import Owned, Registry
+from .._driver.sanitizer import Reports
+from .command import NO_COMMAND, Batch, Command
+from .handles import Handles
+from .marks import WAITING, FaultReports, Mark, Progress
 from .timing import Timing, collectors
 
-if TYPE_CHECKING:
-    from .._driver.devices import Device
-    from .runtime import Runtime
+AnyMark = TypeVar("AnyMark", bound=Mark)
 
-_SPIN_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Spinning takes a core from a CPU device, so it stops early there.
 _HELD_BYTES = 64 << 20
-_HELD_OBJECT_BYTES = 1 << 18  # what each object counts as, at least
 
 # For the pytest plugin. Each set collects the devices that launch a kernel, after `update_mode` of every queue.
 launch_watchers: list[set[Device]] = []
 
 
-class Queue:
+class Span:
+    """A run of commands on one queue. It ends, with a mark, when its context's work moves to another queue."""
+
+    __slots__ = ("end", "queue")
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        self.end: Mark | None = None
+
+    def ending(self) -> Mark:
+        """Its mark. The caller holds the lock, and the span is over."""
+        if self.end is None:
+            self.end = self.queue.mark()
+        return self.end
+
+    def is_done(self) -> bool:
+        return self.end is not None and self.end._poll() == 0
+
+
+class History:
+    """The spans that used a piece of memory, as far as later work must follow them."""
+
+    __slots__ = ("lent", "uses", "write")
+
+    def __init__(self) -> None:
+        self.write: Span | None = None
+        self.uses: dict[Queue, Span] = {}  # each queue's last, since the last write and including it
+        self.lent = False  # Another binding has the handle, and uses it unseen on the context's queue.
+
+    def before(self, writes: bool) -> list[Span]:
+        """What a read, or a write, has to wait for."""
+        return list(self.uses.values()) if writes else [self.write] if self.write else []
+
+    def is_free_for(self, queue: object) -> bool:
+        """Whether a write on this queue would wait for no other queue."""
+        uses = self.uses
+        return (len(uses) == 1 and queue in uses) or all(s.queue is queue or s.is_done() for s in self.before(True))
+
+    def forget(self) -> None:
+        """For whoever knows that all its work is done."""
+        self.write, self.uses = None, {}
+
+
+class Queues(Handles):
+    """The second layer of a context's inside: its queues, of which one at a time has a span."""
+
+    default: Queue
+
+    def __init__(self, device: Device, handle: rawcl.CLContext, reports: Reports | None) -> None:
+        super().__init__(device, handle, reports)
+        self.span: Span | None = None
+        self.queues: dict[Queue, None] = {}
+        self.marks = Registry()  # Closing the context takes their events.
+        self.fault_reports = FaultReports()
+        self._names = itertools.count()
+
+    def add_queue(self, name: str = "", handle: rawcl.CLCommandQueue | None = None) -> Queue:
+        """A queue that lasts until its stream has gone and its work is done. A handle that is given is retained."""
+        if handle:
+            outs_of(self.commands.CL.RetainCommandQueue(handle), "retaining a queue")
+        owned = self.own(handle, "clReleaseCommandQueue") if handle else self.create_queue()
+        queue = Queue(self, owned, name or str(next(self._names)))
+        with self.lock:
+            if self._handle is None:
+                self.refuse()
+            self.queues[queue] = None
+        return queue
+
+    def queue_in_use(self) -> Queue | None:
+        """The queue of a call that this thread is in the middle of. It counts on its span, so new work goes there."""
+        span = self.span
+        return None if span is None or self.lock.may_wait() else span.queue
+
+    def end_span(self) -> None:
+        with self.lock:
+            if span := self.forget_span():
+                span.ending()
+
+    def forget_span(self) -> Span | None:
+        span, self.span = self.span, None
+        if span is not None:
+            span.queue.span = None
+        return span
+
+
+class Queue(Progress):
     """An in-order queue.
 
     Work is enqueued under the context's lock, in three steps: `begin`, `use` for each piece of memory, and `enqueue`.
     """
 
     records = False
+    runtime: Queues
 
-    def __init__(self, runtime: Runtime, owned: Owned, name: str) -> None:
-        self.runtime, self.lock, self.commands, self.name = runtime, runtime.lock, runtime.commands, name
-        self.stream: Callable[[], Any] = lambda: None  # It gives the user's object.
+    def __init__(self, runtime: Queues, owned: Owned, name: str) -> None:
+        super().__init__(runtime, owned, runtime.fault_reports)
+        self.name = name
         self.stream_gone: Callable[[], object] = lambda: self  # It gives None once no more work can come.
         self.span: Span | None = None  # set while this is the queue that the context used last
-        self.reached = 0  # the number of the last event that is known to be done
-        self.prints = False  # A kernel that can print has been enqueued since the last wait.
-        self.held: dict[int, list[tuple[object, int]]] = {}  # by the number of the event that frees it
-        self.spin_seconds = _SPIN_SECONDS.get(runtime.device.type, 0)
-        self._own: Owned | None = owned
-        self._twin: Owned | None = None  # Profiling slows every launch, so timed work has a queue of its own.
         self._timed = False
         self._pointer = owned.pointer  # of the one that work goes to
-        self._events = 0
-        self._held_bytes = 0
-        self._followed: dict[str, int] = {}  # by a queue's name, the last of its events that this one waits for
+        self._followed: Cache[Progress, int] = Cache(16)  # the last mark of another queue that this one waits for
         self._lent_to: list[Any] = []  # Once a span has used lent memory, the queues that follow each of its commands.
-        self._may_flush = not self.commands.serial  # A simulator's flush would run all the work.
-        self._flushes = self._may_flush and not quirks.starts_unasked(runtime.device)
+        self._flushes = not quirks.starts_unasked(runtime.device)
         self._needs_events = quirks.needs_events(runtime.device)
+        self._release_event = self.commands.release_function("clReleaseEvent")
         self.update_mode()
 
     @property
@@ -122,113 +200,91 @@ class Queue:
             batch.enqueue(self._pointer, times)
             self._after_enqueueing(self._flushes, any(batch.kernels))
 
-    def enqueue_with_event(self, command: Command, timing: Timing | None = None) -> Event:
+    def enqueue_with_event(self, command: Command, timing: Timing | None = None) -> Mark:
         """`timing` is where its time goes, if that is not a new record of the open profiles."""
         handle, started = ctypes.c_void_p(), time.perf_counter()
         recent_kernels.append(command.kernel)
         if code := command.function(self._pointer, *command.arguments, ctypes.byref(handle)):
             raise command.failure(code)
         try:
-            self._after_enqueueing(self._may_flush, bool(command.kernel))
+            self._after_enqueueing(True, bool(command.kernel))
         finally:
-            self._events += 1
-            event = Event(self, self.runtime.own_event(handle), self._events)
+            self._marks += 1
+            mark = Mark(self, self._own_event(handle), self._marks)
         if self._timed:
-            (timing or Timing(command.kernel or command.kind, command.kind, self)).add(event, command.nbytes, started)
-        return event
+            (timing or Timing(command.kernel or command.kind, command.kind, self)).add(mark, command.nbytes, started)
+        return mark
 
     def enqueue_last(self, command: Command, timing: Timing | None = None, deaf: bool = False) -> Callable[[], None]:
         """Enqueue, and give the wait for it, which the caller makes as soon as it has left the lock.
 
-        No `Event` is made for that, since one costs a fifth of a small call. A `deaf` wait is inside the driver.
+        No `Mark` is made for that, since one costs a fifth of a small call. A `deaf` wait is inside the driver.
         """
-        if not self._plain or not self._may_flush or self.prints or self.runtime.fault_reports:
+        if not self._plain or self.prints or self.fault_reports:
             return self.enqueue_with_event(command, timing)._wait
         handle = ctypes.c_void_p()
         recent_kernels.append(command.kernel)
         if code := command.function(self._pointer, *command.arguments, ctypes.byref(handle)):
             raise command.failure(code)
-        self._events += 1
-        return functools.partial(self._wait_and_release, handle, self._events, self.owned, deaf)
+        self._marks += 1
+        return functools.partial(self._wait_and_release, handle, self._marks, self.owned, deaf)
 
-    def mark(self) -> Event:
-        """An event for the work so far, the user's own on the lent handle included."""
+    def mark(self, kind: type[AnyMark] = Mark) -> AnyMark:  # type: ignore[assignment]
+        """A mark after the work so far, the user's own on the lent handle included."""
         with self.lock:
             if self._own is None:  # A queue is released only when its work is done.
-                return Event(self, None, self.reached)
+                return kind(self, None, self.reached)
             if self._timed:
                 self._join(self._pointer, self._own.pointer)
-            owned = self.runtime.own_event(self._marker(self._pointer))
-            self._events += 1
-            event = Event(self, owned, self._events)
-            self.runtime.events.add(event)
-            self._flush(self._pointer)
-            return event
+            owned = self._marker(self._pointer)
+            self._marks += 1
+            self.runtime.marks.add(mark := kind(self, owned, self._marks))
+            return mark
 
     def finish(self) -> None:
         self.mark()._wait()
 
-    def follow(self, event: Event) -> None:
-        """Let later work wait for an event of another queue. The caller holds the lock."""
-        other, owned = event._queue, event._owned
-        if owned and other is not self and event._number > max(other.reached, self._followed.get(other.name, 0)):
-            self._barrier(self._pointer, ctypes.c_void_p(owned.address))
+    def follow(self, mark: Mark) -> None:
+        """Let later work wait for a mark of another queue. The caller holds the lock."""
+        other, owned = mark._queue, mark._owned
+        if owned and other is not self and mark._number > max(other.reached, self._followed[other] or 0):
+            self._barrier(self._pointer, owned)
             if self._timed:  # The user's own commands on the lent handle are later work too.
-                self._barrier(self.owned.pointer, ctypes.c_void_p(owned.address))
-            if len(self._followed) > len(self.runtime.queues):
-                self._followed.clear()
-            self._followed[other.name] = event._number
+                self._barrier(self.owned.pointer, owned)
+            self._followed.pop(other, None)
+            self._followed.put(other, mark._number)
 
     def set_timed(self, timed: bool) -> None:
-        """Send later work to the twin, or back. The caller holds the lock."""
+        """Send later work to the queue that profiles, or back. The caller holds the lock."""
         target = self.owned
         if timed != self._timed:
             if timed:
-                target = self._twin = self._twin or self.runtime.create_queue(c.CL_QUEUE_PROFILING_ENABLE)
+                target = self._profiling = self._profiling or self.runtime.create_queue(c.CL_QUEUE_PROFILING_ENABLE)
             self._join(target.pointer, self._pointer)
             self._pointer, self._timed = target.pointer, timed
             self.update_mode()
 
-    def hold(self, thing: object, nbytes: int = 0) -> None:
-        """Keep something alive until the work enqueued so far is done. It takes no lock, so a Ctrl-C gets past it."""
-        nbytes = max(nbytes, _HELD_OBJECT_BYTES)
-        self.held.setdefault(self._events + 1, []).append((thing, nbytes))
-        self._held_bytes += nbytes
-        self.runtime.tend_soon()
-
     def make_room(self) -> None:
         """Wait, if a program that never does has let too much be held."""
-        if self._held_bytes > _HELD_BYTES and sum(map(len, self.held.copy().values())) > 2:
+        try:
+            is_full = len(self.held) > 2 and self._bytes_ever_held - self.held[0].bytes_before > _HELD_BYTES
+        except IndexError:  # Another thread has just let go of it all.
+            return
+        if is_full:
             self.finish()
-
-    def reach(self, number: int) -> None:
-        """Note that an event is done, and let go of what its work held."""
-        if number > self.reached:
-            self.reached = number
-        if self.held:
-            for key in [key for key in self.held.copy() if key <= number]:
-                self.held.pop(key, None)
-            self._held_bytes = sum(nbytes for things in self.held.copy().values() for _, nbytes in things)
-
-    def show_prints(self) -> None:
-        """A driver may print only at clFinish, and through C's buffered streams."""
-        with self.lock:
-            handles, self.prints = [owned for owned in (self._own, self._twin) if owned], False
-        for owned in handles:
-            outs_of(interruptibly(lambda: self.commands.CL.Finish(owned.handle)), "waiting for the device")  # noqa: B023
-        c_library().fflush(None)
 
     def release(self) -> None:
         """For when its work is done, and no more can come."""
-        self._own = self._twin = None
-        self.reach(self._events + 1)
+        self._own = self._profiling = None
+        self._followed.clear()
+        self.reach(self._marks + 1)
 
     def _wait_and_release(self, event: ctypes.c_void_p, number: int, queue: Owned, deaf: bool) -> None:
         try:
             if deaf:
                 code = self.commands.wait(1, ctypes.byref(event))
             else:
-                code = self.commands.flush(queue.pointer) or wait_for(self, event)
+                code = self.commands.flush(queue.pointer) or self.commands.wait_for(event)
         finally:
             self.commands.release_event(event)
         if code:
@@ -248,27 +304,28 @@ class Queue:
             self.update_mode()
         for handle in self._lent_to:
             self._join(handle, self._pointer)
-        if flush and (code := self.commands.flush(self._pointer)):
-            raise failure(code, "starting the device's work")
+        if flush:
+            self._flush(self._pointer)
 
     def _join(self, waiting: Any, other: Any) -> None:
         """Let the later work on one `cl_command_queue` wait for the work so far on another."""
-        marker = self._marker(other)
-        kept = self.runtime.own_event(marker)
-        self._flush(other)
-        self._barrier(waiting, marker)
-        del kept
+        self._barrier(waiting, self._marker(other))
 
-    def _marker(self, queue: Any) -> ctypes.c_void_p:
+    def _marker(self, queue: Any) -> Owned:
         handle = ctypes.c_void_p()
         if code := self.commands.marker(queue, 0, None, ctypes.byref(handle)):
             raise failure(code, "waiting for the device")
-        return handle
+        owned = self._own_event(handle)
+        self._flush(queue)
+        return owned
 
-    def _barrier(self, queue: Any, event: ctypes.c_void_p) -> None:
-        if code := self.commands.barrier(queue, 1, ctypes.byref(event), None):
+    def _barrier(self, queue: Any, event: Owned) -> None:
+        if code := self.commands.barrier(queue, 1, ctypes.byref(ctypes.c_void_p(event.address)), None):
             raise failure(code, "ordering two streams")
 
+    def _own_event(self, handle: ctypes.c_void_p) -> Owned:
+        return self.runtime.own(handle.value, self._release_event, after_work=False)
+
     def _flush(self, queue: Any) -> None:
-        if self._may_flush and (code := self.commands.flush(queue)):
+        if code := self.commands.flush(queue):
             raise failure(code, "starting the device's work")

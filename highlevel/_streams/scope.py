@@ -7,7 +7,6 @@ import sys
 import threading
 from typing import TYPE_CHECKING, Any
 
-from .._driver.interrupts import is_held
 from .._errors import Error
 
 if TYPE_CHECKING:
@@ -105,8 +104,8 @@ def running_queue(runtime: Runtime) -> Queue:
     span = runtime.span
     if not diversions and (span is None or span.queue is runtime.default):
         return runtime.default
-    if span is not None and is_held(runtime.lock):
-        return span.queue  # An interrupted call counts on the span that it found.
+    if queue := runtime.queue_in_use():
+        return queue
     if diversions and (scope := innermost()) and scope.queue.runtime is runtime:
         return scope.queue
     return runtime.default

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rawcl import CL, CLEvent, c
 
 from .._driver import quirks
 from .._driver.commands import outs_of
 from .._driver.ownership import Owned
-
-if TYPE_CHECKING:
-    from .event import Event
-    from .queue import Queue
+from .marks import Mark, Progress
 
 _MOMENTS = (c.CL_PROFILING_COMMAND_QUEUED, c.CL_PROFILING_COMMAND_START, c.CL_PROFILING_COMMAND_END)
 
@@ -26,14 +22,16 @@ class Timing:
     `start` and `end` are seconds by the device's clock, which `lead` turns into the host's. A build's are the host's.
     """
 
-    def __init__(self, name: str, kind: str, queue: Queue | None = None, on_behalf_of: Queue | None = None) -> None:
+    def __init__(
+        self, name: str, kind: str, queue: Progress | None = None, on_behalf_of: Progress | None = None
+    ) -> None:
         self.name, self.kind, self.queue = name, kind, queue
         self.stream = (on_behalf_of or queue).stream() if queue and collectors else None
         self.nbytes = 0
         self.start, self.end, self.lead = float("inf"), float("-inf"), float("-inf")
-        self._commands: list[tuple[Event, Owned | None, float]] = []
+        self._commands: list[tuple[Mark, Owned | None, float]] = []
 
-    def add(self, event: Event, nbytes: int, enqueued: float) -> None:
+    def add(self, event: Mark, nbytes: int, enqueued: float) -> None:
         is_first = not self._commands and self.end < self.start
         self._commands.append((event, event._owned, enqueued))
         self.nbytes += nbytes

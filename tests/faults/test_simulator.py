@@ -8,10 +8,8 @@ import pytest
 
 import highlevel as hl
 from highlevel._build.cache import BuildCache
-from highlevel._driver.commands import serial_lock
-from highlevel._driver.interrupts import is_held
 from highlevel._memory.blocks import Allocator
-from highlevel._streams.event import Event
+from highlevel._streams.marks import Mark
 from highlevel._streams.queue import Queue
 from tests.high.kernels import simulated
 
@@ -24,14 +22,14 @@ def only_on_a_simulator():
 
 def at_each_call(monkeypatch, owner, name, observe):
     seen, method = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *arguments: (seen.append(observe()), method(*arguments))[1])
+    monkeypatch.setattr(owner, name, lambda *given, **named: (seen.append(observe()), method(*given, **named))[1])
     return seen
 
 
 def test_a_pool_does_not_call_the_driver_under_its_own_lock(context, monkeypatch):
     """A launch takes the simulator's lock and then the pool's, so the other order would deadlock two threads."""
     pool = context._runtime.part(Allocator).pool
-    held = at_each_call(monkeypatch, Event, "_poll", lambda: is_held(pool._lock))
+    held = at_each_call(monkeypatch, Mark, "_poll", lambda: pool._lock._is_owned())
     memory = hl.Memory.load([1, 2]).copy_to_device()
     with hl.Stream():
         memory.copy()  # Its block comes back with work pending.
@@ -41,16 +39,16 @@ def test_a_pool_does_not_call_the_driver_under_its_own_lock(context, monkeypatch
 
 
 def test_a_launch_does_not_wait_for_a_build_that_waits_for_its_lock(context):
-    cache, started = context._runtime.part(BuildCache), threading.Event()
+    cache, started, lock = context._runtime.part(BuildCache), threading.Event(), context._runtime.lock
 
     def build():
         started.set()
-        if not serial_lock.acquire(timeout=5):
+        if not lock.acquire(timeout=5):
             return "deadlock"
-        serial_lock.release()
+        lock.release()
         return "built"
 
-    with ThreadPoolExecutor() as pool, serial_lock:
+    with ThreadPoolExecutor() as pool, lock:
         pool.submit(cache.get, "key", build)
         started.wait()
         assert cache.get("key", build) == "built"
@@ -58,7 +56,7 @@ def test_a_launch_does_not_wait_for_a_build_that_waits_for_its_lock(context):
 
 def test_a_launch_does_not_wait_for_an_outline(context, monkeypatch):
     """Before Python 3.12, a cached property has one lock for all objects."""
-    held = at_each_call(monkeypatch, BuildCache, "get", lambda: is_held(serial_lock))
+    held = at_each_call(monkeypatch, BuildCache, "get", lambda: context._runtime.lock._is_owned())
     source = """__kernel void k(__global int *a) {
     #if __OPENCL_VERSION__ >= 120
         a[get_global_id(0) + 2 * get_global_id(1)] += 1;

@@ -9,7 +9,7 @@ import pytest
 
 import highlevel as hl
 from highlevel._driver import quirks
-from highlevel._streams.event import Event
+from highlevel._streams.marks import Mark
 from tests.high.kernels import same
 from tests.streams.common import eventually, stalled
 
@@ -80,7 +80,7 @@ def test_a_buffer_that_outlasts_an_interrupted_call_still_counts(monkeypatch):
         watch(context, data, made)
         with stalled(context.stream) as go:
             with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-                patch.setattr(Event, "_wait", interrupt)
+                patch.setattr(Mark, "_wait", interrupt)
                 function(data[:SIZE], data[:SIZE], hl.out(SIZE))
             before = len(made)
             opener = threading.Thread(target=lambda: eventually(lambda: len(made) > before) and go())
