@@ -6,9 +6,9 @@ from . import opencllink
 from ._build.reflection import AccessQualifier, AddressQualifier, TypeQualifier
 from ._build.signature import ArgType, KernelArg
 from ._calls import pickling  # noqa: F401  # It tells pickle how to send a function.
+from ._calls.bound import Launch
 from ._calls.function import Function
 from ._calls.graph import Graph, record
-from ._calls.launch import Launch
 from ._calls.markers import local, out
 from ._calls.outputs import Outputs
 from ._calls.portable import kernel

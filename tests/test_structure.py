@@ -29,6 +29,7 @@ ORDER = [
 ORDER += [
     "_data",
     "_build",
+    "_launch",
     "_calls",
     "array",
     "examples",

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._errors import ArgumentError
-from .geometry import Options, check_block, sizes
-from .kernel import Kernel
-from .slots import NOTHING
+from .._launch.geometry import Options, check_block, sizes
+from .._launch.kernel import NOTHING
+from .kernel import UserKernel
 
 
-def arrange(kernel: Kernel, values: Sequence[Any], named: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+def arrange(kernel: UserKernel, values: Sequence[Any], named: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """The arguments in order, and the launch options by name."""
     arranged, options = list(values), {}
     if len(arranged) == kernel.arity + 1:
@@ -34,7 +34,7 @@ def arrange(kernel: Kernel, values: Sequence[Any], named: Mapping[str, Any]) -> 
     return arranged, options
 
 
-def place_of(kernel: Kernel, name: str) -> int | None:
+def place_of(kernel: UserKernel, name: str) -> int | None:
     """The index of the parameter that a keyword names, or None for a launch option."""
     index = kernel.indices.get(name)
     if index is None and name not in Options._fields:
@@ -42,7 +42,7 @@ def place_of(kernel: Kernel, name: str) -> int | None:
     return index
 
 
-def changed(kernel: Kernel, options: Options, given: Mapping[str, Any]) -> Options:
+def changed(kernel: UserKernel, options: Options, given: Mapping[str, Any]) -> Options:
     """The options with some replaced, and checked for a kernel."""
     try:
         options = replaced(options, given)
@@ -63,5 +63,5 @@ def replaced(options: Options, given: Mapping[str, Any]) -> Options:
     return options
 
 
-def _takes(kernel: Kernel) -> str:
+def _takes(kernel: UserKernel) -> str:
     return f"{kernel.name} takes {kernel.arity} arguments ({', '.join(kernel.indices)})"

@@ -10,15 +10,15 @@ import numpy as np
 from .._data.memory import Memory
 from .._data.strided import Strided, outline
 from .._errors import ArgumentError
+from .._launch.slots import BufferSlot, ParameterSlot
 from .._memory.allocation import READ
 from .._values.elements import HostArray
-from .kernel import Kernel
-from .slots import BufferSlot, Slot
+from .kernel import UserKernel
 
 Copies = list[tuple[Strided, Strided]]  # each array that the kernel may write, with the copy that it is given
 
 
-def as_memory(kernel: Kernel, values: Sequence[Any]) -> tuple[Sequence[Any], Copies]:
+def as_memory(kernel: UserKernel, values: Sequence[Any]) -> tuple[Sequence[Any], Copies]:
     """The values with `Memory` in place of each array that is given for a pointer."""
     for parameter in kernel.arrays:
         if isinstance(values[parameter.index], Strided):
@@ -59,7 +59,9 @@ def _place(array: Strided) -> tuple[Any, ...]:
     return array._allocation, array._offset, array._shape, array._strides, array._dtype
 
 
-def _check_copyable(kernel: Kernel, slot: Slot, array: Strided, pointers: Sequence[tuple[Slot, Any]]) -> None:
+def _check_copyable(
+    kernel: UserKernel, slot: ParameterSlot, array: Strided, pointers: Sequence[tuple[ParameterSlot, Any]]
+) -> None:
     if array._is_broadcast:
         if slot.parameter.index in kernel.returned:
             reason = "it is an output, and a broadcast view cannot be written: pass a copy(), or make the pointer const"

@@ -10,11 +10,11 @@ from rawcl import c
 from .._build.signature import KernelArg
 from .._contexts.context import Context, DeviceLike
 from .._errors import ArgumentError
+from .._launch.prepared import PreparedLaunch
 from .._values.hints import SizesLike
 from . import hostcall, starmap
 from .arguments import arrange, changed
-from .kernel import Plan
-from .launch import Launch
+from .bound import Launch
 from .loading import LoadedKernel, Recipe
 from .outputs import Outputs
 
@@ -30,11 +30,11 @@ class Function:
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __call__: Callable[..., Outputs]
 
-    def __init__(self, loaded: LoadedKernel, plan: Plan, context: Context, program: object = None) -> None:
-        self._loaded, self._kernel, self._plan = loaded, loaded.kernel, plan
+    def __init__(self, loaded: LoadedKernel, launch: PreparedLaunch, context: Context, program: object = None) -> None:
+        self._loaded, self._kernel, self._launch = loaded, loaded.kernel, launch
         self._context, self._program = context, program  # Both are kept alive.
         self.__name__, self.__doc__, self.__signature__ = loaded.kernel.name, loaded.doc, loaded.signature
-        self.__call__ = loaded.caller(plan)
+        self.__call__ = loaded.caller(launch)
 
     def using(
         self,
@@ -51,14 +51,14 @@ class Function:
         function = self._for(values, named)
         kernel = function._kernel
         arranged, options = arrange(kernel, values, named)
-        return Launch(kernel, arranged, changed(kernel, function._plan.options, options), function)
+        return Launch(kernel, arranged, changed(kernel, function._launch.options, options), function)
 
     def submit(self, /, *values: Any, **named: Any) -> Future[Outputs]:
         """A call that returns as soon as its host data has been taken. The outputs are the future's result."""
         function = self._for(values, named)
         arranged, options = arrange(function._kernel, values, named)
-        plan = function._loaded.plan(function._plan.options, options) if options else function._plan
-        return hostcall.submit(function._kernel, plan, arranged, function)
+        launch = function._loaded.launch(function._launch.options, options) if options else function._launch
+        return hostcall.submit(function._kernel, launch, arranged, function)
 
     def starmap(
         self, argument_tuples: Iterable[Sequence[Any]], devices: DeviceLike | Iterable[DeviceLike] = None
@@ -69,14 +69,14 @@ class Function:
         """
         recipe = self._recipe()
 
-        def load(context: Context) -> Function:
+        def load(context: Context) -> Callable[..., Future[Outputs]]:
             loaded = recipe.load(context._runtime)
-            return Function(loaded, loaded.plan(recipe.options, {}), context)
+            return Function(loaded, loaded.launch(recipe.options, {}), context).submit
 
         if recipe.options.inplace:
             raise ArgumentError(f"{self.__name__}: starmap returns its outputs, so it cannot take inplace=True")
         if devices is None:
-            return starmap.on_one_device(self, argument_tuples)
+            return starmap.on_one_device(self._start, argument_tuples)
         return starmap.on_devices(load, argument_tuples, devices)
 
     @property
@@ -97,7 +97,7 @@ class Function:
     @property
     def information(self) -> dict[str, Any]:
         """The source, the build and the kernel's limits, under OpenCLLink's names."""
-        kernel, source, options = self._kernel, self._loaded.source, self._plan.options
+        kernel, source, options = self._kernel, self._loaded.source, self._launch.options
         device, types = kernel.device, self._loaded.types
         return {
             "ID": id(self._loaded),
@@ -116,7 +116,7 @@ class Function:
             "BlockDimensions": options.block or kernel.limits.required,
             "Platform": device.platform,
             "Device": device,
-            "MaximumWorkGroupSize": kernel.limits.total,
+            "MaximumWorkGroupSize": kernel.promised_block,
             "PreferredWorkGroupSizeMultiple": kernel.ask(c.CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE),
             "RequiredWorkGroupSize": kernel.limits.required,
             "LocalMemorySize": kernel.own_local_bytes,
@@ -127,12 +127,18 @@ class Function:
         """The function that takes these arguments."""
         return self
 
+    def _start(self, item: Sequence[Any]) -> Future[Outputs] | Outputs:
+        """One item of `starmap`. A processor has nothing to overlap, and a call that waits saves it some copies."""
+        chosen = self._for(item, {})
+        runtime = chosen._kernel.runtime
+        return chosen(*item) if runtime.device.type == "CPU" and not runtime.is_discrete else chosen.submit(*item)
+
     def _using(self, given: dict[str, Any]) -> Function:
-        return Function(self._loaded, self._loaded.plan(self._plan.options, given), self._context, self._program)
+        return Function(self._loaded, self._loaded.launch(self._launch.options, given), self._context, self._program)
 
     def _recipe(self) -> Recipe:
         loaded = self._loaded
-        return Recipe(loaded.source, self.name, loaded.types, loaded.outputs, self._plan.options)
+        return Recipe(loaded.source, self.name, loaded.types, loaded.outputs, self._launch.options)
 
     def __copy__(self) -> Function:
         return self  # It never changes, and a copy must stay in its context.

@@ -12,6 +12,7 @@ import numpy as np
 from .._data.image import Image
 from .._data.memory import Memory
 from .._errors import ArgumentError, NoRoomError, show
+from .._launch.prepared import PreparedLaunch
 from .._memory.host import host_address
 from .._memory.transfer import Transfer
 from .._streams.queue import Queue
@@ -20,8 +21,7 @@ from .._values.elements import WIDEST
 from . import repeat
 from .arrays import as_memory, share_memory, write_back
 from .hostdata import HostBuffer, HostImage, Read
-from .kernel import Kernel, Plan
-from .launching import launch
+from .kernel import UserKernel
 from .markers import Out
 from .outputs import Outputs
 
@@ -31,26 +31,26 @@ if TYPE_CHECKING:
 _SNAPSHOT_BYTES = 1 << 16  # Inputs this small are copied where that saves the call from waiting.
 
 
-def call(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
+def call(kernel: UserKernel, launch: PreparedLaunch, values: Sequence[Any]) -> Outputs:
     try:
         prepared: repeat.Repeat = kernel.repeats.pop()
     except IndexError:
-        return _call_afresh(kernel, plan, values)
-    if kernel.vector_outputs and not plan.options.threads:
+        return _call_afresh(kernel, launch, values)
+    if kernel.vector_outputs and not launch.options.threads:
         _check_vector_outputs(kernel, values, [])
-    outputs = prepared.run(kernel, plan, values)
+    outputs = prepared.run(kernel, launch, values)
     if not kernel.repeats and kernel.owned:
         kernel.repeats.append(prepared)
-    return _call_afresh(kernel, plan, values) if outputs is None else outputs
+    return _call_afresh(kernel, launch, values) if outputs is None else outputs
 
 
-def _call_afresh(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
+def _call_afresh(kernel: UserKernel, launch: PreparedLaunch, values: Sequence[Any]) -> Outputs:
     kernel.require()
-    queue, inplace, given = current_queue(kernel.runtime), plan.options.inplace, values
+    queue, inplace, given = current_queue(kernel.runtime), launch.options.inplace, values
     values, copies = as_memory(kernel, given)
     if not isinstance(queue, Queue):
         _refuse_host_data(kernel, values)
-        launch(kernel, plan, queue, kernel.convert(values))
+        launch.run(kernel.convert(values), queue)
         write_back(copies)
         return kernel.outputs(kernel.pick(given))
     work = _Call(kernel, values, given, inplace)
@@ -59,15 +59,15 @@ def _call_afresh(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
         work.arguments and (not kernel.returned or kernel.prints or work.size() > _SNAPSHOT_BYTES)
     )
     if not waits:
-        work.start(plan, queue, waits=False, with_event=False)
+        work.start(launch, queue, waits=False, with_event=False)
         if work.arguments:
             queue.hold(work.arguments)
             queue.make_room()
         write_back(copies)
         return kernel.outputs(kernel.pick(given))
-    if work.returned and kernel.is_plain and not inplace:
+    if work.returned and not (inplace or kernel.is_checked or kernel.is_sanitized or kernel.prints):
         repeat.keep_if_repeated(kernel, work.arguments)
-    reads = work.start(plan, queue, waits=True, with_event=True)
+    reads = work.start(launch, queue, waits=True, with_event=True)
     try:
         write_back(copies)
         reads[-1][0]._wait()
@@ -80,16 +80,16 @@ def _call_afresh(kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs:
     return work.collect()
 
 
-def submit(kernel: Kernel, plan: Plan, values: Sequence[Any], keep: object) -> Future[Outputs]:
+def submit(kernel: UserKernel, launch: PreparedLaunch, values: Sequence[Any], keep: object) -> Future[Outputs]:
     from .._streams.future import read_later  # Importing concurrent.futures would delay every program's start.
 
     kernel.require()
-    if plan.options.inplace:
+    if launch.options.inplace:
         raise ArgumentError(f"{kernel.name}: inplace=True needs a call that waits, or your arrays would change later")
     queue = host_queue(kernel.runtime, "submit()")
     memories, copies = as_memory(kernel, values)
     work = _Call(kernel, memories, values, inplace=False)
-    reads = work.start(plan, queue, waits=False, with_event=True)
+    reads = work.start(launch, queue, waits=False, with_event=True)
     try:
         write_back(copies)
         return read_later(reads, work.collect, keep)
@@ -103,7 +103,7 @@ class _Call:
 
     __slots__ = ("_buffers", "_given", "_inplace", "_kernel", "_transfer", "_values", "arguments", "returned")
 
-    def __init__(self, kernel: Kernel, values: Sequence[Any], given: Sequence[Any], inplace: bool) -> None:
+    def __init__(self, kernel: UserKernel, values: Sequence[Any], given: Sequence[Any], inplace: bool) -> None:
         self._kernel, self._inplace, self._given, self._values = kernel, inplace, given, kernel.convert(values)
         self._transfer = kernel.runtime.part(Transfer)
         self.arguments: list[Any] = []  # those that are host data
@@ -120,7 +120,7 @@ class _Call:
                 elif type(value) is Image:
                     continue
                 else:
-                    used = kernel.target.accesses(parameter.index)
+                    used = kernel.image_functions[parameter.index]
                     argument = HostImage(parameter, value, kernel.runtime, inplace, used)
             except ArgumentError as error:
                 raise parameter.blame(kernel.name, error) from None
@@ -133,11 +133,11 @@ class _Call:
     def size(self) -> int:
         return sum(argument.layout.nbytes for argument in self._buffers)
 
-    def start(self, plan: Plan, queue: Queue, waits: bool, with_event: bool) -> list[Read]:
+    def start(self, launch: PreparedLaunch, queue: Queue, waits: bool, with_event: bool) -> list[Read]:
         """Stage, launch, and start the downloads. Only a call that `waits` may use the caller's arrays in place."""
         values, downloads = self._values, []
         try:
-            if self._kernel.vector_outputs and not plan.options.threads:
+            if self._kernel.vector_outputs and not launch.options.threads:
                 _check_vector_outputs(self._kernel, self._given, self.arguments)
             self._stage(queue, waits)
             for argument in self.arguments:
@@ -145,8 +145,8 @@ class _Call:
                 download = type(argument) is HostBuffer and argument.returned and staged.download
                 if download and download not in downloads:
                     downloads.append(download)
-            event = launch(self._kernel, plan, queue, values, downloads, with_event=with_event)
-            reads: list[Read] = [(event, None)] if event else []
+            event = launch.run(values, queue, (), downloads, queue.enqueue_with_event if with_event else None)
+            reads: list[Read] = [(event or queue.mark(), None)] if with_event else []
             for argument in self.returned:
                 if read := argument.start_read(queue):
                     reads.append(read)
@@ -160,9 +160,7 @@ class _Call:
             queue.hold(self.arguments, self.size())
             raise
 
-    def collect(
-        self,
-    ) -> Outputs:
+    def collect(self) -> Outputs:
         """The outputs, once the device has finished."""
         kernel, results = self._kernel, list(self._given)
         self._unwrap()
@@ -196,8 +194,8 @@ class _Call:
         # What is written in place goes first, so that an input that overlaps it is the one to be copied.
         for buffer in sorted(self._buffers, key=lambda one: one.target is None) if self._inplace else self._buffers:
             try:
-                if targets and (twin := _twin(buffer, targets)):
-                    buffer.staged = twin.staged
+                if targets and (other := _written_with(buffer, targets)):
+                    buffer.staged = other.staged
                     continue
                 if buffer.target is not None:
                     targets.append(buffer)
@@ -227,7 +225,7 @@ class _Call:
         return buffer.staged is not None
 
 
-def _check_vector_outputs(kernel: Kernel, values: Sequence[Any], arguments: list[Any]) -> None:
+def _check_vector_outputs(kernel: UserKernel, values: Sequence[Any], arguments: list[Any]) -> None:
     """Complex data counts whole elements and `out` counts components, so the default threads would overrun it."""
     layouts = {one.parameter.index: one.layout for one in arguments if type(one) is HostBuffer}
     for output, other in itertools.product(kernel.vector_outputs, kernel.arrays):
@@ -244,7 +242,7 @@ def _check_vector_outputs(kernel: Kernel, values: Sequence[Any], arguments: list
             raise output.blame(kernel.name, ArgumentError(reason))
 
 
-def _refuse_host_data(kernel: Kernel, values: Sequence[Any]) -> None:
+def _refuse_host_data(kernel: UserKernel, values: Sequence[Any]) -> None:
     for parameter in kernel.arrays:
         value = values[parameter.index]
         if value is not None and type(value) not in (Memory, Image):
@@ -254,7 +252,7 @@ def _refuse_host_data(kernel: Kernel, values: Sequence[Any]) -> None:
             raise parameter.blame(kernel.name, ArgumentError(f"it takes Memory, not {value!r}"))
 
 
-def _twin(argument: HostBuffer, targets: list[HostBuffer]) -> HostBuffer | None:
+def _written_with(argument: HostBuffer, targets: list[HostBuffer]) -> HostBuffer | None:
     """The argument that is written in place into the very array that this one was given."""
     for other in targets:
         if _same(other, argument) and (argument.target is not None or not argument.parameter.writable):

@@ -13,6 +13,7 @@ from .._data.image import Image
 from .._data.pixels import KINDS
 from .._data.resident import Resident, blamed, defaults_of, natural_dtype, snapshot
 from .._errors import ArgumentError, show
+from .._launch.slots import check_rank
 from .._memory.blocks import check_size
 from .._memory.host import new_array
 from .._streams.marks import Mark
@@ -25,7 +26,6 @@ from .._values.layout import Layout, stored_extent
 from .._values.pillow import Picture, is_picture
 from .._values.reading import as_array, is_view_of
 from .markers import Out
-from .slots import check_rank
 
 Read = tuple[Mark, Callable[[], object] | None]  # as `Allocation.start_read` gives it
 

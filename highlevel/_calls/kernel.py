@@ -1,8 +1,7 @@
-"""A `cl_kernel` with its arguments as they were last sent, and the launches that are prepared for it."""
+"""A user's kernel: its slots, its outputs, and the sizes of its launches."""
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import math
 import operator
@@ -12,81 +11,69 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rawcl import CL, c
+from rawcl import CLResultCode, c
 
 from .._build import state
 from .._build.build import Build
 from .._build.reflection import AddressQualifier
 from .._build.signature import Parameter
 from .._driver import quirks, sanitizer
-from .._driver.commands import outs_of
+from .._driver.commands import failure
 from .._driver.ownership import Owned
-from .._errors import ArgumentError
+from .._errors import ArgumentError, DeviceError
+from .._launch.geometry import Geometry, Limits, Options, block_within, geometry_of
+from .._launch.kernel import Kernel
+from .._launch.slots import BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
 from .._source.image_accesses import accesses
 from .._source.outline import Usage, may_use_rows
 from .._source.private import may_have_arrays, private_bytes
-from .._streams.command import NO_COMMAND, Command
-from .._streams.queue import Queue
 from .._values.declarations import Direction
-from .geometry import Limits, Options, Range, block_within, launch_range
 from .outputs import outputs_class
-from .slots import SLOTS, Target
-from .unrolled import specialize
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _PRIVATE_BYTES = 4 << 20  # of one work-group: half of an ordinary stack
 
 
-class Kernel:
-    """Its arguments are set and used under `lock`. `is_free` tells a call that interrupts another to keep off them."""
+class UserKernel(Kernel):
+    slots: Sequence[ParameterSlot]
 
-    def __init__(self, build: Build, name: str, parameters: Sequence[Parameter], like: Kernel | None = None) -> None:
-        self.build, self.name, self.parameters = build, name, tuple(parameters)
-        self.runtime, self.lock, self.device = build.runtime, build.runtime.lock, build.device
+    def __init__(self, build: Build, name: str, parameters: Sequence[Parameter]) -> None:
+        self.build, self.parameters, self.device = build, tuple(parameters), build.device
         self.arity = len(parameters)
         self.indices = {parameter.name: parameter.index for parameter in parameters}
-        self.is_free = True
-        self.is_sanitized = self.runtime.commands.sanitizes
-        self.is_checked: bool = like.is_checked if like else os.environ.get("HIGHLEVEL_CHECK", "") not in ("", "0")
-        self.is_checked &= not self.is_sanitized  # Its zones would hide the ends of the buffers from the simulator.
-        self.prints: bool = like.prints if like else build.can_print(name)
-        self.is_plain = not (self.is_checked or self.is_sanitized or self.prints)  # A launch is just one command.
-        self._warned: set[str] = like._warned if like else set()  # what has been pointed out
-        owned = build.create_kernel(name)
-        self.owned: Owned | None = owned
+        self.is_sanitized = build.runtime.commands.sanitizes
+        # Guard zones would hide the ends of the buffers from the simulator.
+        self.is_checked = os.environ.get("HIGHLEVEL_CHECK", "") not in ("", "0") and not self.is_sanitized
+        self.prints = build.can_print(name)
+        self._warned: set[str] = set()  # what has been pointed out
         has_const = any(parameter.form == "buffer" and not parameter.writable for parameter in parameters)
         # Ordering an input as a write costs little, so that is not worth another build.
-        may_write_const = has_const and (not build.quick_outline or build.casts.drops_const)
-        self.target = Target(name, owned, self.runtime, may_write_const, functools.partial(_accesses, build, name))
-        self.slots = tuple(SLOTS[parameter.form](parameter, self.target) for parameter in parameters)
+        self.may_write_const = has_const and (not build.quick_outline or build.casts.drops_const)
+        self.image_functions = {
+            one.index: accesses(build.outline, name, one.index) for one in parameters if one.form == "image"
+        }
+        super().__init__(build.runtime, name)
         self.arrays = [parameter for parameter in parameters if parameter.form in ("buffer", "image")]
         self.vector_outputs = [one for one in self.arrays if one.writable and one.element and one.element.width > 1]
         self.numbers = [slot for slot in self.slots if slot.parameter.form in ("value", "local")]
         self.last_forms: object = None  # of the arrays of its last call
         self.repeats: list[Any] = []  # at most one `Repeat`, in a list so that a thread can take it in one step
         self.returned = [parameter.index for parameter in parameters if parameter.direction is not Direction.Input]
-        self.send, self.make_call = specialize(self.slots, self.returned)
         self.outputs = outputs_class(tuple(parameters[index].name for index in self.returned))
         first = self.returned[0] if self.returned else 0
         # With one index, itemgetter would return the item and not a tuple.
         picked = self.returned if len(self.returned) > 1 else [slice(first, first + len(self.returned))]
         self.pick: Callable[[Sequence[Any]], Sequence[Any]] = operator.itemgetter(*picked)
-        self.limits: Limits = like.limits if like else self._limits()
-        self.own_local_bytes: int = like.own_local_bytes if like else self.ask(c.CL_KERNEL_LOCAL_MEM_SIZE)
+        self.promised_block: int = self.ask(c.CL_KERNEL_WORK_GROUP_SIZE)
+        most = self.device.max_work_group_size if quirks.understates_blocks(self.device) else self.promised_block
+        required = tuple(self.ask(c.CL_KERNEL_COMPILE_WORK_GROUP_SIZE))
+        self.limits = Limits(most, self.device.max_work_item_sizes, required if any(required) else None)
+        self.own_local_bytes: int = self.ask(c.CL_KERNEL_LOCAL_MEM_SIZE)
         self.runtime.commands.before_launches(lambda: build.outline)
-        self.runtime.resources.add(self)
-
-    def twin(self) -> Kernel:
-        """The same kernel with arguments of its own."""
-        return Kernel(self.build, self.name, self.parameters, like=self)
 
     @functools.cached_property
     def usage(self) -> Usage:
         return self.build.outline.usage(self.name) if self.build.outline else Usage()
-
-    def ask(self, query: int) -> Any:
-        reply = CL.GetKernelWorkGroupInfo(self.require().handle, self.device.handle, query)
-        return outs_of(reply, f"describing {self.name}")
 
     def convert(self, values: Sequence[Any]) -> list[Any]:
         """The values with their numbers converted. That may run the user's code, so the lock is not held."""
@@ -96,8 +83,7 @@ class Kernel:
             converted[index] = slot.convert(values[index])
         return converted
 
-    def range(self, options: Options) -> Range:
-        """The sizes of a launch with the arguments that were last sent."""
+    def geometry(self, options: Options) -> Geometry:
         device = self.device
         local_bytes = self.own_local_bytes + sum(extent[0] for extent in self._extents("local"))
         try:
@@ -105,7 +91,7 @@ class Kernel:
                 raise ArgumentError(
                     f"it needs {local_bytes} bytes of local memory, and the device has {device.local_memory_size}"
                 )
-            found = launch_range(options, self.limits, self._extents("buffer", "image"), lambda: self.usage.dimensions)
+            found = geometry_of(options, self.limits, self._extents("buffer", "image"), lambda: self.usage.dimensions)
         except ArgumentError as error:
             raise ArgumentError(f"{self.name}: {error}") from None
         if not all(found.threads):
@@ -131,23 +117,18 @@ class Kernel:
             self._launch_check(quirks.specialization(found.threads, found.block, found.offset))
         return found
 
-    def command(self, sizes: Range) -> Command:
-        if not all(sizes.threads):
-            return NO_COMMAND
-        quirks.require_linker(self.device)
-        arrays = [
-            None if axes is None else ctypes.byref((ctypes.c_size_t * len(axes))(*axes))
-            for axes in (sizes.offset, sizes.threads, sizes.block)
-        ]
-        arguments = self.require().pointer, len(sizes.threads), *arrays
-        command = Command(self.runtime.commands.launch, arguments, "kernel", kernel=self.name)
-        command.advice = self._advice
-        return command
-
-    def require(self) -> Owned:
-        if self.owned is None or not self.runtime.is_open:
-            self.runtime.refuse(f"the context of {self.name}")
-        return self.owned
+    def explain(self, code: int, geometry: Geometry) -> Exception | None:
+        threads = math.prod(geometry.block or ())
+        if threads > self.promised_block and code in (CLResultCode.InvalidWorkGroupSize, CLResultCode.OutOfResources):
+            return ArgumentError(
+                f"{self.name}: the block {geometry.block} has {threads} threads, which {self.device.name} refuses for "
+                f"this kernel ({CLResultCode(code).name}). This kernel may have {self.promised_block}"
+            )
+        if any(parameter.reflected.address is AddressQualifier.Constant for parameter in self.parameters):
+            limit = self.device._ask(c.CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+            error = failure(code, f"launching {self.name}")
+            return DeviceError(f"{error}. A __constant argument may have {limit} bytes on this device", error.code)
+        return None
 
     def release(self) -> None:
         self.owned = None
@@ -170,46 +151,22 @@ class Kernel:
     def _launch_check(self) -> Callable[[object], None] | None:
         return state.launch_check(self.build, self.name)
 
-    def _limits(self) -> Limits:
-        required, axes = tuple(self.ask(c.CL_KERNEL_COMPILE_WORK_GROUP_SIZE)), self.device.max_work_item_sizes
-        return Limits(self.ask(c.CL_KERNEL_WORK_GROUP_SIZE), axes, required if any(required) else None)
+    def _create(self) -> Owned:
+        return self.build.create_kernel(self.name)
 
-    @functools.cached_property
-    def _advice(self) -> str:
-        if not any(parameter.reflected.address is AddressQualifier.Constant for parameter in self.parameters):
-            return ""
-        limit = self.device._ask(c.CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
-        return f". A __constant argument may have {limit} bytes on this device"
+    def _make_slots(self) -> list[ParameterSlot]:
+        return [self._slot_for(parameter) for parameter in self.parameters]
+
+    def _slot_for(self, parameter: Parameter) -> ParameterSlot:
+        if parameter.form == "buffer":
+            return BufferSlot(self.state, parameter, self.may_write_const)
+        if parameter.form == "image":
+            return ImageSlot(self.state, parameter, self.image_functions[parameter.index])
+        kind = {"value": ValueSlot, "local": LocalSlot, "sampler": SamplerSlot}.get(parameter.form, ParameterSlot)
+        return kind(self.state, parameter)
 
     def _extents(self, *forms: str) -> list[tuple[int, ...]]:
         return [slot.extent for slot in self.slots if slot.extent is not None and slot.parameter.form in forms]
-
-
-class Plan:
-    """The launch for one set of options. It holds while the extents of the kernel's arguments stay the same."""
-
-    __slots__ = ("command", "enqueue", "extents", "mode", "options")
-
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.extents: object = None
-        self.command = NO_COMMAND
-        self.mode: object = None  # that of the queue for which `enqueue` was made
-        self.enqueue: Callable[[], int | None] = int
-
-    def update(self, kernel: Kernel) -> Command:
-        if self.extents is not kernel.target.extents:
-            self.command, self.mode = kernel.command(kernel.range(self.options)), None
-            self.extents = kernel.target.extents
-        return self.command
-
-    def prepare(self, kernel: Kernel, queue: Queue) -> None:
-        self.enqueue = queue.enqueuer(self.update(kernel))
-        self.mode = queue.mode
-
-
-def _accesses(build: Build, kernel: str, index: int) -> frozenset[str]:
-    return accesses(build.outline, kernel, index)
 
 
 def _warn(message: str) -> None:

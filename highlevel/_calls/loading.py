@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 from .._build.build import Build
 from .._build.signature import parameters_of
 from .._build.state import build_for_load
+from .._cache import Cache
 from .._errors import ArgumentError, BuildError, show
+from .._launch.geometry import Options
+from .._launch.prepared import PreparedLaunch
 from .._source.source import Source
 from .._streams.runtime import Runtime
 from .._values.declarations import Direction
 from . import hostcall
 from .arguments import arrange, changed
-from .geometry import Options
-from .kernel import Kernel, Plan
+from .kernel import UserKernel
 from .outputs import Outputs
 
-_KEPT_PLANS = 64
+_KEPT_LAUNCHES = 64
 _INTEGERS = frozenset([int])
 
 
@@ -33,34 +35,38 @@ class LoadedKernel:
     """What the functions that differ only in their launch options share. It keeps neither program nor context alive."""
 
     def __init__(self, build: Build, source: Source, name: str, types: Any, outputs: Any) -> None:
-        self.kernel = kernel = Kernel(build, name, parameters_of(build, name, types, outputs))
+        self.kernel = kernel = UserKernel(build, name, parameters_of(build, name, types, outputs))
         self.source, self.types, self.outputs = source, copy.deepcopy(types), copy.copy(outputs)
-        self.plans: dict[Any, Plan] = {}
+        self._launches: Cache[Any, tuple[PreparedLaunch, Callable[..., Outputs]]] = Cache(_KEPT_LAUNCHES)
         self._free_options = set(Options._fields) - kernel.indices.keys()  # those that no parameter hides
 
-    def plan(self, options: Options, given: dict[str, Any]) -> Plan:
-        """The plan for these options with some changed. Equal ones get the same plan, with its prepared launch."""
-        for name, value in given.items():  # True is equal to 1, and must not get the plan that 1 has.
+    def launch(self, options: Options, given: dict[str, Any]) -> PreparedLaunch:
+        """The launch for these options with some changed. Equal ones get the same launch."""
+        return self._prepared(options, given)[0]
+
+    def caller(self, launch: PreparedLaunch) -> Callable[..., Outputs]:
+        return self._caller(launch, functools.partial(self._with_keywords, launch.options))
+
+    def _caller(self, launch: PreparedLaunch, with_keywords: Any = None) -> Callable[..., Outputs]:
+        kernel = self.kernel
+        in_general = functools.partial(hostcall.call, kernel, launch)
+        return launch.caller(in_general, with_keywords, kernel.outputs, kernel.returned)
+
+    def _prepared(self, options: Options, given: dict[str, Any]) -> tuple[PreparedLaunch, Callable[..., Outputs]]:
+        for name, value in given.items():  # True is equal to 1, and must not get the launch that 1 has.
             is_plain = type(value) is int or (type(value) is tuple and _INTEGERS.issuperset(map(type, value)))
             if not (is_plain or value is None or (type(value) is bool and name == "inplace")):
-                return self.plan(changed(self.kernel, options, given), {})
+                return self._prepared(changed(self.kernel, options, given), {})
         key = options, *given.items()
-        try:
-            return self.plans[key]
-        except KeyError:
-            pass
-        if len(self.plans) >= _KEPT_PLANS:
-            self.plans.clear()
-        plan = self.plans[key] = Plan(changed(self.kernel, options, given))
-        return plan
+        if found := self._launches[key]:
+            return found
+        launch = PreparedLaunch(self.kernel, changed(self.kernel, options, given))
+        return self._launches.put(key, (launch, self._caller(launch)))
 
-    def caller(self, plan: Plan) -> Callable[..., Outputs]:
-        return self.kernel.make_call(self.kernel, plan, self._with_keywords, hostcall.call)
-
-    def _with_keywords(self, plan: Plan, values: list[Any], named: dict[str, Any]) -> Outputs:
+    def _with_keywords(self, options: Options, values: list[Any], named: dict[str, Any]) -> Outputs:
         if len(values) != self.kernel.arity or not named.keys() <= self._free_options:
             values, named = arrange(self.kernel, values, named)
-        return self.caller(self.plan(plan.options, named) if named else plan)(*values)
+        return self._prepared(options, named)[1](*values)
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:

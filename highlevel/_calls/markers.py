@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from .._launch.slots import Local
 from .._values.counts import whole_number, whole_numbers
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import DType
@@ -18,14 +19,6 @@ class Out:
 
     def __repr__(self) -> str:
         return f"out({self.shape}{'' if self.dtype is None else f', {self.dtype}'})"
-
-
-@dataclass(frozen=True)
-class Local:
-    count: int
-
-    def __repr__(self) -> str:
-        return f"local({self.count})"
 
 
 def out(shape: SizesLike, dtype: TypeLike | None = None) -> Out:

@@ -13,12 +13,12 @@ from .._contexts.selection import choose_context
 from .._data.resident import Resident
 from .._data.strided import Strided
 from .._errors import ArgumentError, show
+from .._launch.geometry import Options
 from .._source.source import read_source
 from .._streams.runtime import Runtime
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
 from .arguments import replaced
 from .function import Function
-from .geometry import Options
 from .loading import LoadedKernel, Recipe
 from .outputs import Outputs
 
@@ -52,7 +52,7 @@ class Portable(Function):
         self.__call__ = functools.partial(_call, self._loads, recipe.options, {})
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("_loaded", "_kernel", "_plan", "_context", "__signature__"):
+        if name not in ("_loaded", "_kernel", "_launch", "_context", "__signature__"):
             raise AttributeError(f"'Function' object has no attribute {name!r}")
         return getattr(self._for((), {}), name)
 
@@ -82,7 +82,7 @@ class Portable(Function):
 
     def _in(self, context: Context) -> Function:
         loaded = self._loads.within(context._runtime)
-        return Function(loaded, loaded.plan(self._given.options, {}), context)
+        return Function(loaded, loaded.launch(self._given.options, {}), context)
 
     def _using(self, given: dict[str, Any]) -> Function:
         return Portable(self._given._replace(options=replaced(self._given.options, given)), self._loads)
@@ -136,7 +136,7 @@ def _call(
         loaded = loads.within(context._runtime)
         for runtime in calls.keys() - _still_open(calls).keys():
             calls.pop(runtime, None)
-        call = calls[context._runtime] = loaded.caller(loaded.plan(options, {}))
+        call = calls[context._runtime] = loaded.caller(loaded.launch(options, {}))
     return call(*values, **named)
 
 

@@ -16,10 +16,10 @@ from .._contexts.context import Context, DeviceLike
 from .._contexts.selection import choose_context
 from .._driver.commands import outs_of
 from .._errors import ArgumentError, BuildError
+from .._launch.geometry import Options
 from .._source.source import read_source
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
 from .function import Function
-from .geometry import Options
 from .loading import LoadedKernel, kernel_named
 
 
@@ -93,7 +93,7 @@ class Program:
             if name not in self._loaded:
                 self._loaded[name] = LoadedKernel(self._build, self._source, name, None, None)
             loaded = self._loaded[name]
-            function = self._functions[name] = Function(loaded, loaded.plan(Options(), {}), self._context, self)
+            function = self._functions[name] = Function(loaded, loaded.launch(Options(), {}), self._context, self)
         return function
 
     def __iter__(self) -> Iterator[str]:
@@ -107,7 +107,7 @@ class Program:
 
     def _function(self, name: Any, types: Any, outputs: Any) -> Function:
         loaded = LoadedKernel(self._build, self._source, kernel_named(self._build, self._source, name), types, outputs)
-        return Function(loaded, loaded.plan(Options(), {}), self._context, self)
+        return Function(loaded, loaded.launch(Options(), {}), self._context, self)
 
 
 class _Kernels(Mapping[str, Function]):

@@ -11,21 +11,24 @@ from typing import Any
 
 import numpy as np
 
+from .._data.image import Image
+from .._data.memory import Memory
+from .._data.strided import Strided
 from .._errors import ArgumentError
+from .._launch.prepared import PreparedLaunch
 from .._memory.transfer import Transfer
-from .._streams.command import NO_COMMAND
 from .._streams.scope import current_queue, diversions
 from .._values.conversion import assign
 from .._values.elements import HostArray
 from .hostdata import HostBuffer, HostImage
-from .kernel import Kernel, Plan
+from .kernel import UserKernel
 from .markers import Out
 from .outputs import Outputs
 
 _SMALL = 4096  # bytes in an array. Copying so few costs less than wrapping them, even on a CPU device.
 
 
-def keep_if_repeated(kernel: Kernel, arguments: Sequence[HostBuffer | HostImage]) -> None:
+def keep_if_repeated(kernel: UserKernel, arguments: Sequence[HostBuffer | HostImage]) -> None:
     """Take note of a call that goes the long way."""
     transfer, buffers = kernel.runtime.part(Transfer), []
     for buffer in arguments:
@@ -47,28 +50,40 @@ class _Argument:
 
     __slots__ = ("dtype", "index", "is_zeros", "kind", "sent", "shape", "staged", "view")
 
-    def __init__(self, kernel: Kernel, buffer: HostBuffer) -> None:
+    def __init__(self, kernel: UserKernel, buffer: HostBuffer) -> None:
         layout, parameter = buffer.layout, buffer.parameter
         self.index, self.kind, self.shape = parameter.index, type(buffer.given), layout.shape
         self.dtype, self.is_zeros = buffer.given.dtype, layout.source is None
         self.staged = kernel.runtime.part(Transfer).keep(layout.without_source())
         self.view: HostArray = layout.typed(self.staged.raw)
         # What the device has of an input that no kernel can change, so that the same bytes are not sent again.
-        unchanging = not parameter.writable and not kernel.target.may_write_const
+        unchanging = not parameter.writable and not kernel.may_write_const
         self.sent: bytes | None = b"" if unchanging else None
 
 
 class Repeat:
     """It serves one call at a time, which takes it from its kernel meanwhile."""
 
-    def __init__(self, kernel: Kernel, buffers: Sequence[HostBuffer]) -> None:
+    def __init__(self, kernel: UserKernel, buffers: Sequence[HostBuffer]) -> None:
         self._arguments = [_Argument(kernel, buffer) for buffer in buffers]
         self._returned = [one for one, buffer in zip(self._arguments, buffers, strict=True) if buffer.returned]
+        taken = {buffer.parameter.index for buffer in buffers}
+        self._others = [
+            (one.index, Image if one.form == "image" else Memory) for one in kernel.arrays if one.index not in taken
+        ]
         self._downloads = [one.staged.download for one in self._returned if one.staged.download]
 
-    def run(self, kernel: Kernel, plan: Plan, values: Sequence[Any]) -> Outputs | None:
+    def run(self, kernel: UserKernel, launch: PreparedLaunch, values: Sequence[Any]) -> Outputs | None:
         """None means that this is not the same call after all, and that nothing has run."""
-        arguments, results = self._arguments, list(values)
+        queue: Any = current_queue(kernel.runtime) if diversions else kernel.runtime.default
+        if queue.records or launch.options.inplace:
+            return None
+        arguments, staged, uploads = self._arguments, kernel.convert(values), []
+        for index, kind in self._others:
+            if isinstance(value := values[index], Strided):
+                staged[index] = value._in_place()
+            if value is not None and type(staged[index]) is not kind:
+                return None
         for argument in arguments:
             value, dtype = values[argument.index], argument.dtype
             if type(value) is not argument.kind or value.shape != argument.shape:
@@ -82,35 +97,18 @@ class Repeat:
                     assign(argument.view, value)
                 except ArgumentError:  # The long way says which parameter it was.
                     return None
-            results[argument.index] = argument.staged
-        queue: Any = current_queue(kernel.runtime) if diversions else kernel.runtime.default
+            staged[argument.index] = argument.staged
+        for argument in arguments if self._downloads else ():
+            data = argument.sent is not None and argument.view.tobytes()
+            if data != argument.sent:
+                uploads.append(argument.staged.upload)
+                argument.sent = data or None
         try:
-            with kernel.lock:
-                if queue.span is None or not kernel.is_free or plan.options.inplace:
-                    return None
-                try:
-                    kernel.is_free = False
-                    if not kernel.send(results, queue) or (command := plan.update(kernel)) is NO_COMMAND:
-                        return None
-                    if self._downloads:
-                        self._upload(queue)
-                        for download in self._downloads:
-                            queue.enqueue(command)
-                            command = download
-                    wait = queue.enqueue_last(command)
-                finally:
-                    kernel.is_free = True
-            wait()
-        except BaseException:  # The device may still be using the buffers.
+            (launch.run(staged, queue, uploads, self._downloads, queue.enqueue_last) or queue.finish)()
+        except BaseException:  # The device may still be using the buffers. The caller drops this object.
             queue.hold(arguments)
             raise
+        results = list(values)
         for argument in self._returned:
             results[argument.index] = argument.view.copy()
         return kernel.outputs(kernel.pick(results))
-
-    def _upload(self, queue: Any) -> None:
-        for argument in self._arguments:
-            data = argument.sent is not None and argument.view.tobytes()
-            if data != argument.sent:
-                queue.enqueue(argument.staged.upload)
-                argument.sent = data or None

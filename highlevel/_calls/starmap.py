@@ -18,24 +18,16 @@ from .outputs import Outputs
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from .function import Function
-
 _IN_FLIGHT = 3  # on one device: an upload, a kernel and a download
 _UNFINISHED = 2  # A device that has this many is not free.
 _AHEAD = 4  # For each of several devices, this many may wait for their turn behind a slow one.
 
 
-def on_one_device(function: Function, items: Iterable[Any]) -> Iterator[Outputs]:
-    def start(item: Any) -> Future[Outputs] | Outputs:
-        chosen = function._for(item, {})
-        runtime = chosen._kernel.runtime
-        # A processor has nothing to overlap, and a call that waits saves it a copy of each input.
-        return chosen(*item) if runtime.device.type == "CPU" and not runtime.is_discrete else chosen.submit(*item)
-
+def on_one_device(start: Callable[[Any], Future[Outputs] | Outputs], items: Iterable[Any]) -> Iterator[Outputs]:
     return _in_order(_drawn(items), start, _IN_FLIGHT)
 
 
-def on_devices(load: Callable[[Context], Function], items: Iterable[Any], devices: Any) -> Iterator[Outputs]:
+def on_devices(submitter: Callable[[Context], Any], items: Iterable[Any], devices: Any) -> Iterator[Outputs]:
     import concurrent.futures
 
     several = isinstance(devices, Iterable) and not isinstance(devices, (str, Device, Context))
@@ -43,7 +35,7 @@ def on_devices(load: Callable[[Context], Function], items: Iterable[Any], device
     if not contexts:
         raise ArgumentError("devices is empty: name at least one, or leave it out")
     drawn = _drawn(items)
-    unfinished: dict[Function, list[Future[Outputs]]] = {load(context): [] for context in contexts}
+    unfinished: dict[Any, list[Future[Outputs]]] = {submitter(context): [] for context in contexts}
 
     def start(item: Any) -> Future[Outputs]:
         for value in item:
@@ -52,13 +44,13 @@ def on_devices(load: Callable[[Context], Function], items: Iterable[Any], device
         while True:
             for futures in unfinished.values():
                 futures[:] = [future for future in futures if not future.done()]
-            function = min(unfinished, key=lambda function: len(unfinished[function]))
-            if len(unfinished[function]) < _UNFINISHED:
+            submit = min(unfinished, key=lambda function: len(unfinished[submit]))
+            if len(unfinished[submit]) < _UNFINISHED:
                 break
             oldest = [futures[0] for futures in unfinished.values()]
             concurrent.futures.wait(oldest, 0.1, concurrent.futures.FIRST_COMPLETED)  # The limit lets Ctrl-C in.
-        future = function.submit(*item)
-        unfinished[function] = [*unfinished.pop(function), future]  # Of equally free ones, the others now come first.
+        future = submit(*item)
+        unfinished[submit] = [*unfinished.pop(submit), future]  # Of equally free ones, the others now come first.
         return future
 
     return _in_order(drawn, start, _AHEAD * len(contexts))

@@ -101,7 +101,7 @@ def resolve(selector: Any) -> Device | Place:
     process.enter()
     origin = ""
     if selector is None:
-        selector = block.context if (block := scope.innermost()) else in_use
+        selector = queue.runtime.context() if (queue := scope.selected_queue()) else in_use
     if selector is None:
         selector, origin = os.environ.get("HIGHLEVEL_DEVICE", ""), " (from HIGHLEVEL_DEVICE)"
     elif isinstance(selector, (Device, Place)):

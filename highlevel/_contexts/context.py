@@ -20,6 +20,7 @@ from .._streams.event import Event
 from .._streams.exiting import at_exit
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
+from .._streams.with_blocks import WithBlock, watched
 from .choosing import Place, choose_device, default_runtime, open_runtime, resolve
 
 _lock = threading.RLock()
@@ -83,7 +84,7 @@ class Context(Place):
         self.device: Device = runtime.device
         self._runtime, self._life = runtime, new_life()
         self._programs, self._memories = Registry(), Registry()
-        self._scopes: list[scope.Scope] = []
+        self._scopes: list[WithBlock[Queue]] = []
         self._is_default = is_default
         self._stream: Any = lambda: None
         runtime.context = reference = weakref.ref(self)
@@ -146,9 +147,10 @@ class Context(Place):
 
     def __enter__(self) -> Context:
         self._runtime.require_open()
-        self._scopes.append(scope.Scope(self, self._runtime.default))
+        scope.enter(self, self._runtime.default, self._scopes)
         return self
 
+    @watched
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         scope.leave(self._scopes)
         if not self._scopes and not self._is_default:
@@ -190,7 +192,7 @@ class Stream:
     def _open(self, context: Context, queue: Queue) -> None:
         self._context, self._queue = context, queue
         self._name = "default stream" if queue is queue.runtime.default else f"stream {queue.name}"
-        self._scopes: list[scope.Scope] = []
+        self._scopes: list[WithBlock[Queue]] = []
 
     @property
     def context(self) -> Context:
@@ -228,9 +230,10 @@ class Stream:
         return self
 
     def __enter__(self) -> Stream:
-        self._scopes.append(scope.Scope(self._context, self._live(), self))
+        scope.enter(self, self._live(), self._scopes)
         return self
 
+    @watched
     def __exit__(self, *_: object) -> None:
         scope.leave(self._scopes)
 

@@ -200,8 +200,8 @@ class Memory(Resident):
 
     def unload(self) -> None:
         """Release the memory; of a view, only the view. Work that is already enqueued still finds it."""
+        super().unload()
         with self._allocation.runtime.lock:
-            super().unload()
             self._part = None
 
     def _view(self, shape: Shape, dtype: DType, offset: int, bound: HostArray | None) -> Memory:

@@ -52,7 +52,7 @@ class Pixels(Allocation):
         self._region = _Triple(*(*extent[::-1], 1, 1)[:3])
         self.pending, self.needs_clearing = [Allocation(runtime, self.nbytes)], False
 
-    def prepare(self, queue: Queue | Recording) -> None:
+    def prepare(self, queue: Queue | Recording, access: int = READ) -> None:
         if self.block is None:
             self.require()
             block = with_room(self._create)

@@ -13,7 +13,7 @@ import numpy as np
 from .._contexts.context import Context
 from .._errors import ArgumentError, NoRoomError, show
 from .._memory import parallel
-from .._memory.allocation import READ, SYNCHRONIZED, UNSYNCHRONIZED, Allocation, enqueue
+from .._memory.allocation import READ, SYNCHRONIZED, UNSYNCHRONIZED, WRITE, Allocation, enqueue
 from .._memory.host import host_bytes, new_array
 from .._streams.queue import Queue
 from .._streams.recording import Recording
@@ -162,6 +162,7 @@ class Resident(Operators):
     def unload(self) -> None:
         """Release the memory; of a view, only the view. Work that is already enqueued still finds it."""
         runtime = self._allocation.runtime
+        self._allocation.settle(WRITE)
         with runtime.lock:
             if self._is_view:
                 self._allocation = Allocation(runtime, 0)

@@ -13,6 +13,7 @@ from .._errors import DeviceError
 KERNEL_FAULT = -9999  # NVIDIA's code for every wait and build once a kernel has faulted
 FILL_PATTERN_BYTES = 16  # NVIDIA fills at half the speed with a shorter pattern, and at a tenth with a longer one.
 FILL_STEP_BYTES = 1 << 30  # Older NVIDIA drivers fail on a fill of 2 GiB.
+MOST_WORK_ITEMS = 1 << 31  # AMD's driver refuses a launch of 2**32.
 
 SIMULATOR = "Oclgrind"
 _POCL = "Portable Computing Language"
@@ -88,6 +89,11 @@ def releases_at_once(device: DeviceFacts) -> bool:
 
 def tangles_sub_buffers(device: DeviceFacts) -> bool:
     """NVIDIA's driver may crash over sub-buffers that overlap, unless all are released together, the newest first."""
+    return device.platform.name == "NVIDIA CUDA"
+
+
+def understates_blocks(device: DeviceFacts) -> bool:
+    """NVIDIA's driver gives 256 as every kernel's largest work-group, and runs any that the registers suffice for."""
     return device.platform.name == "NVIDIA CUDA"
 
 

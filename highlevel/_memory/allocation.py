@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,15 @@ _NOT_READY = (False, False, False)
 _is_free_for = Block.is_free_for
 
 
+class Claimant(Protocol):
+    """Work that has been put off. It must be done before other work uses the memory that it claims."""
+
+    def is_running_here(self) -> bool: ...
+
+    def settle(self, allocation: Allocation, writes: bool) -> None:
+        """Do what must come before that read or write, and give up as much of the claim."""
+
+
 class Allocation:
     """Nothing is allocated, zeroed or uploaded before the device needs it. From then on, the device has the truth.
 
@@ -42,6 +51,7 @@ class Allocation:
         "_read_version",
         "awaits_replay",
         "block",
+        "claims",
         "device_status",
         "host_status",
         "is_bound",
@@ -65,6 +75,7 @@ class Allocation:
         self.block: Block | None = None
         self.ready: list[object] = [False, False, False]
         self.pending: list[Any] = []  # host data that is yet to be uploaded: each an offset, and bytes that stay
+        self.claims: dict[Claimant, bool] | None = None  # work that is put off, and whether that will write here
         self.host_status = self.device_status = UNINITIALIZED
         self.needs_clearing = True
         self.awaits_replay = False  # It was made in a recording, and has no contents before that has run.
@@ -104,6 +115,11 @@ class Allocation:
             queue.made.append(self)
             self.awaits_replay = True
 
+    def lose_contents(self) -> None:
+        """For memory that should have been filled and was not. Every use raises, until all of it is set."""
+        self.awaits_replay, self.pending = True, []
+        self.ready[:] = _NOT_READY
+
     def require(self) -> None:
         if not self.runtime.is_open:
             self.runtime.refuse("this memory's context")
@@ -113,7 +129,10 @@ class Allocation:
     def require_contents(self) -> None:
         self.require()
         if self.awaits_replay:
-            raise Error("this was made inside a recording, and has no contents before the graph has been called")
+            raise Error(
+                "this was made inside a recording, and has no contents before the graph has been called; "
+                "or it was made by a fused function's source(), or by a fused call that was interrupted"
+            )
 
     def watch_writes(self) -> None:
         """Have the next write change the version and the statuses. The caller holds the lock."""
@@ -125,11 +144,28 @@ class Allocation:
         if self._read_version == self.version:
             self.host_status = SYNCHRONIZED
 
+    def claim(self, claimant: Claimant, writes: bool) -> None:
+        """Have later work, from any thread, call `claimant.settle` first, unless both only read."""
+        with self.runtime.lock:
+            self.claims = {**(self.claims or {}), claimant: writes}
+            self.ready[:] = False if writes else self.ready[READ], False, False
+
+    def unclaim(self, claimant: Claimant) -> None:
+        self.claims = {other: writes for other, writes in (self.claims or {}).items() if other is not claimant} or None
+
+    def settle(self, access: int, but: object = None) -> None:
+        """Have the work done that was put off and must come first. The lock is not held."""
+        for claimant in self._in_the_way(access) if self.claims else ():
+            if claimant is not but:
+                claimant.settle(self, access != READ)
+
     def use(self, queue: Any, access: int) -> bool:
         """Make it ready for the queue's next commands. The caller holds the lock, and has begun the queue.
 
         This never waits. False means that `prepare`, which may, must come first.
         """
+        if self.claims and self._in_the_way(access):
+            return False
         if queue.records:
             self.require()
             queue.uses[self] = max(access, queue.uses.get(self, READ))
@@ -137,7 +173,7 @@ class Allocation:
         behind = self.block is None or self.pending or self.needs_clearing or self.awaits_replay
         if behind and not self._catch_up(queue):
             return False
-        if queue.use(self.block, access != READ):
+        if queue.use(self.block, access != READ) and not self.claims:
             self.ready[: access + 1] = (queue.span,) * (access + 1)
         if access:
             self.version += 1
@@ -145,8 +181,9 @@ class Allocation:
                 self.host_status = UNSYNCHRONIZED
         return True
 
-    def prepare(self, queue: Queue | Recording) -> None:
-        """Do what `use` cannot: allocate, and make large uploads."""
+    def prepare(self, queue: Queue | Recording, access: int = READ) -> None:
+        """Do what `use` cannot: settle claims, allocate, and make large uploads."""
+        self.settle(access)
         runtime, staged = self.runtime, is_staged(self.runtime, self.nbytes)
         if self.block is None:
             self._allocate(queue, staged)
@@ -169,6 +206,7 @@ class Allocation:
 
     def store(self, offset: int, raw: HostArray) -> None:
         """Take host data that nobody will change. It is uploaded at the next use."""
+        self.settle(WRITE)
         with self.runtime.lock:
             self.require()
             self.ready[:] = _NOT_READY
@@ -189,6 +227,7 @@ class Allocation:
 
         The caller keeps the array alive until then. With `later`, it will go on using the memory meanwhile.
         """
+        self.settle(READ)
         runtime, nbytes = self.runtime, raw.nbytes
         is_large = is_staged(runtime, nbytes)
         if is_large and later and not self._is_on_host():
@@ -327,6 +366,10 @@ class Allocation:
             ctypes.memmove(address, pinned.address, nbytes)
         return True
 
+    def _in_the_way(self, access: int) -> list[Claimant]:
+        claims = (self.claims or {}).items()
+        return [claimant for claimant, writes in claims if (writes or access) and not claimant.is_running_here()]
+
     def _is_large(self, nbytes: int) -> bool:
         return nbytes >= LARGE and self.runtime.is_discrete
 
@@ -413,8 +456,8 @@ def enqueue(
                     break
             else:
                 return commands()
-        for allocation, _ in uses:
-            allocation.prepare(queue)
+        for allocation, access in uses:
+            allocation.prepare(queue, access)
 
 
 def _copy_on_host(target: HostArray, source: HostArray | None, offset: int) -> None:

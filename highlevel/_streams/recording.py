@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._errors import Error
 from .command import Command
-
-if TYPE_CHECKING:
-    from .runtime import Runtime
+from .runtime import Runtime
 
 
 class Recording:
@@ -18,8 +17,10 @@ class Recording:
     records = True
     span = mode = None
 
-    def __init__(self) -> None:
-        self.task: object = None  # whose work this takes
+    def __init__(self, is_dry: bool = False) -> None:
+        """A dry one is never replayed, so it may take any context's work."""
+        self.is_dry = is_dry
+        self.tasks: set[Any] = set()  # the asyncio tasks that have given it work
         self.runtime: Any = None  # that of its first work
         self.steps: list[Command | Callable[[], object]] = []
         self.uses: dict[Any, int] = {}  # each allocation, with the most that any step does to it
@@ -30,7 +31,8 @@ class Recording:
         self.prints = False
 
     def within(self, runtime: Runtime) -> Recording:
-        if self.runtime is None:
+        self.tasks.add(current_task())
+        if self.runtime is None or self.is_dry:
             self.runtime = runtime
             self.kept.append(runtime.context())
         elif self.runtime is not runtime:
@@ -48,3 +50,10 @@ class Recording:
 
     def hold(self, thing: object, nbytes: int = 0) -> None:
         self.kept.append(thing)
+
+
+def current_task() -> Any:
+    try:
+        return sys.modules["asyncio"].current_task()
+    except (KeyError, RuntimeError):
+        return None

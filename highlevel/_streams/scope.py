@@ -1,80 +1,81 @@
-"""The `with` blocks around the running code, and the queue that they choose for a piece of work."""
+"""What the `with` blocks around the running code select: a context, a queue, a recording, and work that is put off."""
 
 from __future__ import annotations
 
 import contextvars
-import sys
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from .._errors import Error
+from .queue import Queue
+from .recording import Recording
+from .runtime import Runtime
+from .with_blocks import Nesting, WithBlock
 
-if TYPE_CHECKING:
-    from .queue import Queue
-    from .recording import Recording
-    from .runtime import Runtime
+Result = TypeVar("Result")
 
 # The open blocks of all threads that take work from a default stream. While there is none, a call need not look.
-diversions: list[object] = []
+diversions: set[object] = set()
+_other_blocks: set[object] = set()
+
+_queues: Nesting[Queue] = Nesting("highlevel queue")
+recordings: Nesting[Recording | None] = Nesting("highlevel recording")
+deferrals: Nesting[Any] = Nesting("highlevel deferral")  # of array operations that are put off, as `fuse` does
 
 
-class Scope:
-    """One `with` block of a context or a stream. A task inherits it until it ends, and a thread does not."""
-
-    __slots__ = ("context", "outer", "queue", "stream", "thread")
-
-    def __init__(self, context: Any, queue: Queue, stream: object = None) -> None:
-        self.context, self.queue, self.stream = context, queue, stream
-        self.outer, self.thread = innermost(), threading.get_ident()
-        if queue is not queue.runtime.default:
-            diversions.append(self)
-        _scope.set(self)
+def enter(manager: object, queue: Queue, opened: list[WithBlock[Queue]]) -> None:
+    """Start a block of a context or a stream. `opened` are that object's blocks."""
+    opened.append(_queues.enter(manager, queue, _other_blocks if queue is queue.runtime.default else diversions))
 
 
-_scope: contextvars.ContextVar[Scope | None] = contextvars.ContextVar("highlevel scope", default=None)
-_recording: contextvars.ContextVar[Recording | None] = contextvars.ContextVar("highlevel recording", default=None)
-# The array operations that this task has put off, inside `fuse`. Such a block is one of the diversions.
-held_back: contextvars.ContextVar[Any] = contextvars.ContextVar("highlevel held back", default=None)
-
-
-def innermost() -> Scope | None:
-    scope = _scope.get()
-    while scope is not None and scope.context is None:
-        scope = scope.outer
-    return scope if scope is not None and scope.thread == threading.get_ident() else None
-
-
-def leave(opened: list[Scope]) -> None:
+def leave(opened: list[WithBlock[Queue]]) -> None:
     """End one of an object's blocks: this task's innermost, or, for a generator that another one closes, the latest."""
-    scope = _scope.get()
-    while scope is not None and scope not in opened:
-        scope = scope.outer
+    for abandoned in [one for one in opened.copy() if not one.is_open]:
+        opened.remove(abandoned)
+    block = _queues.innermost()
+    while block is not None and block not in opened:
+        block = block.outer
     if opened:
-        scope = scope or opened[-1]
-        opened.remove(scope)
-        scope.context = scope.stream = None
-        if scope in diversions:
-            diversions.remove(scope)
+        opened.remove(block := opened[-1] if block is None else block)
+        _queues.leave(block)
 
 
-def start_recording(recording: Recording) -> None:
-    _make_way()
-    recording.task = _task()
-    diversions.append(recording)
-    _recording.set(recording)
+def selected_queue() -> Queue | None:
+    """That of the innermost block of a context or a stream. A thread inherits none."""
+    block = _queues.innermost()
+    return block.value if block is not None and block.thread == threading.get_ident() else None
 
 
-def stop_recording(recording: Recording) -> None:
-    _make_way()
-    recording.task = None
-    diversions.remove(recording)
-    if _recording.get() is recording:
-        _recording.set(None)
+def start_deferring(work: object) -> WithBlock[Any]:
+    return deferrals.enter(work, work, _other_blocks)
+
+
+def deferred_work() -> Any:
+    """What takes this thread's array operations, or None."""
+    block = deferrals.innermost()
+    return block.value if block is not None and block.thread == threading.get_ident() else None
 
 
 def current_recording() -> Recording | None:
-    recording = _recording.get()
-    return recording if recording is not None and recording.task == _task() else None
+    block = recordings.innermost()
+    if block is not None and block.thread != threading.get_ident():
+        raise Error("a thread that `with hl.record()` has started cannot be recorded: do its work in the block itself")
+    return None if block is None else block.value
+
+
+def run_inside(recording: Recording | None, function: Callable[[], Result]) -> Result:
+    """Call a function inside this recording, or outside any, whichever blocks are open here."""
+
+    def run() -> Result:
+        hidden = recordings.enter(None, recording, diversions), deferrals.enter(None, None, _other_blocks)
+        try:
+            return function()
+        finally:
+            for block in hidden:
+                block.end()
+
+    return contextvars.copy_context().run(run)
 
 
 def refuse_in_recording(what: str) -> None:
@@ -84,10 +85,8 @@ def refuse_in_recording(what: str) -> None:
 
 def current_queue(runtime: Runtime) -> Queue | Recording:
     """Where this task's work in a context goes."""
-    if diversions:
-        _make_way()
-        if recording := current_recording():
-            return recording.within(runtime)
+    if diversions and (recording := current_recording()):
+        return recording.within(runtime)
     return running_queue(runtime)
 
 
@@ -95,7 +94,6 @@ def host_queue(runtime: Runtime, what: str) -> Queue:
     """The same for work that needs the host."""
     if diversions:
         refuse_in_recording(what)
-        _make_way()
     return running_queue(runtime)
 
 
@@ -104,22 +102,7 @@ def running_queue(runtime: Runtime) -> Queue:
     span = runtime.span
     if not diversions and (span is None or span.queue is runtime.default):
         return runtime.default
-    if queue := runtime.queue_in_use():
-        return queue
-    if diversions and (scope := innermost()) and scope.queue.runtime is runtime:
-        return scope.queue
-    return runtime.default
-
-
-def _make_way() -> None:
-    """Other work is coming, which may use any memory."""
-    if (work := held_back.get()) is not None:
-        work.make_way()
-
-
-def _task() -> tuple[int, object]:
-    try:
-        task = sys.modules["asyncio"].current_task()
-    except (KeyError, RuntimeError):
-        task = None
-    return threading.get_ident(), task
+    if in_use := runtime.queue_in_use():
+        return in_use
+    queue = selected_queue() if diversions else None
+    return queue if queue is not None and queue.runtime is runtime else runtime.default

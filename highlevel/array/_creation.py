@@ -10,11 +10,12 @@ import numpy as np
 from .._contexts.context import DeviceLike
 from .._data.memory import Memory
 from .._errors import show
+from .._streams.scope import current_recording
 from .._values.hints import TypeLike
 from . import _dlpack
 from ._core.array import Array, describe_array, new_array
 from ._core.assign import copied, filled
-from ._core.device import Context, choose_context, diversions
+from ._core.device import Context, choose_context, deferred_work
 from ._core.dtypes import BOOL, DOUBLES, INT64, NUMBERS, UINT64, DType, as_dtype, as_number, promote
 from ._core.errors import ArrayTypeError, ArrayValueError
 from ._core.nodes import Node, applied, computed, counter, elements, number
@@ -52,7 +53,9 @@ def asarray(
             raise ArrayTypeError(f"{show(obj)} holds something that is no number, or an integer beyond 64 bits")
         untyped = type(obj) in (*NUMBERS, list, tuple) and host.dtype in DOUBLES
         wanted = promote(context, host.dtype) if untyped else as_dtype(host.dtype, context)
-    if type(obj) in NUMBERS and diversions:  # A kernel can be recorded or fused, and an upload cannot.
+    if type(obj) in NUMBERS and (
+        current_recording() or deferred_work()
+    ):  # A kernel can be recorded or fused, and an upload cannot.
         return filled(context, (), obj, wanted)
     return uploaded(context, host, wanted)
 

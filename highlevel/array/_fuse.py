@@ -9,8 +9,11 @@ from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from .._errors import show
-from ._core.deferred import Work, deferring
-from ._core.device import KernelSource, held_back
+from .._launch.generated import GeneratedKernel
+from .._memory.allocation import Allocation
+from .._streams import scope
+from .._streams.recording import Recording
+from ._core.deferred import deferring
 from ._core.errors import ArrayTypeError
 
 Parameters = ParamSpec("Parameters")
@@ -30,14 +33,20 @@ class Fused(Generic[Parameters, Result]):
             return self._function(*arguments, **options)
 
     def source(self, *arguments: Parameters.args, **options: Parameters.kwargs) -> str:
-        """The OpenCL C of the kernels that a call would run. None runs, so no argument changes."""
-        if held_back.get() is not None:
+        """The OpenCL C of the kernels that a call would run.
+
+        None runs, so no argument changes, and an array that the function makes and stores raises when it is used.
+        """
+        if scope.deferred_work() is not None:
             raise ArrayTypeError("source() cannot be called inside a fused function")
-        sources: list[KernelSource] = []
-        with Work(self._name, sources):
-            results = self._function(*arguments, **options)  # They must live until the block ends.
-        del results
-        return "\n".join(dict.fromkeys(source.text for source in sources))
+        recording = Recording(is_dry=True)
+        try:
+            scope.run_inside(recording, lambda: self(*arguments, **options))
+        finally:
+            for uploaded in recording.kept:
+                if isinstance(uploaded, Allocation) and recording.uses.get(uploaded):
+                    uploaded.lose_contents()
+        return "\n".join(dict.fromkeys(one.source.text for one in recording.kept if isinstance(one, GeneratedKernel)))
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)

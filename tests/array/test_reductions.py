@@ -7,6 +7,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
+from highlevel._cache import Cache
 from highlevel._source.private import private_bytes
 from highlevel.array._algorithms import kernels
 from highlevel.array._algorithms.reduce import reduce_with
@@ -236,22 +237,22 @@ def test_without_double_precision_a_mean_is_single(single):
 
 @pytest.mark.parametrize("limit", [100, 1])
 def test_a_kernel_that_allows_only_a_small_block_gets_another_form(contexts, monkeypatch, limit):
-    def limited(context, source, make):
+    def limited(context, source, make, block):
         if source.name == "matmul":  # A GPU sets private data aside for every work-item that it could hold.
             assert private_bytes(hl.Program(source.text, device=context)._build.outline, source.name) <= 16 << 10
-        made = kernel(context, source, make)
-        monkeypatch.setattr(made, "max_block", limit)
+        made = built(context, source, make, block)
+        monkeypatch.setattr(made.kernel, "max_block", limit)
         return made
 
-    def run(self, *arguments):
+    def launcher(self, groups):
         assert self.block <= limit
-        original(self, *arguments)
+        return original(self, groups)
 
-    kernel, original, context = kernels.kernel, kernels.Built.run, contexts("gpu")
+    built, original, context = kernels.built, kernels.Built.launcher, contexts("gpu")
     hl.use(None)
-    monkeypatch.setattr(traits(context), "plans", {})
-    monkeypatch.setattr(kernels, "kernel", limited)
-    monkeypatch.setattr(kernels.Built, "run", run)
+    monkeypatch.setattr(traits(context), "plans", Cache(100))
+    monkeypatch.setattr(kernels, "built", limited)
+    monkeypatch.setattr(kernels.Built, "launcher", launcher)
     host = small_integers(np.random.default_rng(8), (40, 60))
     x = xp.asarray(host, device=context)
     check(xp.cumsum(x), host.cumsum())

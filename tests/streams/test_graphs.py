@@ -1,4 +1,4 @@
-import asyncio
+import contextvars
 import gc
 import threading
 
@@ -100,7 +100,7 @@ def test_nesting_and_other_contexts_are_refused():
     increment, memory = hl.kernel(INCREMENT), hl.Memory.allocate(1, "i4")
     foreign = hl.Memory.allocate(1, "i4", device=hl.Context())
     with hl.record() as empty:
-        pass
+        increment(memory, threads=0)
     with hl.record() as graph:
         increment(memory)
         for action, message in [(hl.record().__enter__, "nested"), (empty, "nested"), (graph, "nested")]:
@@ -133,19 +133,13 @@ def test_what_cannot_be_replayed_says_why(context):
             replay()
 
 
-def test_other_threads_and_tasks_are_not_recorded():
+def test_other_threads_are_not_recorded():
     increment, memory = hl.load(INCREMENT), hl.Memory.allocate(1, "i4")
-
-    async def child():
-        return increment(memory).a.get()[0]
-
-    async def main():
-        with hl.record() as graph:
-            thread = threading.Thread(target=increment, args=(memory,))
-            thread.start()
-            thread.join()
-            return await asyncio.create_task(child()), graph
-
-    seen, graph = asyncio.run(main())
-    graph()
-    assert seen == memory.get()[0] == 2
+    with hl.record() as graph:
+        increment(memory)
+        thread = threading.Thread(target=contextvars.Context().run, args=(increment, memory))
+        thread.start()
+        thread.join()
+    same(memory.get(), [1])
+    graph(times=2)
+    same(memory.get(), [3])

@@ -26,7 +26,7 @@ def count_bins(names: Array, weights: Array | None, bins: int) -> Array:
     counts = full((tables, bins), 0, dtype=dtype, device=context)
     given = [names] if weights is None else [names, weights]
     values = longs(names._offset, names._strides[0], n, chunk, bins, given[-1]._offset, given[-1]._strides[0])
-    kernel.run(pieces(n, chunk), [one._allocation for one in (*given, counts)], values)
+    kernel.run(pieces(n, chunk), *[one._allocation for one in (*given, counts)], values)
     if tables == 1:
         return counts[0, :]
     return reduce_with(operation(context, "add", dtype, dtype), counts, (0,), in_order=False, label="bincount")

@@ -7,17 +7,21 @@ import math
 from typing import NamedTuple
 
 from ..._codegen.types import unsigned
+from ..._launch.sequence import Argument, LaunchSequence
 from .._core.array import Array, new_array
 from .._core.assign import contiguous
 from .._core.device import Allocation, Context, KernelSource, allocate, download
 from .._core.dtypes import BOOL, INT64
+from .._core.kernels import planned
+from .._core.map import ALIGNMENT
 from .._core.table import operation
+from .._core.traits import traits
 from .._manipulation import reshape
-from .folds import Fold, Inputs, stored
-from .kernels import Form, build, longs, planned, program
+from .folds import Fold, stored
+from .kernels import Form, build, longs, pieces, program
 from .patches import Lines
-from .reduce import Pass, plan_pass
-from .scan import Scan, plan_scan
+from .reduce import Operands, plan_pass
+from .scan import plan_scan
 from .tasks import Axis
 
 _PER_TASK = 1 << 16  # elements, on a processor
@@ -41,7 +45,7 @@ def compress(x: Array, mask: Array) -> Array:
     kept = new_array(x.device, (total,), x.dtype)
     if total:
         values = longs(mask.size, chunk, mask._offset, x._offset, x._strides[0], 0, 0)
-        kernel.run(chunks, [x._allocation, mask._allocation, ends, kept._allocation], values)
+        kernel.run(chunks, x._allocation, mask._allocation, ends, kept._allocation, values)
     return kept
 
 
@@ -55,28 +59,29 @@ def coordinates(mask: Array) -> tuple[Array, ...]:
     found = tuple(new_array(mask.device, (total,), INT64) for _ in mask.shape)
     for axis, kept in enumerate(found if total else ()):
         values = longs(mask.size, chunk, mask._offset, 0, 0, math.prod(mask.shape[axis + 1 :]), mask.shape[axis])
-        kernel.run(chunks, [mask._allocation, ends, kept._allocation], values)
+        kernel.run(chunks, mask._allocation, ends, kept._allocation, values)
     return found
 
 
 def _count(form: Form, mask: Array, label: str) -> _Counted:
-    context, inputs = mask.device, Inputs([mask._allocation], [mask._offset])
-    key = (label, mask.size, form.block * _ITEMS if form.gpu else _PER_TASK, inputs.aligned)
-    counting, scan = planned(context, key, lambda: _plan(context, *key))
-    counts = counting.run(context, inputs)
-    ends = counts.buffers[0]
-    if scan is not None:
-        scan.run(context, counts, ends := allocate(context, counting.nbytes))
-    total = download(ends, counting.nbytes - 8, 8).view(INT64).item()
-    return _Counted(counting.patches.chunk, counting.patches.chunks, ends, total)
+    context, chunk = mask.device, form.block * _ITEMS if form.gpu else _PER_TASK
+    key, chunks = (label, mask.size, chunk, mask._offset % ALIGNMENT == 0), pieces(mask.size, chunk)
+    ends = allocate(context, 8 * chunks)
+    planned(traits(context), key, lambda: _plan(context, *key))(ends, longs(mask._offset), b"", mask._allocation)
+    return _Counted(chunk, chunks, ends, download(ends, 8 * chunks - 8, 8).view(INT64).item())
 
 
-def _plan(context: Context, label: str, n: int, chunk: int, aligned: tuple[bool, ...]) -> tuple[Pass, Scan | None]:
+def _plan(context: Context, label: str, n: int, chunk: int, aligned: bool) -> LaunchSequence:
     fold = Fold(label, operation(context, "add", INT64, INT64), stored(BOOL, INT64), False)
-    counting = plan_pass(context, fold, Lines.of(Axis(n, (1, 0)), []), aligned, chunk)
-    if n <= chunk:
-        return counting, None
-    return counting, plan_scan(context, fold.of_totals(), (counting.patches.chunks,), ((1,), (1,)), 0, (True,))
+    sequence, counting = (
+        LaunchSequence(context._runtime),
+        plan_pass(context, fold, Lines.of(Axis(n, (1, 0)), []), (aligned,), chunk),
+    )
+    counts = counting.add_to(sequence, Operands.given(1), Argument(0) if n <= chunk else None)
+    if n > chunk:
+        scan = plan_scan(context, fold.of_totals(), (counting.patches.chunks,), ((1,), (1,)), 0, (True,))
+        scan.add_to(sequence, counts, Argument(0))
+    return sequence
 
 
 @functools.cache

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import functools
 import struct
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..._codegen.printer import PREAMBLE, with_macros
-from .._core.device import Allocation, Context, Kernel, KernelSource, kernel
-from .._core.map import remember
+from .._core.device import Context, KernelSource
+from .._core.kernels import Built, built
 from .._core.traits import traits
-
-_Plan = TypeVar("_Plan")
 
 _MOST_LOCAL_MEMORY = 48 << 10  # With more, too few blocks would run side by side.
 # The number of a work-group's task. Very many tasks are launched in several parts, each with an offset.
@@ -40,23 +38,25 @@ class Form(NamedTuple):
         return (min(most, (self.local_bytes - besides) // each) - 1) | 1
 
 
-class Built(NamedTuple):
-    kernel: Kernel
-    block: int
-
-    def run(self, tasks: int, buffers: Sequence[Allocation], values: bytes) -> None:
-        self.kernel.launch((tasks * self.block,), (self.block,), buffers, values)
-
-
 def forms(context: Context) -> tuple[Form, ...]:
     """The forms to try, the best first. The last asks nothing of the device."""
     known = traits(context)
-    return _forms(context.device, known.block if known.gpu else 1, known.options, not known.gpu, known.argument_bytes)
+    device = context.device
+    return _forms(
+        device,
+        device.local_memory_size,
+        known.block if known.gpu else 1,
+        known.options,
+        not known.gpu,
+        known.argument_bytes,
+    )
 
 
 @functools.cache
-def _forms(device: Any, most: int, options: str, has_stacks: bool, argument_bytes: int) -> tuple[Form, ...]:
-    local_memory = min(device.local_memory_size, _MOST_LOCAL_MEMORY)
+def _forms(
+    device: Any, local_memory: int, most: int, options: str, has_stacks: bool, argument_bytes: int
+) -> tuple[Form, ...]:
+    local_memory = min(local_memory, _MOST_LOCAL_MEMORY)
     width = 16 if device.information["NativeVectorWidthFloat"] >= 16 else 8
     blocks = [block for block in (256, 64) if block <= min(most, local_memory // 128)]
     units = device.compute_units
@@ -66,25 +66,12 @@ def _forms(device: Any, most: int, options: str, has_stacks: bool, argument_byte
 
 
 def build(context: Context, sources: Callable[[Form], Sequence[KernelSource]]) -> tuple[Form, list[Built]]:
-    """Some kernels, in the first form whose block they all allow. A kernel's limit is known once it is built."""
+    """Some kernels, in the first form in which they all fit the device."""
     for form in forms(context):
-        made = [_kernel(context, source) for source in sources(form)]
-        if all(one.max_block >= form.block for one in made):
+        made = [built(context, source, lambda: source, form.block) for source in sources(form)]  # noqa: B023
+        if all(one.fits for one in made):
             break
-    return form, [Built(one, form.block) for one in made]
-
-
-def _kernel(context: Context, source: KernelSource) -> Kernel:
-    return kernel(context, source, lambda: source)
-
-
-def planned(context: Context, key: Hashable, plan: Callable[[], _Plan]) -> _Plan:
-    """A plan is kept, since making it takes far longer than a launch."""
-    known = traits(context)
-    found: _Plan | None = known.plans.get(key)
-    if found is None:
-        remember(known, key, found := plan())
-    return found
+    return form, made
 
 
 def program(form: Form, defines: Mapping[str, object], *files: str) -> str:

@@ -23,7 +23,7 @@ _GPU_SLAB = 8
 _LONGEST_PART = 1 << 14
 
 
-class _Plan(NamedTuple):
+class _Tiling(NamedTuple):
     quads: int
     parts: int
     tasks: Tasks
@@ -40,14 +40,14 @@ def multiply(a: Array, b: Array) -> Array:
     """Both have the same dtype and the same batch axes, and neither is empty."""
     context, dtype, shape = a.device, a.dtype, (*a.shape[:-1], b.shape[-1])
 
-    def plan(form: Form) -> _Plan:
+    def plan(form: Form) -> _Tiling:
         return _plan(form, dtype, shape, a.shape[-1], a._strides, b._strides)
 
     form, (kernel,) = build(context, lambda form: [_source(form, dtype, plan(form).quads, plan(form).tasks.rank)])
     _, parts, tasks, packed = plan(form)
     c = new_array(context, (parts, *shape) if parts > 1 else shape, dtype)
     kernel.run(
-        tasks.number, [a._allocation, b._allocation, c._allocation], longs(a._offset, b._offset, 0, 0, 0, 0) + packed
+        tasks.number, a._allocation, b._allocation, c._allocation, longs(a._offset, b._offset, 0, 0, 0, 0) + packed
     )
     return (
         c
@@ -66,7 +66,7 @@ def _cpu_tile(form: Form) -> tuple[int, int, int]:
 
 
 @functools.lru_cache(256)
-def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Plan:
+def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Tiling:
     rows, columns = shape[-2:]
     c = c_strides(shape)
     batches, quads = math.prod(shape[:-2]), 1
@@ -95,7 +95,7 @@ def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape
         *(Axis(extent, (*steps, 0, 0, 0)) for extent, steps in merged(shape, (a, b, c), range(len(shape) - 2))[::-1]),
     ]
     tasks = grid(axes, 6)
-    return _Plan(
+    return _Tiling(
         quads, pieces(inner, part), tasks, tasks.packed + longs(rows, columns, inner, height, part, *a[-2:], *b[-2:])
     )
 

@@ -44,8 +44,8 @@ def _draw(state: Array, arrays: list[Array], distribution: Distribution, bounds:
     groups = pieces(result.size, _per_group(result.dtype)) + 1  # The first may be partly used.
     buffers = [one._allocation for one in (state, *arrays)]
     with _lock:
-        draw.run(pieces(groups, form.block * _groups(form)), buffers, values + bounds)
-        advance.kernel.launch((1,), (1,), buffers[:1], values)
+        draw.run(pieces(groups, form.block * _groups(form)), *buffers, values + bounds)
+        advance._replace(block=1).run(1, buffers[0], values)
 
 
 def _groups(form: Form) -> int:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+from ..._launch.sequence import Argument, LaunchSequence
 from .._core.array import Array, new_array
-from .._core.device import Allocation, Context, KernelSource, allocate
+from .._core.assign import filled
+from .._core.device import Context, KernelSource
 from .._core.errors import ArrayValueError
 from .._core.graph import Operation
+from .._core.kernels import planned
 from .._core.shapes import Shape
-from .._creation import full
-from .folds import Fold, Inputs, fold_source, read
-from .kernels import Built, Form, build, longs, pieces, planned, power_of_two
+from .._core.traits import traits
+from .folds import Fold, fold_source, read
+from .kernels import Form, build, longs, pieces, power_of_two
 from .patches import MOST_LINES, Lines, Patches, cut, distance, merged
 from .tasks import Axis
 
@@ -21,18 +24,31 @@ _PER_LANE = 64  # and for each work-item of a graphics card
 _BATCH = {1: 8, 4: 4}  # how many of its loads are under way at once, by their width
 
 
+class Operands(NamedTuple):
+    """What a pass reads, as the arguments of a `LaunchSequence`."""
+
+    buffers: Sequence[Any]
+    offsets: Any = longs(0)  # packed
+    numbers: Any = b""
+
+    @staticmethod
+    def given(count: int) -> Operands:
+        """For a sequence that is called with its result, these offsets and numbers, and then these buffers."""
+        return Operands([Argument(3 + index) for index in range(count)], Argument(1), Argument(2))
+
+
 class Pass(NamedTuple):
     """A launch whose result has a row for each line, and a column for each chunk."""
 
-    kernel: Built
+    launch: Callable[..., object]
     patches: Patches
     nbytes: int
 
-    def run(self, context: Context, inputs: Inputs, into: Allocation | None = None) -> Inputs:
-        totals = allocate(context, self.nbytes) if into is None else into
-        values = longs(*inputs.offsets, 0, 0, 0, 0) + self.patches.packed + inputs.numbers
-        self.kernel.run(self.patches.tasks.number, [*inputs.buffers, totals], values)
-        return Inputs([totals], [0])
+    def add_to(self, sequence: LaunchSequence, operands: Operands, into: Any = None) -> Operands:
+        totals = sequence.temporary(self.nbytes) if into is None else into
+        values = [operands.offsets, longs(0, 0, 0, 0) + self.patches.packed, operands.numbers]
+        sequence.add(self.launch, *operands.buffers, totals, values)
+        return Operands([totals])
 
 
 def reduce_with(
@@ -53,18 +69,21 @@ def reduce_with(
     if 0 in x._shape:
         if identity is None and any(x.shape[axis] == 0 for axis in axes):
             raise ArrayValueError(f"{label} of no elements has no value: the shape is {x.shape}, and the axes {axes}")
-        return full(shape, identity or 0, dtype=dtype, device=context)
+        return filled(context, shape, identity or 0, dtype)
     graph, strides, inputs = read(x, dtype, factor)
     fold, aligned = Fold(label, operation, graph, in_order, positions), inputs.aligned
-    *earlier, last = planned(
-        context,
-        (fold, x._shape, strides, axes, aligned),
-        lambda: _passes(context, fold, x._shape, strides, axes, aligned),
-    )
+
+    def plan() -> LaunchSequence:
+        sequence, operands = LaunchSequence(context._runtime), Operands.given(len(strides))
+        *earlier, last = _passes(context, fold, x._shape, strides, axes, aligned)
+        for one in earlier:
+            operands = one.add_to(sequence, operands)
+        last.add_to(sequence, operands, Argument(0))
+        return sequence
+
+    sequence = planned(traits(context), (fold, x._shape, strides, axes, aligned), plan)
     result = new_array(context, shape, dtype)
-    for one in earlier:
-        inputs = one.run(context, inputs)
-    last.run(context, inputs, result._allocation)
+    sequence(result._allocation, longs(*inputs.offsets), inputs.numbers, *inputs.buffers)
     return result
 
 
@@ -81,7 +100,9 @@ def plan_pass(context: Context, fold: Fold, lines: Lines, aligned: tuple[bool, .
 
     form, (kernel,) = build(context, sources)
     _, patches = _patches(form, lines, chunk, fold.in_order)
-    return Pass(kernel, patches, lines.total * patches.chunks * fold.operation.dtype.itemsize)
+    return Pass(
+        kernel.launcher(patches.tasks.number), patches, lines.total * patches.chunks * fold.operation.dtype.itemsize
+    )
 
 
 def _passes(

@@ -5,17 +5,21 @@ That reads the data twice. In one pass, the timing of the blocks would group flo
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from ..._launch.sequence import Argument, LaunchSequence
 from .._core.array import Array, new_array
-from .._core.device import Allocation, Context, KernelSource, allocate
+from .._core.device import Context, KernelSource
 from .._core.dtypes import DType
 from .._core.graph import Operation
+from .._core.kernels import planned
 from .._core.shapes import Shape
-from .folds import Fold, Inputs, fold_source, read
-from .kernels import Built, Form, build, longs, pieces, planned
+from .._core.traits import traits
+from .folds import Fold, fold_source, read
+from .kernels import Form, build, longs, pieces
 from .patches import MOST_LINES, Lines, Patches, cut, merged
-from .reduce import Pass, plan_pass
+from .reduce import Operands, Pass, plan_pass
 from .tasks import Axis
 
 _PER_TASK = 1 << 16  # elements, on a processor
@@ -24,18 +28,18 @@ _MOST_ITEMS = 11
 
 
 class Scan(NamedTuple):
-    kernel: Built
+    launch: Callable[..., object]
     patches: Patches
     of_chunks: tuple[Pass, Scan] | None  # for the carries, if there are several chunks
 
-    def run(self, context: Context, inputs: Inputs, result: Allocation, offset: int = 0) -> None:
+    def add_to(self, sequence: LaunchSequence, operands: Operands, result: Any, offset: Any = bytes(8)) -> None:
         carries = result  # With one chunk, it is not read.
         if self.of_chunks is not None:
             totals, scan = self.of_chunks
-            carries = allocate(context, totals.nbytes)
-            scan.run(context, totals.run(context, inputs), carries)
-        values = longs(*inputs.offsets, offset, 0, 0, 0) + self.patches.packed + inputs.numbers
-        self.kernel.run(self.patches.tasks.number, [*inputs.buffers, carries, result], values)
+            carries = sequence.temporary(totals.nbytes)
+            scan.add_to(sequence, totals.add_to(sequence, operands), carries)
+        values = [operands.offsets, offset, longs(0, 0, 0) + self.patches.packed, operands.numbers]
+        sequence.add(self.launch, *operands.buffers, carries, result, values)
 
 
 def scan_with(
@@ -54,7 +58,14 @@ def scan_with(
         graph, strides, inputs = read(x, operation.dtype)
         fold = Fold(label or f"{operation.name}.accumulate", operation, graph, in_order)
         key = (fold, shape, (*strides, result._strides), axis, inputs.aligned)
-        planned(context, key, lambda: plan_scan(context, *key)).run(context, inputs, result._allocation, result._offset)
+
+        def plan() -> LaunchSequence:
+            sequence, count = LaunchSequence(context._runtime), len(strides)
+            plan_scan(context, *key).add_to(sequence, Operands.given(count), Argument(0), Argument(3 + count))
+            return sequence
+
+        sequence = planned(traits(context), key, plan)
+        sequence(result._allocation, longs(*inputs.offsets), inputs.numbers, *inputs.buffers, longs(result._offset))
     return result
 
 
@@ -76,10 +87,10 @@ def plan_scan(
     form, (kernel,) = build(context, sources)
     patches = _patches(form, lines, dtype)
     if patches.chunks == 1:
-        return Scan(kernel, patches, None)
+        return Scan(kernel.launcher(patches.tasks.number), patches, None)
     totals = plan_pass(context, fold, lines, aligned, patches.chunk)
     inner = plan_scan(context, fold.of_totals(), (lines.total, patches.chunks), ((patches.chunks, 1),) * 2, 1, (True,))
-    return Scan(kernel, patches, (totals, inner))
+    return Scan(kernel.launcher(patches.tasks.number), patches, (totals, inner))
 
 
 def _items(form: Form, dtype: DType) -> int:

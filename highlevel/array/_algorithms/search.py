@@ -22,7 +22,7 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
         values = longs(ordered._offset, ordered._strides[0], ordered.size, wanted._offset, wanted.size, right)
         # An empty array has no memory to pass, and is not read.
         buffers = [(ordered if ordered.size else wanted)._allocation, wanted._allocation, places._allocation]
-        kernel.run(pieces(wanted.size, form.block if form.gpu else _ITEMS), buffers, values)
+        kernel.run(pieces(wanted.size, form.block if form.gpu else _ITEMS), *buffers, values)
     return places
 
 

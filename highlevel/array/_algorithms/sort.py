@@ -46,7 +46,7 @@ def sort_rows(x: Array, descending: bool, with_indices: bool) -> list[Array]:
             share = max(pieces(rows, 8 * form.compute_units), 4096 // n)
             buffers = [one for pair in zip(result, room((pieces(rows, share), n)), strict=True) for one in pair]
         values = longs(x._offset, rows, n, share, 1, 0, flip)
-        kernels[0].run(pieces(rows, share), [one._allocation for one in (x, *buffers)], values)
+        kernels[0].run(pieces(rows, share), *[one._allocation for one in (x, *buffers)], values)
         return result
 
     # A core's part is long, to keep the table small, but its counts fit 32 bits.
@@ -58,10 +58,10 @@ def sort_rows(x: Array, descending: bool, with_indices: bool) -> list[Array]:
     spare = room(x.shape) if dtype.itemsize > 1 else result
     for byte in range(dtype.itemsize):
         values = longs(source[0]._offset, rows, n, share, parts, 8 * byte, flip)
-        kernels[0].run(rows * parts, [source[0]._allocation, counts._allocation], values)
+        kernels[0].run(rows * parts, *[source[0]._allocation, counts._allocation], values)
         ends = scan_with(add, counts, 0, in_order=False, label="sort")
         buffers = [source[0], ends, target[0], *source[1:], *target[1:]]
-        kernels[1].run(rows * parts, [one._allocation for one in buffers], values)
+        kernels[1].run(rows * parts, *[one._allocation for one in buffers], values)
         source, target, spare = target, spare, target
     return source
 

@@ -9,23 +9,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._codegen.operations import COMPARISONS
+from ..._streams.scope import current_queue, deferrals, diversions
 from .array import Array, check_size, describe_array
 from .assign import check_writable, created, nodes_of, store
-from .device import Context, allocate, held_back
+from .deferred import lock
+from .device import Allocation, Context, deferred_work
 from .dtypes import NUMBERS, DType, casts_within_kind, packer
 from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
 from .graph import Operation
-from .map import ALIGNMENT, plan_map, remember
+from .map import ALIGNMENT, plan_map
 from .nodes import Node, flatten, place_of
 from .operands import as_operand, context_of, operand_type
 from .shapes import Shape, broadcast
 from .table import FUNCTIONS, Elementwise
-from .traits import traits
+from .traits import Traits, traits
 
 _COMPARISONS = {FUNCTIONS[name] for name in COMPARISONS}
 _POW = FUNCTIONS["pow"]
 _SCALARS = {*NUMBERS, np.bool_, np.int32, np.int64, np.float32, np.float64, np.complex64, np.complex128}
-_new = object.__new__
+_new, _may_be_deferring, _unfilled = object.__new__, deferrals.may_be_inside, Allocation.unfilled
 
 
 class Shortcut(NamedTuple):
@@ -43,7 +45,7 @@ class Shortcut(NamedTuple):
 def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
     """The function's result in a new array, or in `target`, which is then the first operand."""
     # This is the path of every small operation in a loop, so it calls as little as it can.
-    work = held_back.get()
+    work = None if _may_be_deferring() is None else deferred_work()
     key: list[Any] = [function, target is None, work is None]
     buffers, offsets, numbers, context = [], [], [], None
     for x in operands:
@@ -60,11 +62,12 @@ def apply(function: Elementwise, *operands: Any, target: Array | None = None) ->
             return _apply(function, operands, target)
     if context is None or (target is not None and buffers and buffers.count(buffers[0]) > 1):
         return _apply(function, operands, target)
-    known = traits(context)
-    if (shortcut := known.plans.get(frozen := tuple(key))) is None:
+    runtime = context._runtime
+    plans = runtime.part(Traits).plans
+    if (shortcut := plans[frozen := tuple(key)]) is None:
         if (shortcut := _shortcut(context, function, operands, target, launches=work is None)) is None:
             return _apply(function, operands, target)
-        remember(known, frozen, shortcut)
+        plans.put(frozen, shortcut)
     operation, packers, shape, strides, dtype, nbytes, plan = shortcut
     if numbers:
         try:
@@ -74,22 +77,23 @@ def apply(function: Elementwise, *operands: Any, target: Array | None = None) ->
     if work is None:
         result = target
         if result is None:
-            result = _new(Array)
+            result, queue = _new(Array), current_queue(runtime) if diversions else runtime.default
             result._context, result._dtype, result._offset = context, dtype, 0
-            result._shape, result._strides, result._allocation = shape, strides, allocate(context, nbytes)
-        kernel, threads, block, pack = plan
-        values = pack(result._offset, *offsets)
-        kernel.launch(threads, block, [result._allocation, *buffers], values + b"".join(numbers) if numbers else values)
+            result._shape, result._strides, result._allocation = shape, strides, _unfilled(runtime, nbytes, queue)
+        launch, pack_offsets, layout = plan
+        values = pack_offsets(result._offset, *offsets) + layout
+        launch(result._allocation, *buffers, values + b"".join(numbers) if numbers else values)
         return result
-    work.prepare(operands)
-    nodes = []
-    for index, x in enumerate(operands):
-        wanted = operation.inputs[index]
-        nodes.append(work.node(x).to(wanted) if isinstance(x, Array) else Node(wanted, numbers.pop(0)))
-    node = Node(operation.dtype, None, operation, nodes)
-    if target is None:
-        return work.new(context, shape, strides, node)  # type: ignore[no-any-return]
-    work.update(target, node.to(dtype))
+    with lock:
+        work.prepare(operands)
+        nodes = []
+        for index, x in enumerate(operands):
+            wanted = operation.inputs[index]
+            nodes.append(work.node(x).to(wanted) if isinstance(x, Array) else Node(wanted, numbers.pop(0)))
+        node = Node(operation.dtype, None, operation, nodes)
+        if target is None:
+            return work.new(context, shape, strides, node)  # type: ignore[no-any-return]
+        work.update(target, node.to(dtype))
     return target
 
 

@@ -15,7 +15,7 @@ from ..._contexts.context import DeviceLike
 from ..._data.strided import Strided
 from ..._values.hints import TypeLike
 from . import device as _device
-from .device import Context, held_back
+from .device import Context, deferred_work
 from .dtypes import NUMBERS, DType, Number
 from .errors import ArrayMemoryError, ArrayTypeError, ArrayValueError
 from .shapes import MAX_AXES, Shape, c_strides
@@ -138,12 +138,12 @@ class Array(Strided):
         return _device.fetch(x._context, x._allocation, x._extent[0], x._shape, x._dtype)
 
     def _for_host(self) -> Array:
-        _device.refuse_in_recording("reading an array's values, as get() does,")
-        if (work := held_back.get()) is not None and work.function:
+        if (work := deferred_work()) is not None and work.function:
             raise ArrayTypeError(
                 f"{work.function} is fused, so it cannot read an array's values or branch on them: "
                 "choose between values with xp.where(condition, a, b)"
             )
+        _device.refuse_in_recording("reading an array's values, as get() does,")
         return self if self._is_contiguous else self._packed()
 
     def item(self) -> Number:

@@ -2,37 +2,44 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from .array import Array
-from .device import Context, held_back
+from .deferred import lock
+from .device import Context, deferred_work
 from .dtypes import DType
 from .errors import ArrayValueError
-from .nodes import Node, computed, elements, number, own, run_together
+from .nodes import Node, computed, elements, launches_of, number, own
 from .shapes import Shape, broadcast_strides, c_strides
 
 
 def nodes_of(operands: list[Any], dtypes: tuple[DType, ...], target: Array | None = None) -> list[Node]:
     """The present values of arrays and numbers, as these dtypes. They are for `created`, or for `store` to `target`."""
-    if (work := held_back.get()) is not None:
-        work.prepare(operands if target is None else [*operands, target])
-    read = elements if work is None else work.node
-    return [
-        read(x).to(dtype) if isinstance(x, Array) else number(x, dtype)
-        for x, dtype in zip(operands, dtypes, strict=True)
-    ]
+    work = deferred_work()
+    with lock if work is not None else contextlib.nullcontext():
+        if work is not None:
+            work.prepare(operands if target is None else [*operands, target])
+        read = elements if work is None else work.node
+        return [
+            read(x).to(dtype) if isinstance(x, Array) else number(x, dtype)
+            for x, dtype in zip(operands, dtypes, strict=True)
+        ]
 
 
 def created(context: Context, shape: Shape, node: Node) -> Array:
-    work = held_back.get()
-    return computed(context, shape, node) if work is None else work.new(context, shape, c_strides(shape), own(node))
+    if (work := deferred_work()) is None:
+        return computed(context, shape, node)
+    with lock:
+        return work.new(context, shape, c_strides(shape), own(node))  # type: ignore[no-any-return]
 
 
 def store(target: Array, node: Node) -> None:
-    if (work := held_back.get()) is None:
-        run_together([(target, node)])
+    if (work := deferred_work()) is None:
+        launches_of([(target, node)])[0]()
     else:
-        work.update(target, own(node))
+        with lock:
+            work.update(target, own(node))
 
 
 def check_writable(target: Array) -> None:

@@ -5,21 +5,20 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from . import device as _device
-from .device import Context, Kernel
+from .device import Context
 from .errors import ArrayValueError
 from .graph import Dataflow
+from .kernels import built
 from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, Layout, map_source
 from .shapes import Shape, merge_axes
-from .traits import Traits, traits
+from .traits import traits
 
 SMALL = 1024  # Below this many elements a launch costs more than the work, so one form serves every layout.
 CPU_TILE = 1 << 14
 GPU_GROUPS = 1024  # enough to fill a large GPU
 ALIGNMENT = 4  # the elements of a GPU's vector
-MAX_PLANS = 4096
 
 
 class Place(NamedTuple):
@@ -30,20 +29,13 @@ class Place(NamedTuple):
     role: str = ""  # COUNTER, READ or WRITTEN for an input that is not an array's elements
 
 
-class Plan(NamedTuple):
-    kernel: Kernel
-    threads: tuple[int]
-    block: tuple[int]
-    values: Callable[..., bytes]  # It takes the operands' offsets. The graph's numbers follow what it gives.
+class MapPlan(NamedTuple):
+    launch: Callable[..., object]  # It takes the operands' allocations, and then the values.
+    pack: Callable[..., bytes]  # It takes the operands' offsets, with which the values start.
+    layout: bytes  # The values go on with these, and end with the graph's numbers.
 
 
-def remember(known: Traits, key: Any, plan: Any) -> None:
-    if len(known.plans) >= MAX_PLANS:
-        known.plans.clear()
-    known.plans[key] = plan
-
-
-def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[Place]) -> Plan:
+def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[Place]) -> MapPlan:
     """The launch for a shape that is not empty. `places` has the outputs, then the inputs."""
     known = traits(context)
     placed = [place for place in places if place.role not in (READ, WRITTEN)]
@@ -62,8 +54,8 @@ def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[P
     block = known.block if known.gpu else 1
     while True:
         layout = Layout(access, rank, width, block, known.argument_bytes)
-        kernel = _device.kernel(context, (graph, layout), lambda: map_source(graph, layout, known.options))  # noqa: B023
-        if block <= kernel.max_block:
+        kernel = built(context, (graph, layout), lambda: map_source(graph, layout, known.options), block)  # noqa: B023
+        if kernel.fits:
             break
         block //= 2
 
@@ -76,8 +68,9 @@ def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[P
     groups = math.prod(lengths[:-2]) * row_tiles * column_tiles
     if groups >> 32:  # The kernel counts tiles in 32 bits.
         raise ArrayValueError(f"shape {shape} has too many short axes for these strides: work on its halves")
-    pack, packed = struct.Struct(f"={len(placed)}q").pack, struct.pack(f"={len(values)}q", *values)
-    return Plan(kernel, (groups * block,), (block,), lambda *offsets: pack(*offsets) + packed)
+    return MapPlan(
+        kernel.launcher(groups), struct.Struct(f"={len(placed)}q").pack, struct.pack(f"={len(values)}q", *values)
+    )
 
 
 def _permuted(lengths: Shape, strides: list[Shape], order: Sequence[int]) -> tuple[Shape, list[Shape]]:

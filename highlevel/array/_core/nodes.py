@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .array import Array, new_array
-from .device import Allocation, Context
+from .device import Allocation, Context, note_empty_work
 from .dtypes import INT64, DType, pack_number
 from .graph import Dataflow, Operation
-from .map import ALIGNMENT, Place, plan_map, remember
+from .kernels import planned
+from .map import ALIGNMENT, MapPlan, Place, plan_map
 from .map_source import COUNTER, READ, WRITTEN
 from .shapes import Shape, broadcast_strides
 from .table import cast
 from .traits import traits
 
-MAX_OUTPUTS = 24  # of one kernel, whose parameters must fit the driver's limit
+MAX_INPUTS = 24  # of a fused kernel, which one more operation may pass by a few
+_MAX_OUTPUTS = 24
 _serials, _AGE = itertools.count(), operator.attrgetter("serial")
 
 
@@ -110,8 +113,15 @@ def run(
     context: Context, shape: Shape, outputs: Sequence[Array], results: Sequence[Node], effects: Sequence[Node] = ()
 ) -> None:
     """Launch one kernel. No output may overlap an input, unless it is the same view."""
+    launch_of(context, shape, outputs, results, effects)()
+
+
+def launch_of(
+    context: Context, shape: Shape, outputs: Sequence[Array], results: Sequence[Node], effects: Sequence[Node] = ()
+) -> Callable[[], object]:
+    """The launch that `run` makes. Its kernel is built."""
     if 0 in shape:
-        return
+        return functools.partial(note_empty_work, context)
     graph, inputs, numbers = flatten(results, effects)
     operands: list[Array | Special] = [*outputs, *inputs]
     key: list[Any] = [graph, shape]
@@ -124,11 +134,14 @@ def run(
         else:
             key.append(x.place)
             offsets.append(x.offset) if x.allocation is None else buffers.append(x.allocation)
-    known = traits(context)
-    if (plan := known.plans.get(frozen := tuple(key))) is None:
-        places = [x.place if isinstance(x, Special) else place_of(x, shape) for x in operands]
-        remember(known, frozen, plan := plan_map(context, graph, shape, places))
-    plan.kernel.launch(plan.threads, plan.block, buffers, plan.values(*offsets) + numbers)
+
+    def plan() -> MapPlan:
+        return plan_map(
+            context, graph, shape, [x.place if isinstance(x, Special) else place_of(x, shape) for x in operands]
+        )
+
+    launch, pack, layout = planned(traits(context), tuple(key), plan)
+    return functools.partial(launch, *buffers, pack(*offsets) + layout + numbers)
 
 
 def place_of(array: Array, shape: Shape) -> Place:
@@ -142,11 +155,14 @@ def computed(context: Context, shape: Shape, node: Node) -> Array:
     return result
 
 
-def run_together(writes: Sequence[tuple[Array, Node]], are_new: bool = False) -> None:
-    """Write each node to its array, with one kernel for each shape. All nodes see the memory as it was before."""
+def launches_of(writes: Sequence[tuple[Array, Node]], are_new: bool = False) -> list[Callable[[], object]]:
+    """What writes each node to its array, with one kernel for each shape. All nodes see the memory as it is now."""
+    most = _MAX_OUTPUTS
+    if len(writes) > 1:  # Each array takes 8 bytes of a kernel's arguments.
+        most = min(most, max(traits(writes[0][0]._context).argument_bytes // 8 - MAX_INPUTS - 5, 1))
     groups: dict[tuple[Context, Shape, int], tuple[list[Array], list[Node]]] = {}
     for index, (target, node) in enumerate(writes):
-        targets, results = groups.setdefault((target._context, target._shape, index // MAX_OUTPUTS), ([], []))
+        targets, results = groups.setdefault((target._context, target._shape, index // most), ([], []))
         targets.append(target)
         results.append(node)
     earlier: list[Array] = []
@@ -163,8 +179,7 @@ def run_together(writes: Sequence[tuple[Array, Node]], are_new: bool = False) ->
             ):
                 node.leaf = computed(context, source._shape, elements(source))
         earlier += targets
-    for (context, shape, _), (targets, results) in groups.items():
-        run(context, shape, targets, results)
+    return [launch_of(context, shape, targets, results) for (context, shape, _), (targets, results) in groups.items()]
 
 
 def same_view(a: Array, b: Array) -> bool:

@@ -9,8 +9,11 @@ import numpy as np
 
 from rawcl import CL, c
 
+from ..._cache import Cache
+from ..._contexts.context import Context
 from ..._streams.runtime import Runtime
-from .device import Context
+
+_KEPT_PLANS = 4096
 
 
 class Traits:
@@ -31,7 +34,7 @@ class Traits:
         exact = arithmetic & c.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
         self.options = "-cl-fp32-correctly-rounded-divide-sqrt" if exact else ""
         self.argument_bytes: int = device._ask(c.CL_DEVICE_MAX_PARAMETER_SIZE)
-        self.plans: dict[Any, Any] = {}  # prepared launches, none of which may refer to the context
+        self.plans: Cache[Any, Any] = Cache(_KEPT_PLANS)  # None of them may refer to the context.
 
     def release(self) -> None:
         self.plans.clear()

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._data.memory import Memory, over
+from .._data.resident import Resident
 from .._errors import ArgumentError
 from .._memory import blocks
 from .._memory.allocation import READ, WRITE, Allocation
 from .._streams.command import Command
 from .kernel import Kernel
-from .slots import BufferSlot
+from .slots import BufferSlot, ParameterSlot
 
 
 class Detour:
@@ -37,6 +38,9 @@ class Detour:
 
 def with_detours(kernel: Kernel, queue: Any, values: Sequence[Any]) -> tuple[list[Any], list[Detour]]:
     """The values with a stand-in for each unaligned view. Views of the same bytes share one."""
+    for slot, value in zip(kernel.slots, values, strict=True):
+        if isinstance(value, Resident) and isinstance(slot, ParameterSlot):
+            slot.require_here(value)  # Nothing may be prepared on this queue that is unloaded, or in another context.
     memories = [
         (slot, value)
         for slot, value in zip(kernel.slots, values, strict=True)

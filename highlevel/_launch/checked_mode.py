@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,20 +16,19 @@ from .._memory import blocks
 from .._memory.allocation import WRITE, Allocation, enqueue
 from .._memory.host import host_bytes
 from .._memory.transfer import Staged
-from .._streams.command import Command
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
-from .._streams.timing import Timing
 from .._values.declarations import Direction
 from .._values.elements import HostArray
-from .geometry import Range
+from .geometry import Geometry
 from .kernel import Kernel
+from .slots import BufferSlot
 
 _LEAST, _MOST = 64 << 10, 64 << 20  # bytes in a zone
 
 
-def launch(
-    kernel: Kernel, sizes: Range, command: Command, queue: Queue, values: Sequence[Any], timing: Timing | None
+def between_guards(
+    launch: Callable[[], object], kernel: Kernel, sizes: Geometry, queue: Queue, values: Sequence[Any], timed: bool
 ) -> None:
     """Launch with the arguments that were sent, and wait. After a stray write, no buffer has changed.
 
@@ -39,6 +38,8 @@ def launch(
     copies: dict[object, _Guarded] = {}  # A buffer that is given twice is guarded once.
     originals = []
     for slot, value in zip(kernel.slots, values, strict=True):
+        if not isinstance(slot, BufferSlot):
+            continue
         if isinstance(value, Staged):
             allocation, nbytes = value.allocation, value.layout.nbytes
             place = allocation.owned if allocation else value.buffer, 0, nbytes
@@ -54,8 +55,8 @@ def launch(
             copies[place] = _Guarded(kernel.runtime, queue, *place, reach, len(copies))
         copies[place].parameters.append(slot.parameter)
         slot.set_object(copies[place].inner.argument)
-    queue.begin(timing is not None)
-    queue.enqueue_with_event(command, timing)
+    queue.begin(timed)
+    launch()
     for copy in copies.values():
         copy.verify(kernel.name)
     for copy in copies.values():

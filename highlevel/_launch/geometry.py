@@ -27,7 +27,7 @@ class Limits(NamedTuple):
     required: Sizes | None
 
 
-class Range(NamedTuple):
+class Geometry(NamedTuple):
     """The sizes of a launch, all with the same number of axes."""
 
     threads: Sizes
@@ -58,9 +58,9 @@ def check_block(block: Sizes, limits: Limits) -> None:
         raise ArgumentError(f"the block is {block}, and the device allows {limits.axes} along its axes")
 
 
-def launch_range(
+def geometry_of(
     options: Options, limits: Limits, extents: Sequence[Sizes], dimensions: Callable[[], int | None]
-) -> Range:
+) -> Geometry:
     """`dimensions` reads the source, so it is asked only where the answer matters."""
     block = options.block or (limits.required and _trimmed(limits.required))
     threads = options.threads or _default_threads(extents, block, dimensions)
@@ -73,7 +73,7 @@ def launch_range(
     offset = options.offset and _padded(options.offset, count, 0)
     if max(math.prod(rounded), *rounded) + max(offset or (0,)) >= 1 << 62:
         raise ArgumentError("the threads and their offset are beyond what OpenCL can count")
-    return Range(rounded, block, offset, threads)
+    return Geometry(rounded, block, offset, threads)
 
 
 def block_within(threads: Sizes, most: int, limits: Limits) -> Sizes:

@@ -1,15 +1,16 @@
-"""One converter for each parameter. Each remembers what it last sent, and does not send it again."""
+"""The slots of a user's kernel: for each kind of parameter, what it takes and how that is checked."""
 
 from __future__ import annotations
 
-import functools
 import struct
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._build.signature import Parameter
+from .._cache import Cache
 from .._data.image import Image
 from .._data.memory import Memory
 from .._data.pixels import KINDS
@@ -17,23 +18,20 @@ from .._data.resident import Resident
 from .._data.sampler import Sampler, Samplers
 from .._data.strided import Strided
 from .._driver.commands import failure, pointer
-from .._driver.ownership import Owned, as_argument
+from .._driver.ownership import as_argument
 from .._errors import ArgumentError, UnloadedError, show
 from .._memory.allocation import MAY_WRITE, READ, WRITE
+from .._memory.parts import Part
 from .._memory.transfer import Staged
-from .._streams.runtime import Runtime
 from .._values.conversion import pack
 from .._values.counts import whole_number
 from .._values.layout import Shape, stored_extent
-from .markers import Local
+from .kernel import NOTHING, NULL, ArgumentState, Slot
 
-NOTHING = object()  # a token that no value has
 IMMUTABLE: frozenset[Any] = frozenset(
     {int, float, bool, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")}
 )
 _REAL = frozenset(kind for kind in IMMUTABLE if np.dtype(kind).kind in "iuf")
-_FORMATS = dict(zip(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"), "bBhHiIqQfd", strict=True))
-_NULL = as_argument(0)
 _REMEMBERED = 64  # shapes and types of memory, for each parameter
 
 
@@ -41,51 +39,30 @@ class Packed(bytes):
     """A value that has been converted for its parameter."""
 
 
-class Target:
-    """The `cl_kernel` that some slots set. `extents` is replaced whenever that of any argument changes."""
+@dataclass(frozen=True)
+class Local:
+    """What `hl.local` makes."""
 
-    __slots__ = ("accesses", "extents", "handle", "may_write_const", "name", "runtime")
+    count: int
 
-    def __init__(
-        self,
-        name: str,
-        kernel: Owned,
-        runtime: Runtime,
-        may_write_const: bool,
-        accesses: Callable[[int], frozenset[str]],
-    ) -> None:
-        self.accesses = functools.cache(accesses)  # It gives the functions that read and write an image parameter.
-        self.name, self.handle, self.runtime, self.may_write_const = name, kernel.pointer, runtime, may_write_const
-        self.extents = object()
+    def __repr__(self) -> str:
+        return f"local({self.count})"
 
 
-class Slot:
-    """One parameter of one `cl_kernel`. All but `convert` is used under the context's lock.
+class ParameterSlot(Slot):
+    """By itself, it is the slot of a parameter that takes nothing. `convert` alone is used without the lock."""
 
-    `token` stands for the value last sent, where sending that again would change nothing. `extent` is all that the
-    launch's geometry needs to know of it.
-    """
+    __slots__ = ("parameter",)
 
-    __slots__ = ("_handle", "_index", "_sent", "_set", "_size", "_target", "access", "extent", "parameter", "token")
-
-    def __init__(self, parameter: Parameter, target: Target) -> None:
-        self.parameter, self._target = parameter, target
-        self.access = WRITE if parameter.writable else READ
-        self.token: object = NOTHING
-        self.extent: Shape | None = None
-        self._sent: object = NOTHING
-        self._set, self._handle, self._index = target.runtime.commands.set_argument, target.handle, parameter.index
-        self._size = pointer(len(_NULL))
+    def __init__(self, state: ArgumentState, parameter: Parameter) -> None:
+        super().__init__(state, parameter.index, WRITE if parameter.writable else READ)
+        self.parameter = parameter
 
     def convert(self, value: Any) -> Any:
         """The value in a form that `send` can take without running any of the user's code."""
         return value
 
     def send(self, value: Any, queue: Any) -> bool:
-        """Set the argument, for the next command of a queue that has begun.
-
-        False means that the value must first be converted, staged or prepared, none of which is done under the lock.
-        """
         try:
             return self._send(value, queue)
         except (ArgumentError, UnloadedError) as error:
@@ -101,32 +78,25 @@ class Slot:
         except (ArgumentError, UnloadedError) as error:
             raise self._blame(error) from None
 
-    def set_object(self, argument: bytes) -> None:
-        # It is known by this very object, since a new one can inherit the address of a released one.
-        if argument is not self._sent:
-            self._store(argument, argument)
+    def prepare(self, value: Any, queue: Any) -> None:
+        if isinstance(value, Resident):
+            value._allocation.prepare(queue, self.access)
 
     def _send(self, value: Any, queue: Any) -> bool:
         raise ArgumentError("only rawcl can pass that kind of argument")
 
-    def _store(self, data: bytes | None, sent: object) -> None:
-        self.token = self._sent = NOTHING
-        if code := self._set(self._handle, self._index, self._size, data):
-            raise self._failure(code)
-        self._sent = sent
-
     def _blame(self, error: Exception) -> Exception:
-        return self.parameter.blame(self._target.name, error)
+        return self.parameter.blame(self._state.name, error)
 
     def _failure(self, code: int) -> Exception:
         return failure(code, f"setting the argument '{self.parameter.name}'")
 
     def _resize(self, extent: Shape | None) -> None:
-        self._target.extents = object()
+        self._state.extents = object()
         self.extent = extent
 
     def _require_here(self, data: Resident | Strided) -> None:
-        runtime = self._target.runtime
+        runtime = self._state.runtime
         data._allocation.require()
         if data._allocation.runtime is not runtime:
             what, move = (repr(data), "set") if isinstance(data, Resident) else (show(data), "to_device")
@@ -136,16 +106,17 @@ class Slot:
             )
 
 
-class ValueSlot(Slot):
+class ValueSlot(ParameterSlot):
     __slots__ = ("_pack", "_plain")
 
-    def __init__(self, parameter: Parameter, target: Target) -> None:
-        super().__init__(parameter, target)
+    def __init__(self, state: ArgumentState, parameter: Parameter) -> None:
+        super().__init__(state, parameter)
         element = parameter.element
-        code = _FORMATS.get(element.dtype.str[1:]) if element and element.width == 1 else None
+        code = element.dtype.char if element and element.width == 1 and element.dtype.char in "bBhHiIlLqQfd" else None
         self._size = pointer(element.size if element else 0)
         # `struct` checks ranges as we do, and is much quicker than NumPy. What it refuses takes the long way.
-        self._pack: Callable[[Any], bytes] = struct.Struct(f"={code or 'x'}").pack
+        # It checks a float's range only in its standard mode, and agrees on an `l` only in its native one.
+        self._pack: Callable[[Any], bytes] = struct.Struct(f"{'=' * (code == 'f')}{code or 'x'}").pack
         self._plain = _REAL if code else frozenset()
 
     def convert(self, value: Any) -> Any:
@@ -163,18 +134,18 @@ class ValueSlot(Slot):
             data = self._pack(value)
         except (struct.error, OverflowError):
             return super().send(value, queue)
-        if data != self._sent:  # This is `_store`, written out for the scalar that changes at every call.
-            self.token = self._sent = NOTHING
-            if code := self._set(self._handle, self._index, self._size, data):
+        if data != self.sent:  # This is `_store`, written out for the scalar that changes at every call.
+            self.token = self.sent = NOTHING
+            if code := self._set(self._state.handle, self._index, self._size, data):
                 raise self._failure(code)
-            self._sent = data
+            self.sent = data
         self.token = value
         return True
 
     def _send(self, value: Any, queue: Any) -> bool:
         if type(value) is not Packed and type(value) not in IMMUTABLE:
             return False
-        if (data := value if type(value) is Packed else self._bytes_of(value)) != self._sent:
+        if (data := value if type(value) is Packed else self._bytes_of(value)) != self.sent:
             self._store(data, data)
         self.token = value
         return True
@@ -187,21 +158,28 @@ class ValueSlot(Slot):
         return pack(value, self.parameter.element)
 
 
-class BufferSlot(Slot):
-    __slots__ = ("_extents", "_runtime", "alignment")
+class BufferSlot(ParameterSlot):
+    __slots__ = ("_extents", "_runtime", "_took_svm", "alignment")
+    IS_SENT = (
+        "type({value}) is Memory and {value}._token is {slot}.token and {value}._allocation.ready[{access}] is span"
+    )
 
-    def __init__(self, parameter: Parameter, target: Target) -> None:
-        super().__init__(parameter, target)
-        if not parameter.writable and target.may_write_const:
+    def __init__(self, state: ArgumentState, parameter: Parameter, may_write_const: bool) -> None:
+        super().__init__(state, parameter)
+        if not parameter.writable and may_write_const:
             self.access = MAY_WRITE
         self.alignment = parameter.element.alignment if parameter.element else 1
-        self._runtime = target.runtime
-        self._extents: dict[object, Shape] = {}  # by the shapes and types that have been found to fit
+        self._runtime = state.runtime
+        self._extents: Cache[object, Shape] = Cache(_REMEMBERED)  # by the shapes and types that have been found to fit
+
+    def forget(self) -> None:
+        super().forget()
+        self._took_svm = False
 
     def send(self, value: Any, queue: Any) -> bool:
         token: object
         if type(value) is Memory:
-            allocation, extent = value._allocation, self._extents.get(value._form)
+            allocation, extent = value._allocation, self._extents[value._form]
             if extent is None or allocation.runtime is not self._runtime:
                 extent = self.extent_of(value)
             if allocation.ready[self.access] is not queue.span:
@@ -212,13 +190,13 @@ class BufferSlot(Slot):
                     raise self._blame(error) from None
             if value._nbytes == allocation.nbytes or not value._nbytes:
                 argument = allocation.block.argument  # type: ignore[union-attr]
-            elif not self._set_part(value):
+            elif not value._is_aligned(self.alignment) or value._lacks_part():
                 return False
-            else:
-                argument = self._sent
+            elif (argument := (part := value._part or value._find_part()).argument) is not self.sent and part.is_svm:
+                self._store_svm(part)
             token = value._token
         elif type(value) is Staged:
-            if value.argument is self._sent and value.extent == self.extent:
+            if value.argument is self.sent and value.extent == self.extent:
                 return True
             argument, extent, token = value.argument, value.extent, NOTHING
             if value.allocation is not None:
@@ -226,15 +204,18 @@ class BufferSlot(Slot):
                     return False
                 argument = value.allocation.block.argument  # type: ignore[union-attr]
         elif value is None:
-            argument, extent, token = _NULL, None, NOTHING
+            argument, extent, token = NULL, None, NOTHING
         elif isinstance(value, Strided):
             memory = value._in_place()
-            if memory is None or memory._form not in self._extents or memory._allocation.runtime is not self._runtime:
+            if memory is None or self._extents[memory._form] is None or memory._allocation.runtime is not self._runtime:
                 self.extent_of(value)
             return memory is not None and self.send(memory, queue)
         else:
             return False
-        if argument is not self._sent:
+        if argument is not self.sent:
+            if self._took_svm:  # On NVIDIA, an argument that has had an SVM pointer never takes a buffer again.
+                self._state.is_spent = True
+                return False
             self._store(argument, argument)
         if extent != self.extent:
             self._resize(extent)
@@ -242,10 +223,10 @@ class BufferSlot(Slot):
         return True
 
     def check(self, value: Any) -> bool:
-        if type(value) is not Memory and not isinstance(value, Strided):
-            return value is None and self.send(None, None)
+        if value is not None and not isinstance(value, (Memory, Strided)):
+            return False
         self.token = NOTHING
-        self._resize(self.extent_of(value))
+        self._resize(None if value is None else self.extent_of(value))
         return True
 
     def extent_of(self, memory: Memory | Strided) -> Shape:
@@ -264,26 +245,17 @@ class BufferSlot(Slot):
             check_rank(self.parameter, memory._shape, extent)
         except (ArgumentError, UnloadedError) as error:
             raise self._blame(error) from None
-        if len(self._extents) >= _REMEMBERED:
-            self._extents.clear()
-        self._extents[memory._shape, memory._dtype] = extent
-        return extent
+        return self._extents.put((memory._shape, memory._dtype), extent)
 
-    def _set_part(self, view: Memory) -> bool:
-        if not view._is_aligned(self.alignment) or view._lacks_part():
-            return False
-        part = view._part or view._find_part()
-        if not part.is_svm:
-            self.set_object(part.argument)
-        elif part.argument is not self._sent:
-            self.token = self._sent = NOTHING
-            if code := self._runtime.commands.set_svm_argument(self._handle, self._index, pointer(part.address)):
-                raise self._failure(code)
-            self._sent = part.argument
-        return True
+    def _store_svm(self, part: Part) -> None:
+        self.token = self.sent = NOTHING
+        self._took_svm = True
+        if code := self._runtime.commands.set_svm_argument(self._state.handle, self._index, pointer(part.address)):
+            raise self._failure(code)
+        self.sent = part.argument
 
 
-class LocalSlot(Slot):
+class LocalSlot(ParameterSlot):
     """Its extent is its size in bytes."""
 
     __slots__ = ()
@@ -307,10 +279,10 @@ class LocalSlot(Slot):
         count: Any = value
         if type(value) is Local:
             count, element = value.count, element or parameter.reflected.element
-        nbytes, limit = max(count, 1) * (element.size if element else 1), self._target.runtime.device.local_memory_size
+        nbytes, limit = max(count, 1) * (element.size if element else 1), self._state.runtime.device.local_memory_size
         if nbytes > limit:
             raise ArgumentError(f"it asks for {nbytes} bytes of local memory, where the device has {limit}")
-        if nbytes != self._sent:
+        if nbytes != self.sent:
             self._size = pointer(nbytes)
             self._resize((nbytes,))
             self._store(None, nbytes)
@@ -318,8 +290,12 @@ class LocalSlot(Slot):
         return True
 
 
-class ImageSlot(Slot):
-    __slots__ = ()
+class ImageSlot(ParameterSlot):
+    __slots__ = ("_functions",)
+
+    def __init__(self, state: ArgumentState, parameter: Parameter, functions: frozenset[str]) -> None:
+        super().__init__(state, parameter)
+        self._functions = functions  # those with which the kernel reads and writes it
 
     def _send(self, value: Any, queue: Any) -> bool:
         kind = self.parameter.reflected.base
@@ -331,7 +307,7 @@ class ImageSlot(Slot):
             return False
         self._require_here(value)
         value._settle_kind(kind)
-        pixels, used = value._allocation, self._target.accesses(self._index)
+        pixels, used = value._allocation, self._functions
         if used and not any(name.endswith("i") == value._has_integers for name in used):
             kinds = "reals, and it got integers" if value._has_integers else "integers, and it got reals"
             raise ArgumentError(
@@ -347,25 +323,15 @@ class ImageSlot(Slot):
         return True
 
 
-class SamplerSlot(Slot):
+class SamplerSlot(ParameterSlot):
     __slots__ = ()
 
     def _send(self, value: Any, queue: Any) -> bool:
         if not isinstance(value, Sampler):
             raise ArgumentError(f"it takes a Sampler, not {show(value)}")
-        self.set_object(as_argument(self._target.runtime.part(Samplers).of(value).address))
+        self.set_object(as_argument(self._state.runtime.part(Samplers).of(value).address))
         self.token = value
         return True
-
-
-SLOTS: dict[str, type[Slot]] = {
-    "value": ValueSlot,
-    "buffer": BufferSlot,
-    "local": LocalSlot,
-    "image": ImageSlot,
-    "sampler": SamplerSlot,
-    "unsupported": Slot,
-}
 
 
 def check_rank(parameter: Parameter, shape: Shape, extent: Shape) -> None:

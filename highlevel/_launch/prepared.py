@@ -1,0 +1,168 @@
+"""The prepared launch. Calls, bound launches, recordings and arrays all launch through it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._data.resident import Resident
+from .._driver import quirks
+from .._memory.allocation import READ
+from .._streams.command import NO_COMMAND, Command
+from .._streams.queue import Queue
+from .._streams.scope import current_queue, running_queue
+from .._streams.timing import Timing
+from . import checked_mode, written_out
+from .detours import Detour, with_detours
+from .geometry import Geometry, Options
+from .kernel import Kernel
+
+
+class _LaunchCommand(Command):
+    def __init__(self, kernel: Kernel, geometry: Geometry, label: str) -> None:
+        quirks.require_linker(kernel.runtime.device)
+        sizes = [
+            None if axes is None else ctypes.byref((ctypes.c_size_t * len(axes))(*axes))
+            for axes in (geometry.offset, geometry.threads, geometry.block)
+        ]
+        arguments = kernel.require().pointer, len(geometry.threads), *sizes
+        super().__init__(kernel.runtime.commands.launch, arguments, "kernel", kernel=label)
+        self.launched, self.geometry = kernel, geometry
+
+    def failure(self, code: int) -> Any:
+        return self.launched.explain(code, self.geometry) or super().failure(code)
+
+
+class PreparedLaunch:
+    """A kernel, whose slots know what it does to each argument, and a geometry. `label` names it in profiles.
+
+    Its command is made once, and holds while the extents of the kernel's arguments stay the same.
+    """
+
+    __slots__ = ("command", "enqueue", "extents", "is_bound", "kernel", "label", "mode", "options", "send")
+
+    def __init__(self, kernel: Kernel, options: Options, label: str = "") -> None:
+        self.kernel, self.options, self.label = kernel, options, label or kernel.name
+        self.send = written_out.sender(kernel.slots)
+        self.is_bound = False
+        self.extents: object = None  # those for which `command` was made
+        self.command = NO_COMMAND
+        self.mode: object = None  # that of the queue for which `enqueue` was made
+        self.enqueue: Callable[[], int | None] = int
+
+    def run(
+        self,
+        values: Sequence[Any],
+        queue: Any,
+        before: Sequence[Command] = (),
+        after: Sequence[Command] = (),
+        enqueue_last: Callable[[Command], Any] | None = None,
+        timing: Timing | None = None,
+    ) -> Any:
+        """Launch on a queue or into a recording, between other commands. The values are converted, and on the device.
+
+        It returns what `enqueue_last` makes of the last command, such as an event, or None if there is no command.
+        `timing` is where the kernel's own time goes.
+        """
+        launch = self._for_recording(queue, values) if queue.records else self
+        given = values
+        detours: Sequence[Detour] = ()
+        if self.kernel.is_sanitized:
+            values, detours = with_detours(launch.kernel, queue, given)
+        while True:
+            with self.kernel.runtime.lock:
+                queue.begin(timing is not None)
+                if not launch.kernel.is_free:  # Other code has interrupted a launch of this very kernel.
+                    launch = self.copy()
+                kernel = launch.kernel
+                try:
+                    kernel.is_free, kernel.state.values = False, None
+                    if kernel.state.is_spent:
+                        kernel.renew()
+                    if launch.send(values, queue) and (not detours or all(one.use(queue) for one in detours)):
+                        command = launch.update()
+                        if launch.is_bound and not detours:
+                            kernel.state.values = given
+                        if queue.records and kernel.is_checked:  # Its guard zones need the host at each replay.
+                            return queue.steps.append(lambda: launch.run(given, running_queue(kernel.runtime)))  # noqa: B023
+                        if detours:
+                            before = [*before, *(one.copy(back=False) for one in detours)]
+                            after = [*(one.copy(back=True) for one in detours if one.access != READ), *after]
+                        for step in before:
+                            queue.enqueue(step)
+                        queue.prints |= kernel.prints
+                        commands = after if command is NO_COMMAND else (command, *after)
+                        if (kernel.is_checked or timing) and command is not NO_COMMAND:
+                            launch._run_watched(values, queue, timing)
+                            commands = after
+                        for step in commands[:-1]:
+                            queue.enqueue(step)
+                        return (enqueue_last or queue.enqueue)(commands[-1]) if commands else None
+                finally:
+                    kernel.is_free = True
+            if values is given:
+                values, detours = with_detours(kernel, queue, given)
+            for slot, original, value in zip(kernel.slots, given, values, strict=True):
+                slot.prepare(original, queue)
+                if value is not original:
+                    slot.prepare(value, queue)
+
+    def caller(
+        self,
+        in_general: Callable[[Sequence[Any]], Any] | None = None,
+        with_keywords: Callable[[list[Any], dict[str, Any]], Any] | None = None,
+        outputs: Callable[[Any], Any] = tuple,
+        returned: Sequence[int] = (),
+    ) -> Callable[..., Any]:
+        """A function of the kernel's arguments, which launches on the current stream at the least cost.
+
+        Where all is ready on the device, it returns `outputs` of the `returned` arguments. Otherwise it passes them
+        to `in_general`, which by default is `run`, or to `with_keywords` if they are not just one for each parameter.
+        """
+        return written_out.caller(self, in_general or self._run_here, with_keywords, outputs, tuple(returned))
+
+    def bound(
+        self, values: Sequence[Any], in_general: Callable[[Sequence[Any]], Any], outputs: Any
+    ) -> Callable[[], Any]:
+        """The same for fixed arguments, on a kernel that nothing else launches."""
+        self.is_bound = True
+        return written_out.bound(self, values, in_general, outputs)
+
+    def copy(self) -> PreparedLaunch:
+        """The same launch with arguments of its own."""
+        return PreparedLaunch(self.kernel.copy(), self.options, self.label)
+
+    def update(self) -> Command:
+        """The command for the arguments that were last sent."""
+        kernel = self.kernel
+        if self.extents is not kernel.state.extents:
+            geometry, self.mode = kernel.geometry(self.options), None
+            self.command = _LaunchCommand(kernel, geometry, self.label) if all(geometry.threads) else NO_COMMAND
+            self.extents = kernel.state.extents
+        return self.command
+
+    def aim_at(self, queue: Queue) -> None:
+        self.enqueue = queue.enqueuer(self.update())
+        self.mode = queue.mode
+
+    def _run_here(self, values: Sequence[Any]) -> None:
+        self.run(values, current_queue(self.kernel.runtime))
+
+    def _run_watched(self, values: Sequence[Any], queue: Queue, timing: Timing | None) -> None:
+        command = self.command
+        assert isinstance(command, _LaunchCommand)
+        launch = functools.partial(queue.enqueue_with_event, command, timing)
+        if self.kernel.is_checked:
+            checked_mode.between_guards(launch, self.kernel, command.geometry, queue, values, timing is not None)
+        else:
+            launch()
+        queue.begin()  # Back from the timed queue to the one that others may know.
+
+    def _for_recording(self, recording: Any, values: Sequence[Any]) -> PreparedLaunch:
+        """A launch that keeps these arguments for every replay."""
+        launch = self.copy()
+        recording.hold(launch.kernel)
+        recording.checks.update({value._live: None for value in values if isinstance(value, Resident)})
+        return launch

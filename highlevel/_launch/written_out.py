@@ -1,0 +1,132 @@
+"""A prepared launch written out as Python code, since a loop over its slots would cost more than its body.
+
+This is only the case in which all is ready on the device; `PreparedLaunch.run` does the rest. Nothing of a user's text
+goes into the code.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._data.memory import Memory
+from .._data.resident import Resident
+from .._driver.commands import recent_kernels
+from .._streams.scope import current_queue, diversions
+from .kernel import NOTHING, Slot
+
+_SENDER = """
+def make({slots}):
+    def send(values, queue):
+        [{values}] = values
+        span = queue.span
+        return {is_sent}
+
+    return send
+"""
+_LAUNCHER = """
+def make(launch, in_general, with_keywords, outputs, fixed, {slots}):
+    kernel, label, note = launch.kernel, launch.label, recent_kernels.append
+    runtime, state = kernel.runtime, kernel.state
+    lock, default = runtime.lock, runtime.default
+    is_plain = not (kernel.is_checked or kernel.is_sanitized or kernel.prints)
+    {before}
+
+    def call({parameters}):
+        {first}
+        queue = current_queue(runtime) if diversions else default
+        with lock:
+            span = queue.span
+            if span is not None and is_plain and kernel.is_free:
+                try:
+                    kernel.is_free = False
+                    if {is_sent}:
+                        if launch.extents is not state.extents or launch.mode is not queue.mode:
+                            launch.aim_at(queue)
+                        note(label)
+                        if code := launch.enqueue():
+                            raise launch.command.failure(code)
+                        return {result}
+                finally:
+                    kernel.is_free = True
+        return in_general({given})
+
+    return call
+"""
+_Shape = tuple[tuple[str, int], ...]  # for each slot, its IS_SENT and its access
+
+
+def sender(slots: Sequence[Slot]) -> Callable[[Sequence[Any], Any], bool]:
+    """What sets the arguments that have changed. It stops with False at the first that needs more than that."""
+    return _sender(_shape_of(slots))(*slots)  # type: ignore[no-any-return]
+
+
+def caller(launch: Any, in_general: Any, with_keywords: Any, outputs: Any, returned: tuple[int, ...]) -> Any:
+    slots = launch.kernel.slots
+    return _caller(_shape_of(slots), returned)(launch, in_general, with_keywords, outputs, None, *slots)
+
+
+def bound(launch: Any, values: Sequence[Any], in_general: Any, outputs: Any) -> Any:
+    slots = launch.kernel.slots
+    accesses = tuple(one.access if isinstance(x, Resident) else None for one, x in zip(slots, values, strict=True))
+    return _bound(accesses)(launch, in_general, None, outputs, values, *slots)
+
+
+def _shape_of(slots: Sequence[Slot]) -> _Shape:
+    return tuple([(slot.IS_SENT, slot.access) for slot in slots])
+
+
+@functools.lru_cache(maxsize=256)
+def _sender(shape: _Shape) -> Any:
+    return _compiled(_SENDER, len(shape), is_sent=_sending(shape))
+
+
+@functools.lru_cache(maxsize=256)
+def _caller(shape: _Shape, returned: tuple[int, ...]) -> Any:
+    count, values = len(shape), _each("value{}, ", range(len(shape)))
+    is_irregular = "more or named" + f" or value{count - 1} is NOTHING" * bool(count)
+    return _compiled(
+        _LAUNCHER,
+        count,
+        before="",
+        parameters=_each("value{}=NOTHING, ", range(count)) + "/, " * bool(count) + "*more, **named",
+        first=f"if {is_irregular}: return with_keywords([x for x in ({values} *more,) if x is not NOTHING], named)",
+        is_sent=_sending(shape),
+        result=f"outputs(({_each('value{}, ', returned)}))",
+        given=f"({values})",
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _bound(accesses: tuple[int | None, ...]) -> Any:
+    ready = [f"value{i}._allocation.ready[{access}] is span" for i, access in enumerate(accesses) if access is not None]
+    return _compiled(
+        _LAUNCHER,
+        len(accesses),
+        before=f"[{_each('value{}, ', range(len(accesses)))}] = fixed",
+        parameters="",
+        first="",
+        is_sent=" and ".join(["state.values is fixed", *ready]),
+        result="outputs",
+        given="fixed",
+    )
+
+
+def _sending(shape: _Shape) -> str:
+    return " and ".join(
+        f"({is_sent.format(value=f'value{i}', slot=f'slot{i}', access=access)} or slot{i}.send(value{i}, queue))"
+        for i, (is_sent, access) in enumerate(shape)
+    ) or "True"  # fmt: skip
+
+
+def _each(pattern: str, indices: Sequence[int]) -> str:
+    return "".join(map(pattern.format, indices))
+
+
+def _compiled(template: str, count: int, **parts: str) -> Any:
+    code = template.format(slots=_each("slot{}, ", range(count)), values=_each("value{}, ", range(count)), **parts)
+    names = {"Memory": Memory, "NOTHING": NOTHING, "current_queue": current_queue, "diversions": diversions}
+    names["recent_kernels"] = recent_kernels
+    exec(compile(code, f"{__file__} (written out)", "exec"), names)
+    return names["make"]
