@@ -7,7 +7,6 @@ from typing import Any
 from .._core.native import WORD
 from .._drivers.stubs import failing
 from .._faults import guards
-from .._faults.signals import handlers_preserved
 from .._generated import constants as c
 from .._generated.commands import COMMANDS
 from .._generated.enums import CLResultCode
@@ -21,8 +20,6 @@ from .replies import decode
 
 _CODES = {int(code): code for code in CLResultCode}
 _NO_STATUS = 1
-# Intel's driver takes over signals at its first context, and PoCL on Arm at its first build.
-_TAKE_SIGNALS = {"clCreateContext", "clCreateContextFromType", "clBuildProgram", "clCompileProgram", "clLinkProgram"}
 
 # Queries whose reply is as long as the caller makes room for, so that drivers do not answer a call for its size.
 _SUB_GROUP_SIZES = {c.CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: 3 * WORD}
@@ -113,9 +110,8 @@ class Call(Converter):
         if (in_flight or self.name == "clEnqueueMarker") and self._event is None:
             arguments["event"] = CLEvent()
         try:
-            if self.name in _TAKE_SIGNALS:
-                with handlers_preserved():
-                    result = self._function()(*arguments.values())
+            if self.name in guards.WATCHED_COMMANDS:
+                result = guards.watch(self._api, self.name, arguments, lambda: self._function()(*arguments.values()))
             else:
                 result = self._function()(*arguments.values())
         finally:

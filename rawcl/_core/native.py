@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import struct
 import sys
 from ctypes import c_char_p, c_size_t, c_void_p
 from functools import cache
@@ -41,6 +42,14 @@ def is_mapped(address: int) -> bool:
         return address >= LOWEST_ADDRESS
     page = c_void_p(address - address % mmap.PAGESIZE)
     return bool(mincore(page, c_size_t(1), ctypes.create_string_buffer(1)) == 0)
+
+
+def is_truncated_library(head: bytes, size: int) -> bool:
+    """Whether a file of this size, with these first 64 bytes, is an ELF library that was cut short."""
+    if len(head) < 64 or not head.startswith(b"\x7fELF\x02\x01"):
+        return False
+    offset, entry_size, entries = struct.unpack_from("<Q10xHH", head, 40)  # The section headers come last.
+    return bool(size < offset + entry_size * entries)
 
 
 def immortalize(value: object) -> None:

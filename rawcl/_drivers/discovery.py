@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .._faults import pocl, pocl_linker, pocl_wheel
 from .._faults.pocl_workers import large_stacks, limit_heaps
-from .._faults.signals import handlers_preserved
+from .._faults.signals import handlers_preserved, keep_division_handler
 from .._generated.objects import CLPlatform
 from .candidates import Candidate, candidates
 from .library import Library
@@ -70,6 +70,7 @@ def prepare(platform: Platform) -> str | None:
         return None
     pocl.drop_empty_settings()
     pocl.keep_values_across_barriers(platform.version_text)
+    keep_division_handler()
     if problem := pocl.provide_cache():
         return problem
     # PoCL takes over signals when it first lists its devices: have that happen now, while they are guarded.

@@ -2,13 +2,13 @@
 
 import ctypes
 import os
-import struct
 import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from .._core.base import FUNCTION
+from .._core.native import is_truncated_library
 from .._generated.commands import COMMANDS
 from .._generated.objects import CLPlatform
 
@@ -79,9 +79,5 @@ def _check_file(path: str) -> None:
     if not os.path.isfile(path):
         raise OSError(f"{path} is not a regular file")
     with open(path, "rb") as file:
-        header = file.read(64)
-    if len(header) == 64 and header.startswith(b"\x7fELF\x02\x01"):
-        # The section headers come last in a file.
-        offset, entry_size, entries = struct.unpack_from("<Q10xHH", header, 40)
-        if os.path.getsize(path) < offset + entry_size * entries:
+        if is_truncated_library(file.read(64), os.path.getsize(path)):
             raise OSError(f"{path} is truncated")

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from .._core import process
 from .._core.base import Handle
 from .._core.native import WORD, file_of, is_mapped, word_at
-from .._faults import pocl_wheel
+from .._faults import pocl, pocl_wheel
+from .._faults.signals import keep_division_handler
 from .._generated import constants as c
 from .._generated.commands import COMMANDS
 from .._generated.objects import CLMutableCommandKhr, CLPlatform
@@ -177,8 +178,11 @@ class Router:
         owner = walk_to_platform(address, kind, lambda name: slot(table, name))
         if owner and owner not in self._platforms and not self._closed:
             platform = self._platforms.setdefault(owner, Platform(owner))
-            for device in platform.devices() if platform.is_pocl_wheel else ():
-                pocl_wheel.name_processor(device)  # as a search would have
+            if pocl.is_pocl(platform.file):  # What a search would have done, and can still be done.
+                pocl.keep_values_across_barriers(platform.version_text)
+                keep_division_handler()
+                for device in platform.devices() if platform.is_pocl_wheel else ():
+                    pocl_wheel.name_processor(device)
         return self._platforms.get(owner)
 
     def locate(self, name: str, address: int, kind: type) -> int:

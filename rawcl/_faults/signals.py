@@ -1,11 +1,14 @@
-"""Keeping the program's signal handlers, which drivers built on LLVM replace as they start."""
+"""Keeping the program's signal handlers, which drivers built on LLVM replace as they start, and PoCL's own."""
 
 import ctypes
+import functools
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from .._core.native import file_of, system_function, word_at
+from .pocl import is_pocl
 
 # Not the signals of faults: PoCL needs its SIGFPE handler to survive a kernel's division by zero.
 _NAMES = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGPIPE", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGXFSZ")
@@ -26,6 +29,35 @@ def handlers_preserved() -> Iterator[None]:
             sigaction(number, None, current)
             if _handler(current) != _handler(action) and not _is_the_programs(_handler(current)):
                 sigaction(number, action, None)
+
+
+@functools.cache
+def keep_division_handler() -> None:
+    """Have `faulthandler` leave PoCL's handler of SIGFPE in place, which steps over a kernel's division by zero.
+
+    `enable` would replace it, and `disable` would put back what was there before PoCL. Nothing announces either, and
+    a look before each launch would slow them all, so the two functions are wrapped.
+    """
+    if sigaction := system_function("sigaction"):
+        import faulthandler
+
+        for name in ("enable", "disable"):
+            setattr(faulthandler, name, _keeping_division_handler(getattr(faulthandler, name), sigaction))
+
+
+def _keeping_division_handler(function: Callable[..., Any], sigaction: Any) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        action = ctypes.create_string_buffer(_ROOM)
+        sigaction(signal.SIGFPE, None, action)
+        is_pocls = is_pocl(file_of(_handler(action)) or "")
+        try:
+            return function(*arguments, **options)
+        finally:
+            if is_pocls:
+                sigaction(signal.SIGFPE, action, None)
+
+    return wrapper
 
 
 def _handler(action: "ctypes.Array[ctypes.c_char]") -> int:
