@@ -9,6 +9,7 @@ from typing import Any
 
 from rawcl import CL, CLResultCode, c
 
+from .._cache import Cache
 from .._contexts.programs import compile_program, create_program
 from .._driver import quirks
 from .._driver.commands import OUT_OF_MEMORY, failure, outs_of
@@ -22,6 +23,7 @@ from .._source.casts import Casts, casts_in
 from .._source.lexing import mask
 from .._source.options import compiler_options, define_lines, defined_by
 from .._source.outline import Outline, outline_of
+from .._source.private import Estimate
 from .._source.recursion import may_recurse
 from .._source.source import Source
 from .cache import BuildCache
@@ -72,7 +74,8 @@ class Build:
         self.options = compiler_options(source.flags)
         self.reflected: dict[str, Any] = {}  # what `reflection` has found out
         self.reflecting = threading.RLock()
-        self.survives_recursion: bool | None = None  # what `refusals` has found out
+        self.trials: Cache[str, bytes] = Cache(16)  # what `trial` has compiled
+        self.private_data: dict[str, Estimate] = {}  # of each kernel
         self.first_launches: dict[str, object] = {}  # of the kernels that must keep their sizes
         self.log = ""
         screen(source, self.device, self.scanned, lambda: self.outline)
@@ -82,8 +85,8 @@ class Build:
             program, code = self._attempt(text, " ".join(source.flags))
         if code:
             raise self._failure(code)
-        self._symbols = {quirks.as_written(name, text): name for name in kernel_names(program)}
-        self.names = list(self._symbols)
+        self.symbols = {quirks.as_written(name, text): name for name in kernel_names(program)}
+        self.names = list(self.symbols)
         self._owned: Owned | None = program
         self._described = self._with_dummy_parameters(program) if undescribed else {}
         runtime.resources.add(self)
@@ -118,7 +121,7 @@ class Build:
 
     def create_kernel(self, name: str, *, to_describe: bool = False) -> Owned:
         program = self._described.get(name, self.owned) if to_describe else self.owned
-        return create_kernel(self.runtime, program, self._symbols[name])
+        return create_kernel(self.runtime, program, self.symbols[name])
 
     def can_print(self, name: str) -> bool:
         """Whether a kernel may reach printf."""
@@ -147,13 +150,14 @@ class Build:
         bare = {name for name, reply in replies.items() if not outs_of(reply, f"describing {name}")}
         if len(bare) == len(kernels):
             return {}
-        twin = self._create(define_lines({f"{name}(none)": f"{name}(int unused)" for name in bare}) + self.text)
-        return {} if compile_program(self.runtime, twin, self.options) else dict.fromkeys(kernels.keys() - bare, twin)
+        padded = self._create(define_lines({f"{name}(none)": f"{name}(int unused)" for name in bare}) + self.text)
+        failed = compile_program(self.runtime, padded, self.options)
+        return {} if failed else dict.fromkeys(kernels.keys() - bare, padded)
 
     def _create(self, text: str) -> Owned:
         context, device, given = self.runtime.handle, self.device, self.source.given
         if isinstance(given, str):
-            return create_program(self.runtime, text)
+            return create_program(self.runtime, text, self.scanned, self._ask_compiler)
         if self.source.is_spirv:
             if device.version.startswith("OpenCL 1.") or not CL.GetDeviceInfo(device.handle, c.CL_DEVICE_IL_VERSION)[1]:
                 raise BuildError(f"{device.name} takes no SPIR-V: load the source, or use a driver that does")

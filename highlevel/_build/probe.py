@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _limits
 from .._source.branches import defined_names, undefine
-from .._source.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape
+from .._source.type_shapes import ArrayOf, Leaf, Pointer, StructOf, TypeShape
 from .._codegen.types import WIDTHS
 from .._values.elements import SCALARS, Element
 from .build import Build
@@ -95,7 +95,7 @@ class _Probe:
         place = f"__builtin_offsetof({root}, {path[1:]})" if path else f"__alignof__({root})"
         self.expressions.append((f"sizeof({spelled})", f"HIGHLEVEL_KIND({spelled})", place))
         parts = {"[0]": shape.item} if isinstance(shape, ArrayOf) else {}
-        if isinstance(shape, Struct):
+        if isinstance(shape, StructOf):
             parts = {f".{name}": member for name, member in (shape.members or {}).items()}
         members = {
             step: (len(self.expressions), self._node(root, path + step, part, depth + 1))

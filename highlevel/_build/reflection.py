@@ -16,7 +16,7 @@ from .._driver import quirks
 from .._driver.commands import outs_of
 from .._source.lexing import Unreadable, tokenize
 from .._source.outline import Outline
-from .._source.type_shapes import ArrayOf, Leaf, Pointer, Struct, TypeShape, TypeShapes
+from .._source.type_shapes import ArrayOf, Leaf, Pointer, StructOf, TypeShape, TypeShapes
 from .._values.declarations import Defaults
 from .._values.elements import Element, builtin
 from .build import Build
@@ -173,4 +173,4 @@ def _object_type(shape: TypeShape) -> str:
 
 def _lacks_a_body(shape: TypeShape) -> bool:
     """Asking for the size of a struct that is only declared would fail, and make the driver say so."""
-    return isinstance(shape, Struct) and shape.members is None
+    return isinstance(shape, StructOf) and shape.members is None

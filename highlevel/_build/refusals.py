@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import sys
-
-import rawcl
 
 from .._driver import quirks
 from .._errors import BuildError
@@ -15,19 +11,7 @@ from .._source.lexing import Unreadable, mask
 from . import state
 from .build import Build
 from .screening import recursive, undefined
-
-# Getting a program's binary makes PoCL compile its kernels to the end, without running any.
-_TRIAL = """
-import json, resource, sys
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-sys.path[:], text, options = json.load(sys.stdin)
-from rawcl import CL, c, check
-device = check(CL.GetDeviceIds(check(CL.GetPlatformIds())[0], c.CL_DEVICE_TYPE_ALL))[0]
-program = check(CL.CreateProgramWithSource(check(CL.CreateContext(None, [device])), text))
-check(CL.BuildProgram(program, [device], options))
-check(CL.GetProgramInfo(program, c.CL_PROGRAM_BINARIES))
-"""
-_TRIAL_SECONDS = 120
+from .trial import trial_binary
 
 
 def check(build: Build, kernel: str) -> None:
@@ -51,33 +35,9 @@ def reason_against(build: Build, kernel: str) -> str:
         )
         if (may_crash or may_err) and build.may_recurse and build.outline:
             cycle = recursion.cycle_in(build.outline, kernel)
-            if cycle and (not _survives(build) if may_crash else recursion.branches_out(build.outline, cycle)):
+            # The optimiser makes loops of some recursion, which then runs well.
+            if cycle and (not trial_binary(build) if may_crash else recursion.branches_out(build.outline, cycle)):
                 return recursive(kernel, cycle)
     except (Unreadable, RecursionError):
         pass  # What cannot be followed is left to the driver.
     return ""
-
-
-def _survives(build: Build) -> bool:
-    """The optimiser makes loops of some recursion, which then runs well. Only another process can safely find out."""
-    import json  # Importing these would delay every program's start.
-    import subprocess
-
-    if build.survives_recursion is None:
-        platform = build.device.platform.handle
-        library = next((str(one.library) for one in rawcl.drivers() if platform in one.platforms), "")
-        try:
-            build.survives_recursion = (
-                not getattr(sys, "frozen", False)
-                and not subprocess.run(
-                    [sys.executable, "-c", _TRIAL],
-                    input=json.dumps([list(map(str, sys.path)), build.text, build.options]).encode(),
-                    env={**os.environ, "RAWCL_DRIVERS": library},
-                    capture_output=True,
-                    timeout=_TRIAL_SECONDS,
-                    check=False,
-                ).returncode
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            build.survives_recursion = False
-    return build.survives_recursion

@@ -15,6 +15,7 @@ from rawcl import CLResultCode, c
 
 from .._build import state
 from .._build.build import Build
+from .._build.private_data import largest_block
 from .._build.reflection import AddressQualifier
 from .._build.signature import Parameter
 from .._driver import quirks, sanitizer
@@ -26,12 +27,10 @@ from .._launch.kernel import Kernel
 from .._launch.slots import BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
 from .._source.image_accesses import accesses
 from .._source.outline import Usage, may_use_rows
-from .._source.private import may_have_arrays, private_bytes
 from .._values.declarations import Direction
 from .outputs import outputs_class
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_PRIVATE_BYTES = 4 << 20  # of one work-group: half of an ordinary stack
 
 
 class UserKernel(Kernel):
@@ -109,8 +108,8 @@ class UserKernel(Kernel):
                 "work-items. Give the arrays their shape, or say what is meant with threads=(width, height)"
             )
             self._warned.add("flat")
-        if not found.block and 0 < self._largest_block < math.prod(found.threads):
-            found = found._replace(block=block_within(found.threads, self._largest_block, self.limits))
+        if most := largest_block(self.build, self.name, found.threads, found.block, self.limits.total):
+            found = found._replace(block=block_within(found.threads, most, self.limits))
         if not found.block and self.is_sanitized and all(found.threads):
             found = found._replace(block=block_within(found.threads, sanitizer.BLOCK, self.limits))
         if self._launch_check:
@@ -137,15 +136,6 @@ class UserKernel(Kernel):
     @functools.cached_property
     def _uses_rows(self) -> bool:
         return may_use_rows(self.build.scanned) and (self.usage.dimensions or 1) > 1
-
-    @functools.cached_property
-    def _largest_block(self) -> int:
-        """For a launch that gives none: the most work-items whose private data surely fits, or 0 for any number."""
-        build = self.build
-        if not (quirks.stacks_private_data(self.device) and may_have_arrays(build.scanned) and build.outline):
-            return 0
-        most = _PRIVATE_BYTES // max(private_bytes(build.outline, self.name), 1)
-        return max(most, 1) if most < self.limits.total else 0
 
     @functools.cached_property
     def _launch_check(self) -> Callable[[object], None] | None:

@@ -9,21 +9,31 @@ from rawcl import CL, CLResultCode, c
 
 from .._driver import quirks, sanitizer
 from .._driver.commands import failure, outs_of
+from .._driver.devices import Device
 from .._driver.ownership import Owned
-from .._driver.stacks import require_stack, stack_bytes
+from .._driver.stacks import harmless_length, require_stack, stack_bytes
+from .._source.branches import AskCompiler
+from .._source.lanes import overloads_for
+from .._source.nesting import depth_of
 from .._streams.runtime import Runtime
 from .._streams.timing import Timing, collectors
 
 
-def create_program(runtime: Runtime, text: str) -> Owned:
-    require_stack(text)
-    created = runtime.commands.CL.CreateProgramWithSource(runtime.handle.handle, text)
+def create_program(runtime: Runtime, text: str, scanned: str = "", ask_compiler: AskCompiler | None = None) -> Owned:
+    """`scanned` is the text with the defines of its options."""
+    require_stack(depth_of(scanned or text, ask_compiler, harmless_length()))
+    created = runtime.commands.CL.CreateProgramWithSource(runtime.handle.handle, with_overloads(runtime.device, text))
     return runtime.own(outs_of(created, "creating a program"), "clReleaseProgram")
+
+
+def with_overloads(device: Device, text: str) -> str:
+    return overloads_for(text, quirks.spoils_lanes_of(device)) + text
 
 
 def compile_program(runtime: Runtime, program: Owned, options: str, name: str = "") -> CLResultCode:
     """`name` is for profiles, which otherwise call a build by its kernels."""
     build, devices, start = runtime.commands.CL.BuildProgram, [runtime.device.handle], time.perf_counter()
+    options += quirks.cache_option(runtime.device)
     if runtime.commands.sanitizes:
         options += f" {sanitizer.BUILD_OPTION}"
     call, stack = functools.partial(build, program.handle, devices, options), stack_bytes()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import platform
 import re
 import signal
@@ -136,6 +137,20 @@ def specialization(threads: tuple[int, ...], block: tuple[int, ...] | None, offs
 def stacks_private_data(device: DeviceFacts) -> bool:
     """PoCL keeps the private data of a whole work-group on one stack, and chooses a block without regard to that."""
     return device.type == "CPU" and device.platform.name == _POCL
+
+
+def spoils_lanes_of(device: DeviceFacts) -> tuple[str, ...]:
+    """On PoCL, a large float spoils the sines of its vector's other lanes. On the wheel, a double can spoil powers."""
+    return ("float", "double")[: 1 + _is_pocl_before(device, 4)] if _is_local_pocl(device) else ()
+
+
+def cache_option(device: DeviceFacts) -> str:
+    """PoCL 7.0 and 7.1 miscompile barriers without a setting that rawcl makes, and their cache takes no note of it.
+
+    It does of the options, so this one keeps our kernels apart from those that were compiled without the setting.
+    """
+    setting = os.environ.get("POCL_PREGION_VALUE_REMAT")
+    return " -DHIGHLEVEL_KEEPS_VALUES" if setting == "0" and device.platform.name == _POCL else ""
 
 
 def _is_pocl_before(device: DeviceFacts, version: int) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .lexing import Unreadable, is_name, split
 from .outline import Outline
-from .syntax import Code, Function, declared_name
+from .syntax import Code, FunctionCode, declared_name
 
 _QUALIFIERS = {"const", "volatile", "restrict", "global", "constant", "generic", "typedef"}
 _OWN_MEMORY = {"local", "private"}
@@ -53,7 +53,7 @@ class _Flow:
         self._functions, self._declarations = outline.functions, outline.declarations
         self._typedefs: dict[str, _Type] = {}
         self._ranks: dict[str, int] = {}  # the most subscripts that a member of each name takes
-        self._followed: set[tuple[Function, str, _Type]] = set()
+        self._followed: set[tuple[FunctionCode, str, _Type]] = set()
         for tokens in outline.declarations:
             if "{" in tokens and "=" not in tokens:
                 self._note_members(tokens)
@@ -96,7 +96,7 @@ class _Flow:
         base = (*named.base, *(word for word in own if word not in _QUALIFIERS))
         return _Type(base, const, named.stars + stars, named.rows + tokens.count("["))
 
-    def _follow(self, function: Function, name: str, type_: _Type) -> None:
+    def _follow(self, function: FunctionCode, name: str, type_: _Type) -> None:
         if (function, name, type_) in self._followed:
             return
         self._followed.add((function, name, type_))
@@ -123,7 +123,7 @@ class _Flow:
             self.casts = Casts(True, self.casts.drops_const)
         return into._replace(const=type_.const)
 
-    def _use(self, code: Function, start: int, end: int, type_: _Type) -> None:
+    def _use(self, code: FunctionCode, start: int, end: int, type_: _Type) -> None:
         """Follow the value of the pointer that these tokens give, outwards through its expression."""
         start, end = start - (code[start - 1] in _STEPS), end + (code[end + 1] in _STEPS)
         before, after = code[start - 1], code[end + 1]
@@ -140,7 +140,7 @@ class _Flow:
         elif not (before == "!" or (after == "?" and code[end + 2] != ":") or _COMPARISONS & {before, after}):
             self._destination(code, start, end, type_)
 
-    def _only_reports(self, code: Function, start: int, end: int) -> bool:
+    def _only_reports(self, code: FunctionCode, start: int, end: int) -> bool:
         """Whether an address, as a number, goes to the host, in a source that has no way to make a pointer of one."""
         is_stored = code[start - 1] == "=" and code[end + 1] == ";"
         target = code.partner[start - 2] - 1 if code[start - 2] == "]" else start - 2
@@ -150,7 +150,7 @@ class _Flow:
         has_casts = any(("*", ")") in pairwise(one.tokens) or "union" in one.places for one in bodies)
         return is_stored and is_result and not has_casts and "*" not in types
 
-    def _element(self, code: Function, start: int, end: int, type_: _Type, lacking: int) -> None:
+    def _element(self, code: FunctionCode, start: int, end: int, type_: _Type, lacking: int) -> None:
         """`lacking` is the number of subscripts after `end` that lead to a value."""
         start, last = code.whole_object(start, end)
         while end < last:
@@ -166,7 +166,7 @@ class _Flow:
         elif code.is_set(start, last):
             self._write(type_)
 
-    def _destination(self, code: Function, start: int, end: int, type_: _Type) -> None:
+    def _destination(self, code: FunctionCode, start: int, end: int, type_: _Type) -> None:
         at, commas = start - 1, 0
         while code[at] not in ("(", "[", "{", "}", ";", "", "return") and (commas or code[at] != "="):
             commas += code[at] == ","
@@ -181,7 +181,7 @@ class _Flow:
         elif not is_set or code[at] in ("[", "return") or code[at - 1] == "=":
             self._lose(type_)
 
-    def _assign(self, code: Function, target: int, type_: _Type) -> None:
+    def _assign(self, code: FunctionCode, target: int, type_: _Type) -> None:
         declared = self._declaration_at(code, target)
         if not declared and is_name(code[target]) and code[target - 1] in (";", "{", "}", ")", "else", "(", ""):
             declared = self._variable(code, code[target])
@@ -190,7 +190,7 @@ class _Flow:
         else:
             self._lose(type_)
 
-    def _variable(self, code: Function, name: str) -> _Type | None:
+    def _variable(self, code: FunctionCode, name: str) -> _Type | None:
         """The type of a pointer variable, if all that have this name have the same."""
         types = {self._declaration_at(code, at) for at in code.places.get(name, ())} - {None}
         if name in code.parameter_names:

@@ -27,6 +27,7 @@ _LEVELS: list[dict[str, Callable[[int, int], int]]] = [
     {"*": operator.mul, "/": _quotient, "%": lambda left, right: left - right * _quotient(left, right)},
 ]
 _BINARY = {sign: (level, apply) for level, signs in enumerate(_LEVELS) for sign, apply in signs.items()}
+PRECEDENCE = {sign: level for sign, (level, _) in _BINARY.items()}
 _UNARY: dict[str, Callable[[int], int]] = {"-": operator.neg, "+": operator.pos, "~": operator.inv, "!": operator.not_}
 _INTEGER = re.compile(r"(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))[uUlL]*")
 

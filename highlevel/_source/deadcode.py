@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from .constants import evaluate
 from .lexing import Unreadable, closing, is_name, split
-from .syntax import Code, Function
+from .syntax import Code, FunctionCode
 
 TAKE_AN_AXIS = {
     "get_global_id",
@@ -44,7 +44,7 @@ class LiveCode:
 
     def __init__(
         self,
-        function: Function,
+        function: FunctionCode,
         constants: dict[str, str],
         variables: Iterable[str],
         wanted: Collection[str],

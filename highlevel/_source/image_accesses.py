@@ -6,7 +6,7 @@ import re
 
 from .lexing import Unreadable
 from .outline import Outline
-from .syntax import Function
+from .syntax import FunctionCode
 
 _ACCESS = re.compile(r"(?:read|write)_image(?:f|h|i|ui)")
 
@@ -14,7 +14,9 @@ _ACCESS = re.compile(r"(?:read|write)_image(?:f|h|i|ui)")
 def accesses(outline: Outline | None, kernel: str, index: int) -> frozenset[str]:
     """Those that a parameter reaches, such as `read_imagef`. Nothing, where that cannot be told."""
     found: set[str] = set()
-    waiting: list[tuple[Function, int]] = [(one, index) for one in outline.functions.get(kernel, ())] if outline else []
+    waiting: list[tuple[FunctionCode, int]] = (
+        [(one, index) for one in outline.functions.get(kernel, ())] if outline else []
+    )
     try:
         for function, position in waiting:  # The list grows meanwhile.
             assert outline

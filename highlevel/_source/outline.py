@@ -12,7 +12,7 @@ from .constants import evaluate
 from .deadcode import TAKE_AN_AXIS, LiveCode, constants_in
 from .lexing import Unreadable, split
 from .preprocessor import read
-from .syntax import Code, Function, declared_name, top_level
+from .syntax import Code, FunctionCode, declared_name, top_level
 from .type_shapes import TypeShapes
 
 
@@ -31,12 +31,12 @@ class Outline:
         self._text, self._ask_compiler = text, ask_compiler
         tokens, self.macros = read(text, ask_compiler if may_ask else None)
         self.shapes = TypeShapes()
-        self.functions: dict[str, list[Function]] = {}  # Overloads share a name.
+        self.functions: dict[str, list[FunctionCode]] = {}  # Overloads share a name.
         self.declarations: list[list[str]] = []
         self._usages: dict[str, Usage] = {}
-        self._live: dict[Function, Code] = {}
+        self._live: dict[FunctionCode, Code] = {}
         for item in top_level(tokens):
-            if isinstance(item, Function):
+            if isinstance(item, FunctionCode):
                 self.functions.setdefault(item.name, []).append(item)
             else:
                 self.declarations.append(item)
@@ -48,7 +48,9 @@ class Outline:
             self._usages[kernel] = self._usage(kernel) if kernel in self.functions else Usage()
         return self._usages[kernel]
 
-    def reached(self, name: str, code_of: Callable[[Function], Code] = lambda function: function) -> list[Function]:
+    def reached(
+        self, name: str, code_of: Callable[[FunctionCode], Code] = lambda function: function
+    ) -> list[FunctionCode]:
         """The definitions of a function, and of all that it may call."""
         found = list(self.functions.get(name, ()))
         names = {name}
@@ -63,7 +65,7 @@ class Outline:
         # A variable may have a function's name. The function itself is followed by its arguments.
         return [name for name in named if any(_is_called(code, at) for at in code.places[name])]
 
-    def live(self, function: Function) -> Code:
+    def live(self, function: FunctionCode) -> Code:
         """A function without the code that constants rule out. It raises `Unreadable` where that cannot be told."""
         if function not in self._live:
             outer = [tokens for tokens in self.declarations if "typedef" not in tokens and "enum" not in tokens]

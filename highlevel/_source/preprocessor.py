@@ -34,23 +34,14 @@ class Reading(NamedTuple):
     macros: frozenset[str]
 
 
-def read(text: str, ask_compiler: AskCompiler | None) -> Reading:
-    """The tokens that the compiler will see. Where a condition may depend on its own macros, `ask_compiler` asks it."""
-    lines = lines_of(text)
-    try:
-        return _Preprocessor(lines, None).run()
-    except _OnlyTheCompilerKnows:
-        if ask_compiler is None:
-            raise Unreadable from None
-        return _Preprocessor(lines, taken_branches(lines, ask_compiler)).run()
+class Preprocessor:
+    budget = _limits.SCANNED_TOKENS
 
-
-class _Preprocessor:
     def __init__(self, lines: list[Line], taken: set[int] | None) -> None:
         self._lines, self._taken = lines, taken  # the lines whose branches the compiler takes, if it was asked
         self._macros: dict[str, _Macro] = {}
         self._undefined: set[str] = set()  # Any other name that is not among the macros may be one of the driver's.
-        self._budget = _limits.SCANNED_TOKENS
+        self.remembered: dict[object, list[str]] = {}  # what a subclass keeps until the next directive
         self._branches: list[tuple[bool, bool]] = []  # for each open conditional: in force now; none later can be
 
     def run(self) -> Reading:
@@ -58,13 +49,14 @@ class _Preprocessor:
         waiting: list[str] = []
         for index, (word, rest) in enumerate(self._lines):
             if word in ("define", "undef") and self._live:
-                tokens += self._expand(waiting, set())
+                tokens += self.expand(waiting, set())
                 waiting = []
             if word:
+                self.remembered.clear()
                 self._obey(index, word, rest)
             elif self._live:
                 waiting += tokenize(rest)
-        return Reading(tokens + self._expand(waiting, set()), frozenset(self._macros))
+        return Reading(tokens + self.expand(waiting, set()), frozenset(self._macros))
 
     @property
     def _live(self) -> bool:
@@ -105,13 +97,15 @@ class _Preprocessor:
                 return " 1 "
             return " 0 " if name in self._undefined or is_guard(name, after) or is_default(name, after) else match[0]
 
-        tokens = self._expand(tokenize(_DEFINED.sub(answer, rest)), set())
+        tokens = self.expand(tokenize(_DEFINED.sub(answer, rest)), set())
         try:
             return bool(evaluate(["0" if is_name(token) and token in self._undefined else token for token in tokens]))
         except Unreadable:
             raise _OnlyTheCompilerKnows from None
 
-    def _expand(self, tokens: Sequence[str], active: set[str]) -> list[str]:
+    def expand(self, tokens: Sequence[str], active: set[str]) -> list[str]:
+        if self._macros.keys().isdisjoint(tokens):
+            return self._spend(list(tokens))
         done: list[str] = []
         pending = self._spend(list(reversed(tokens)))
         while pending:
@@ -127,12 +121,12 @@ class _Preprocessor:
                 done.append(token)
             else:
                 given = {} if macro.parameters is None else _bind(macro.parameters, list(_arguments(pending, active)))
-                replacement = self._replace(macro.body, given, active)
+                replacement = self.replace(macro.body, given, active)
                 active.add(token)
                 pending += [_END + token, *reversed(replacement)]
         return done
 
-    def _replace(self, body: list[str], given: dict[str, list[str]], active: set[str]) -> list[str]:
+    def replace(self, body: list[str], given: dict[str, list[str]], active: set[str]) -> list[str]:
         result: list[str] = []
         for before, token, after in zip(["", *body], body, [*body[1:], ""], strict=False):
             if token == "##" or (token == "#" and after in given):
@@ -142,18 +136,29 @@ class _Preprocessor:
             elif "##" in (before, after):
                 tokens = given.get(token, [token]) or [""]
             else:
-                tokens = self._expand(given[token], set(active)) if token in given else [token]
+                tokens = self.expand(given[token], set(active)) if token in given else [token]
             if before == "##" and result and result[-1] != ",":
                 tokens = [result.pop() + tokens[0], *tokens[1:]]
-                self._budget -= len(tokens[0])
+                self.budget -= len(tokens[0])
             result += self._spend(tokens)
         return [token for token in result if token]
 
     def _spend(self, tokens: list[str]) -> list[str]:
-        self._budget -= len(tokens)
-        if self._budget < 0:
+        self.budget -= len(tokens)
+        if self.budget < 0:
             raise Unreadable
         return tokens
+
+
+def read(text: str, ask_compiler: AskCompiler | None, kind: type[Preprocessor] = Preprocessor) -> Reading:
+    """The tokens that the compiler will see. Where a condition may depend on its own macros, `ask_compiler` asks it."""
+    lines = lines_of(text)
+    try:
+        return kind(lines, None).run()
+    except _OnlyTheCompilerKnows:
+        if ask_compiler is None:
+            raise Unreadable from None
+        return kind(lines, taken_branches(lines, ask_compiler)).run()
 
 
 def _opens(pending: list[str], active: set[str]) -> bool:

@@ -82,7 +82,7 @@ class Code:
         return self.is_set(start, end) or self.takes_address(start - 1)
 
 
-class Function(Code):
+class FunctionCode(Code):
     """One definition. Its tokens are those of its body."""
 
     def __init__(self, head: list[str], body: list[str]) -> None:
@@ -102,7 +102,7 @@ def declared_name(tokens: Sequence[str]) -> str:
     return next(filter(is_name, reversed(tokens[:end])), "")
 
 
-def top_level(source: list[str]) -> Iterator[list[str] | Function]:
+def top_level(source: list[str]) -> Iterator[list[str] | FunctionCode]:
     """Each declaration and each function."""
     tokens = list(_without_attributes(source))
     start = index = 0
@@ -114,7 +114,7 @@ def top_level(source: list[str]) -> Iterator[list[str] | Function]:
             end = closing(tokens, index)
             head, inside = tokens[start:index], tokens[index + 1 : end]
             if head[-1:] == [")"] and "=" not in head:
-                yield Function(head, inside)
+                yield FunctionCode(head, inside)
                 start = end + 1
             elif "=" not in head and (not {"struct", "union", "enum"} & {*head} or (")", "{") in pairwise(inside)):
                 raise Unreadable  # C++, or a function whose head is of no form that we know

@@ -28,13 +28,13 @@ class ArrayOf:
 
 
 @dataclass(eq=False)
-class Struct:
+class StructOf:
     """A struct or union. It has no members while it is only declared."""
 
     members: dict[str, TypeShape] | None = None
 
 
-TypeShape = Leaf | Pointer | ArrayOf | Struct
+TypeShape = Leaf | Pointer | ArrayOf | StructOf
 
 
 class TypeShapes:
@@ -42,7 +42,7 @@ class TypeShapes:
 
     def __init__(self) -> None:
         self.typedefs: dict[str, TypeShape] = {}
-        self._tags: dict[str, Struct] = {}
+        self._tags: dict[str, StructOf] = {}
 
     def declare(self, tokens: Sequence[str]) -> None:
         """Take note of one declaration at file scope."""
@@ -57,7 +57,7 @@ class TypeShapes:
     def _declaration(self, tokens: Sequence[str]) -> dict[str, TypeShape]:
         base, rest = self._specifier(_unqualified(tokens))
         if not rest:  # The members of an anonymous struct or union belong to the enclosing one.
-            return dict(base.members or {}) if isinstance(base, Struct) and "{" in tokens[:2] else {}
+            return dict(base.members or {}) if isinstance(base, StructOf) and "{" in tokens[:2] else {}
         return dict(_declarator(base, declarator) for declarator in split(rest, ","))
 
     def _specifier(self, tokens: list[str]) -> tuple[TypeShape, list[str]]:
@@ -72,7 +72,7 @@ class TypeShapes:
         end = closing(rest, 0) + 1 if rest[:1] == ["{"] else 0
         if first == "enum":
             return Leaf("enum"), rest[end:]
-        record = self._tags.setdefault(tag, Struct()) if tag else Struct()
+        record = self._tags.setdefault(tag, StructOf()) if tag else StructOf()
         if end:
             lines = [self._declaration(line) for line in split(rest[1 : end - 1], ";") if line]
             record.members = {name: shape for line in lines for name, shape in line.items()}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .lexing import is_name, split
 from .outline import Outline
-from .syntax import Code, Function, declared_name
+from .syntax import Code, FunctionCode, declared_name
 
 
 class Variable(NamedTuple):
@@ -16,7 +16,7 @@ class Variable(NamedTuple):
     is_constant: bool
     is_global: bool  # and not in the address space __constant
     rank: int
-    owner: Function | None  # the function that declares it
+    owner: FunctionCode | None  # the function that declares it
 
 
 def variables_of(outline: Outline) -> list[Variable]:
@@ -54,7 +54,7 @@ def may_be_written(outline: Outline, variable: Variable) -> bool:
     return False
 
 
-def _uses(function: Function, code: Code, variable: Variable) -> list[int]:
+def _uses(function: FunctionCode, code: Code, variable: Variable) -> list[int]:
     places = code.places.get(variable.name, [])
     if variable.owner:
         return places[1:] if variable.owner is function else []
@@ -63,7 +63,7 @@ def _uses(function: Function, code: Code, variable: Variable) -> list[int]:
     return [] if hidden else places
 
 
-def _declared(tokens: list[str], owner: Function | None) -> Iterator[Variable]:
+def _declared(tokens: list[str], owner: FunctionCode | None) -> Iterator[Variable]:
     if "typedef" in tokens:
         return
     for declarator in split(tokens, ","):

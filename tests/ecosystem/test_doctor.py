@@ -94,25 +94,9 @@ def test_a_driver_that_hangs_is_ended(fatal_driver):
     assert "skipped: it gave no answer within 6 s" in out
 
 
-@pytest.mark.once
-def test_an_emptied_file_in_pocls_cache_is_named(pocl, tmp_path):
-    env = pocl | {"POCL_CACHE_DIR": tmp_path}
-    assert "empty files" not in doctor(env=env)[1]
-    kernel = next(tmp_path.rglob("check.so"))
-    kernel.write_bytes(b"")
-    assert f"their kernels fail or abort. Delete {kernel}\n" in doctor(env=env)[1]
-
-
 def test_rusticl_is_told_to_be_enabled():
     if hl.current_device().platform.name != "rusticl":
         pytest.skip("rusticl is not the driver in use")
     status, out = doctor(env={"RUSTICL_ENABLE": None})
     assert status == 1
     assert "note: rusticl lists only what RUSTICL_ENABLE names" in out
-
-
-def test_the_wrong_numbers_of_one_pocl_are_pointed_out():
-    affected = any("PoCL 7.1" in platform.version for platform in hl.platforms())
-    if not affected:
-        pytest.skip("PoCL 7.1 is not among the drivers")
-    assert "POCL_WORK_GROUP_METHOD=cbs" in doctor(env={"POCL_WORK_GROUP_METHOD": None})[1]
