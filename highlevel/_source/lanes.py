@@ -14,23 +14,25 @@ _FUNCTIONS |= {"pow": ("double", "double", "0"), "powr": ("double", "double", "0
 _FUNCTIONS |= {"pown": ("double", "int", "0"), "rootn": ("double", "int", "0")}
 _NAMED = re.compile(rf"\b({'|'.join(_FUNCTIONS)}|sincos)\b(\s*\([^()]*\)\s*(?:\{{|__attribute))?")
 
-# Clang prefers an overload with `enable_if` to an equal one without. So no name changes, and no scalar call does.
-_PREFERRED = 'static inline __attribute__((overloadable, unused, enable_if(1, "")))'
-_BY_LANES = """static inline __attribute__((overloadable)) {type} highlevel_{name}({parameters}) {{
+# Among equal overloads, Clang prefers the one with more `enable_if`. So no name changes, and no scalar call does.
+_PREFERRED = '__attribute__((enable_if(1, "")))'
+_OWN = "__attribute__((overloadable, internal_linkage, unused))"  # OpenCL C 1.1 has no `static`.
+_BY_LANES = """{own} {type} highlevel_{name}({parameters}) {{
     if ({is_right}) return {name}({arguments});
     for (int _i = 0; _i < {width}; _i++) _x[_i] = {name}({lanes});
     return _x;
 }}
-{preferred} {type} {name}({parameters}) {{ return highlevel_{name}({arguments}); }}
+{own} {preferred} {type} {name}({parameters}) {{ return highlevel_{name}({arguments}); }}
 """
-_SINCOS = "{preferred} {type} sincos({type} _x, {space} {type} *_y) {{ *_y = cos(_x); return sin(_x); }}\n"
+_SINCOS = "{own} {preferred} {type} sincos({type} _x, {space} {type} *_y) {{ *_y = cos(_x); return sin(_x); }}\n"
 
 
 def overloads_for(text: str, faulty_types: Collection[str]) -> str:
     """What goes before a text that names such functions. One that the text defines itself is left to it."""
     found = _NAMED.findall(mask(text)) if faulty_types and re.search("sin|cos|tan|pow|rootn", text) else []
     names = {name for name, _ in found}
-    names |= {"sin", "cos"} if "sincos" in names else {f"half_{name}" for name in names if "half_" in text}
+    names |= {"sin", "cos"} if "sincos" in names else set()
+    names |= {f"half_{name}" for name in names if "half_" in text}  # A macro may paste the two together.
     names -= {name for name, body in found if body}
     code = ""
     for width in (2, 3, 4, 8, 16):
@@ -39,9 +41,9 @@ def overloads_for(text: str, faulty_types: Collection[str]) -> str:
                 parts = {"parameters": f"{element}{width} _x", "arguments": "_x", "lanes": "_x[_i]"}
                 more = {"parameters": f", {second}{width} _y", "arguments": ", _y", "lanes": ", _y[_i]"}
                 parts = {key: part + more[key] * bool(second) for key, part in parts.items()}
-                parts |= {"preferred": _PREFERRED, "type": f"{element}{width}", "name": name, "is_right": is_right}
-                code += _BY_LANES.format(width=width, **parts)
-        for space in ("__private", "__local", "__global", "__generic") if "sincos" in names else ():
-            line = _SINCOS.format(preferred=_PREFERRED, type=f"float{width}", space=space)
-            code += f"#ifdef __opencl_c_generic_address_space\n{line}#endif\n" if space == "__generic" else line
+                parts |= {"type": f"{element}{width}", "name": name, "is_right": is_right}
+                code += _BY_LANES.format(own=_OWN, preferred=_PREFERRED, width=width, **parts)
+        # A pointer without a space is a generic one, or else a second private one, which must not tie with the first.
+        for space, rank in [("__private", 2), ("", 1), ("__local", 1), ("__global", 1)] if "sincos" in names else ():
+            code += _SINCOS.format(own=_OWN, preferred=_PREFERRED * rank, type=f"float{width}", space=space)
     return code and f'#line 1 "highlevel_lanes.h"\n{code}#line 1 "<source>"\n'

@@ -54,6 +54,19 @@ def test_an_extreme_lane_leaves_the_powers_of_the_others_alone(pocl):
     np.testing.assert_allclose(got, wanted, rtol=1e-12)
 
 
+@pytest.mark.parametrize("option", ["-cl-std=CL1.1", "-cl-std=CL2.0", "-cl-std=CL3.0"])
+def test_the_same_in_other_versions_of_the_language(pocl, option):
+    if "2.0" in option and not hl.current_device().driver_version.startswith("3."):
+        pytest.skip("later versions of PoCL refuse OpenCL C 2.0")
+    source = """
+        float4 through(float4 x, float4 *y) { return sincos(x, y); }
+        __kernel void k(__global float4 *a) { float4 y; *a = through(*a, &y) + pow(y, 2); }
+    """
+    x = np.float32([[1e-5, 0.5, 2**23, 3]])
+    program = hl.Program(source, options=[option, "-Werror"])
+    np.testing.assert_allclose(program["k"](x).a, np.sin(x) + np.cos(x) ** 2, rtol=1e-5)
+
+
 def test_a_source_keeps_its_own_names_and_lines(pocl):
     source = """
         #undef tan
