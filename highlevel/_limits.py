@@ -5,6 +5,7 @@ BINARY_BYTES = 1 << 30
 INCLUDE_DEPTH = 100
 INCLUDES = 10_000
 SCANNED_TOKENS = 2_000_000  # after macros are expanded
+SYNTAX_DEPTH = 128  # of brackets, statements, prefix operators or macro arguments within each other
 TYPE_DEPTH = 32
 TYPE_MEMBERS = 4096  # of one struct, those of nested ones included
 POOL_BYTES = 512 << 20  # idle in the host's memory, for each pool

@@ -15,6 +15,8 @@ from .preprocessor import read
 from .syntax import Code, Function, declared_name, top_level
 from .type_shapes import TypeShapes
 
+_COMPOUND = {"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
+
 
 class Usage(NamedTuple):
     """How a kernel and its helpers ask for their place in the launch, and whether they may print."""
@@ -29,7 +31,9 @@ class Outline:
 
     def __init__(self, text: str, ask_compiler: AskCompiler, may_ask: bool) -> None:
         self._text, self._ask_compiler = text, ask_compiler
-        tokens, self.macros = read(text, ask_compiler if may_ask else None)
+        self.reading = read(text, ask_compiler if may_ask else None)
+        self.macros = self.reading.macros
+        tokens = [part for one in self.reading.tokens for part in ((one[:-1], "=") if one in _COMPOUND else (one,))]
         self.shapes = TypeShapes()
         self.functions: dict[str, list[Function]] = {}  # Overloads share a name.
         self.declarations: list[list[str]] = []
