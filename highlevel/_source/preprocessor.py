@@ -14,7 +14,7 @@ from .lexing import TOKEN, Reading, Unreadable, is_name, quote, tokenize
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.DOTALL)
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _END = "\0"  # starts the mark that follows a macro's replacement, and never a token
-_KEPT = "\1"  # starts a directive that travels among the tokens, until their places are settled
+_KEPT = "\2"  # starts a directive that travels among the tokens, until their places are settled
 _STRINGIZES = re.compile(r"(?<!#)#(?!#)")
 _DYNAMIC = ("__LINE__", "__FILE__", "__COUNTER__")
 
@@ -36,25 +36,15 @@ class _OnlyTheCompilerKnows(Exception):
     pass
 
 
-def read(text: str, ask_compiler: AskCompiler | None) -> Reading:
-    """The tokens that the compiler will see. Where a condition may depend on its own macros, `ask_compiler` asks it."""
-    if _END in text or _KEPT in text:
-        raise Unreadable("it has control characters")
-    lines = lines_of(text)
-    try:
-        return _Preprocessor(lines, None).run()
-    except _OnlyTheCompilerKnows:
-        if ask_compiler is None:
-            raise Unreadable("an #if depends on the compiler") from None
-        return _Preprocessor(lines, taken_branches(lines, ask_compiler)).run()
+class Preprocessor:
+    budget = _limits.SCANNED_TOKENS
+    deepest = _limits.SYNTAX_DEPTH
 
-
-class _Preprocessor:
     def __init__(self, lines: list[Line], taken: set[int] | None) -> None:
         self._lines, self._taken = lines, taken  # the lines whose branches the compiler takes, if it was asked
         self._macros: dict[str, _Macro] = dict.fromkeys(_DYNAMIC, _Macro(None, []))
         self._undefined: set[str] = set()  # Any other name that is not among the macros may be one of the driver's.
-        self._budget = _limits.SCANNED_TOKENS
+        self.remembered: dict[object, list[str]] = {}  # what a subclass keeps until the next directive
         self._branches: list[tuple[bool, bool]] = []  # for each open conditional: in force now; none later can be
         self._place, self._told_line, self._counter, self._depth = ("", 0), False, 0, 0
         self._tokens: list[str] = []
@@ -73,6 +63,7 @@ class _Preprocessor:
                     waiting, places = [], []
                     tokens = [f"{_KEPT}#undef {rest.strip()}"] * (word == "undef")  # It may be one of the driver's.
                 self._place = place
+                self.remembered.clear()
                 self._obey(index, word, rest)
             elif self._live:
                 tokens = [_KEPT + self._passed_on(word, rest)] if word else self._tokenize(rest)
@@ -112,7 +103,7 @@ class _Preprocessor:
         if word == "pragma":
             name, *others = tokenize(rest) or [""]
             takes_macros = name in ("unroll", "clang", "pack", "unroll_and_jam")
-            return f"#pragma {' '.join([name, *self._expand(others, set())]) if takes_macros else rest.strip()}"
+            return f"#pragma {' '.join([name, *self.expand(others, set())]) if takes_macros else rest.strip()}"
         if word in ("else", "endif"):
             return f"#{word}"
         return f"#{'if' if word in OPENERS else 'elif'} {' '.join(self._condition(word, rest, ()))}"
@@ -177,15 +168,15 @@ class _Preprocessor:
                 return " 1 "
             return " 0 " if name in self._undefined or is_guard(name, after) or is_default(name, after) else match[0]
 
-        tokens = self._expand(tokenize(_DEFINED.sub(answer, rest)), set())
+        tokens = self.expand(tokenize(_DEFINED.sub(answer, rest)), set())
         return ["0" if is_name(token) and token in self._undefined else token for token in tokens]
 
-    def _expand(self, tokens: list[str], active: set[str]) -> list[str]:
+    def expand(self, tokens: list[str], active: set[str]) -> list[str]:
         if self._macros.keys().isdisjoint(tokens):
             return tokens
         self._depth += 1
-        if self._depth > _limits.SYNTAX_DEPTH:
-            raise Unreadable(f"macros are nested deeper than {_limits.SYNTAX_DEPTH}")
+        if self._depth > self.deepest:
+            raise Unreadable(f"macros are nested deeper than {self.deepest}")
         done = self._rescan(self._spend(tokens[::-1]), set(active))
         self._depth -= 1
         return done
@@ -208,7 +199,7 @@ class _Preprocessor:
                 done.append(token)
             else:
                 given = {} if macro.parameters is None else _bind(macro.parameters, list(_arguments(pending, active)))
-                replacement = self._replace(macro.body, given, active)
+                replacement = self.replace(macro.body, given, active)
                 active.add(token)
                 pending += [_END + token, *reversed(_spaced_as(token, replacement))]
             if only_first and not active:
@@ -222,8 +213,8 @@ class _Preprocessor:
         self._told_line |= name == "__LINE__"
         return str(self._place[1]) if name == "__LINE__" else quote(self._place[0])
 
-    def _replace(self, body: list[str], given: dict[str, list[str]], active: set[str]) -> list[str]:
-        self._budget -= len(body) + 1
+    def replace(self, body: list[str], given: dict[str, list[str]], active: set[str]) -> list[str]:
+        self.budget -= len(body) + 1
         if not given and "##" not in body:
             self._spend([])
             return body
@@ -235,12 +226,12 @@ class _Preprocessor:
                 continue
             if before == "#" and token in given:
                 tokens = [_stringized(given[token])]
-                self._budget -= len(tokens[0])
+                self.budget -= len(tokens[0])
             elif "##" in (before, after):
                 tokens = given.get(token, [token]) or [""]
             elif token in given:
                 if token not in expanded:
-                    expanded[token] = self._expand(given[token], active)
+                    expanded[token] = self.expand(given[token], active)
                 tokens = expanded[token]
             else:
                 tokens = [token]
@@ -249,7 +240,7 @@ class _Preprocessor:
             elif result[-1] != ",":
                 left = result.pop()
                 tokens = _spaced_as(left, [left + tokens[0], *tokens[1:]])
-                self._budget -= len(tokens[0])
+                self.budget -= len(tokens[0])
             elif tokens == [""]:  # GNU C drops the comma of `, ## __VA_ARGS__` where there are none.
                 result.pop()
             result += self._spend(tokens) if token in given else tokens
@@ -257,10 +248,23 @@ class _Preprocessor:
         return [token for token in result if token]
 
     def _spend(self, tokens: list[str]) -> list[str]:
-        self._budget -= len(tokens)
-        if self._budget < 0:
+        self.budget -= len(tokens)
+        if self.budget < 0:
             raise Unreadable(f"it has more than {_limits.SCANNED_TOKENS} tokens")
         return tokens
+
+
+def read(text: str, ask_compiler: AskCompiler | None, kind: type[Preprocessor] = Preprocessor) -> Reading:
+    """The tokens that the compiler will see. Where a condition may depend on its own macros, `ask_compiler` asks it."""
+    if _END in text or _KEPT in text:
+        raise Unreadable("it has control characters")
+    lines = lines_of(text)
+    try:
+        return kind(lines, None).run()
+    except _OnlyTheCompilerKnows:
+        if ask_compiler is None:
+            raise Unreadable("an #if depends on the compiler") from None
+        return kind(lines, taken_branches(lines, ask_compiler)).run()
 
 
 def _tokenize_with_blanks(code: str) -> list[str]:

@@ -48,12 +48,12 @@ VALUES = """-1 < 1u; -1 < 1L; 0xffffffff + 1; 4294967295 + 1; -7 / 2; -7 % 2; 1 
     __builtin_offsetof(struct outer, rows[1][2].s[1]); __builtin_offsetof(struct outer, l); __alignof__(mixed);
     _Generic(f, int: 1, float: 2, default: 3); _Generic(v.xy, pair: 1, default: 2); __builtin_choose_expr(RED, 1, 2);
     __builtin_types_compatible_p(__typeof__(u + l), long); sizeof (int[]){1, 2, 3}; (enum color)-1 > 0"""
-TYPES = """c + c; u + i; u + l; l * f; c << l; -c; !f; v > 1; b == b; v.s01; v.hi.x; v[1]; b.even; i ? c : u; i = f; c++;
-    (i, f); m->v; m[1].s[2]; *grid[1]; out - out; get_global_id(0); get_work_dim(); sqrt(f); fmax(v, f); min(u, u);
-    abs(c); dot(v, v); isnan(v); any(b.s0 + i); convert_int4_sat_rte(v); as_uint(f); vload2(0, shared); mad24(i, i, 3);
+TYPES = """c + c; u + i; u + l; l * f; c << l; -c; !f; v > 1; b == b; v.s01; v.hi.x; v[1]; b.even; i ? c : u; i = f;
+    c++; (i, f); m->v; m[1].s[2]; *grid[1]; out - out; get_global_id(0); get_work_dim(); sqrt(f); fmax(v, f);
+    min(u, u); abs(c); dot(v, v); isnan(v); any(b.s0 + i); convert_int4_sat_rte(v); as_uint(f); vload2(0, shared);
     select(v, v, v > 0); upsample(c, b.s0); half_of(f); half_of(i); (float4)(1, v.xy, 2).w; ({ short s = 1; s; });
     __builtin_astype(f, int); M_PI_F; 1.5f; 0x1p2f; 0x80000000; 2147483648; 1ul; sizeof i; (tight){1, 2}.c;
-    atomic_inc((__global uint *)out); shuffle(v, (uint2)(0)); ldexp(v, i); pow(f, 2)"""
+    atomic_inc((__global uint *)out); shuffle(v, (uint2)(0)); ldexp(v, i); pow(f, 2); mad24(i, i, 3)"""
 
 
 def expressions(listed):
