@@ -14,6 +14,7 @@ from .preprocessor import Preprocessor, read
 _DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)(?:\(([^)\n]*)\))?(.*)")
 _BRACKET, _STATEMENT, _COMMA, _TIGHTEST = -4, -3, -2, 10
 _LEVELS = PRECEDENCE | {";": _STATEMENT, ",": _COMMA, "=": -1, "?": -1, ".": _TIGHTEST, "->": _TIGHTEST}
+_LEVELS |= {f"{sign}=": -1 for sign in ("<<", ">>", *"+-*/%&|^")}
 _PREFIXES = {"-", "+", "!", "~", "*", "&", "++", "--", "sizeof"}
 _PREFIX_TERMS, _CAST_TERMS = 4, 7  # These take as much of Clang's stack as so many terms of a sum.
 _SUMMARY = "\1"  # starts a token that stands for a macro's long replacement
@@ -56,6 +57,7 @@ class _Summarizing(Preprocessor):
     """Forty lines of macros can make 10**12 terms, so each replacement is made once, and a long one is summed up."""
 
     budget = 20_000_000
+    deepest = 1000
 
     def replace(self, body: list[str], given: dict[str, list[str]], active: set[str]) -> list[str]:
         key = id(body), *map(tuple, given.values())
