@@ -7,6 +7,7 @@ INCLUDES = 10_000
 SCANNED_TOKENS = 2_000_000  # after macros are expanded
 SYNTAX_DEPTH = 128  # of brackets, statements, prefix operators or macro arguments within each other
 EXPRESSION_TERMS = 900_000
+FOLLOWED_STEPS = 400_000  # operations of one kernel, with each function counted for each call
 TYPE_DEPTH = 32
 TYPE_MEMBERS = 4096  # of one struct, those of nested ones included
 POOL_BYTES = 512 << 20  # idle in the host's memory, for each pool

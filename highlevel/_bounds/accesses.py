@@ -1,0 +1,82 @@
+"""What is known of a kernel's accesses before any launch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .._codegen.terms import Facts, Given, Whole
+from .._source.parser.tree import CCall, CExpression, CFunction, CStatement
+from .._source.parser.types import UNKNOWN, CType, target_of
+from .._source.parser.unit import CUnit
+
+OWN, LOST = -1, -2  # origins that are no parameter: the source's own variables, and anywhere
+LARGEST_CHECKED = 4096  # bytes in one access. A stray one is sent to spare memory of this size.
+
+
+class Pointer(NamedTuple):
+    """`origins` has the index of each parameter that it may come from, and `offset` counts bytes from there."""
+
+    origins: frozenset[int]
+    offset: Whole
+
+
+@dataclass(eq=False)
+class Access:
+    """A read or a write, in one chain of calls.
+
+    `node` is an "object" in memory, an "unaligned" one, a "pointer" to one, or the call of a "vector" load or store or
+    of a "copy". `obstacle` says why it cannot be checked, if so.
+    """
+
+    node: CExpression
+    form: str
+    pointer: Pointer
+    size: Whole
+    writes: bool
+    facts: Facts
+    obstacle: str = ""
+    argument: int = 0  # of a call: which one is the pointer
+    stride: int = 0  # of a vector: the elements from one to the next
+
+
+@dataclass(eq=False)
+class Visit:
+    """A function, as one call reaches it. The same function may need other checks for another call."""
+
+    function: CFunction
+    accesses: list[Access] = field(default_factory=list)
+    calls: dict[CCall, Visit] = field(default_factory=dict)
+    # The loops and backward jumps that a stray read might keep from ending, and whether a group runs each together.
+    open_ended: dict[CStatement, bool] = field(default_factory=dict)
+    has_barriers: bool = False
+
+
+@dataclass(eq=False)
+class Survey:
+    """All that following a kernel has found."""
+
+    unit: CUnit
+    kernel: Visit
+    start: Facts
+    accesses: list[Access]
+    # By key: ("argument", index, offset, size, is_signed), ("is_null", index), or a function's name and an axis.
+    givens: dict[tuple[Any, ...], Given]
+    computes_axes: bool  # It asks for an id or a size along an axis that is no constant.
+
+    def place_of(self, access: Access) -> str:
+        file, line = self.unit.reading.places[access.node.start]
+        return f"{file}:{line}"
+
+    def space_of(self, parameter: int) -> str:
+        return self.target_of(parameter).space
+
+    def target_of(self, parameter: int) -> CType:
+        return target_of(self.kernel.function.parameters[parameter].type) or UNKNOWN
+
+
+class Arguments(NamedTuple):
+    """Those of one launch, by the parameter's index."""
+
+    sizes: dict[int, int | None]  # of what pointers point to, in bytes; None for a null pointer
+    values: dict[int, bytes]  # Any other may have any value.
