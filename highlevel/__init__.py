@@ -12,9 +12,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import examples as examples
-    from . import opencllink as opencllink
-    from . import symbolic as symbolic
+    from . import examples as examples, opencllink as opencllink, symbolic as symbolic
     from ._public import *  # noqa: F403
     from .opencllink import *  # noqa: F403
 else:
@@ -24,14 +22,18 @@ else:
             return importlib.import_module(f"{__name__}.{name}")
         if name == "Future":
             return importlib.import_module(f"{__name__}._streams.future").Future
-        if name == "__all__" or not name.startswith("_"):
-            public = importlib.import_module(f"{__name__}._public")
-            globals().update(
-                {key: vars(public)[key] for key in public.__all__ if key != "Future"}, __all__=public.__all__
-            )
+        if name == "__all__":
+            globals()[name] = [*_names_of("_public"), *_names_of("opencllink")]
+        elif not name.startswith("_"):
+            _names_of("opencllink" if "OpenCL" in name else "_public")
         if name not in globals():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return globals()[name]
+
+    def _names_of(module: str) -> list[str]:
+        names = vars(importlib.import_module(f"{__name__}.{module}"))
+        globals().update({name: names[name] for name in names["__all__"] if name in names})
+        return names["__all__"]
 
     def __dir__() -> list[str]:
         return __getattr__("__all__")

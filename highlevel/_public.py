@@ -1,8 +1,7 @@
-"""The names of the package. `highlevel` imports this at the first use of one."""
+"""The names of the package, but for OpenCLLink's. `highlevel` imports this at the first use of one."""
 
 from typing import TYPE_CHECKING
 
-from . import opencllink
 from ._build.reflection import AccessQualifier, AddressQualifier, TypeQualifier
 from ._build.signature import ArgType, KernelArg
 from ._calls import pickling  # noqa: F401  # It tells pickle how to send a function.
@@ -23,11 +22,8 @@ from ._errors import ArgumentError, BuildError, DeviceError, Error, NoDeviceErro
 from ._streams.event import Event
 from ._streams.profile import Profile, profile
 from ._values.declarations import Direction
-from .opencllink import *  # noqa: F403
 
-if (
-    TYPE_CHECKING
-):  # `highlevel` imports it at its first use, since concurrent.futures would delay every program's start.
+if TYPE_CHECKING:  # `highlevel` imports it at its first use: concurrent.futures would delay every program's start.
     from ._streams.future import Future
 
 __all__ = [
@@ -74,4 +70,3 @@ __all__ = [
     "synchronize",
     "use",
 ]
-__all__ += opencllink.__all__

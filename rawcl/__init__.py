@@ -7,13 +7,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import c as c
     from ._calls.host import view as view
-    from ._core.errors import CLError as CLError
-    from ._core.errors import check as check
-    from ._drivers.embedding import Driver as Driver
-    from ._drivers.embedding import load as load
-    from ._drivers.inquiry import address_of as address_of
-    from ._drivers.inquiry import drivers as drivers
-    from ._drivers.inquiry import supports as supports
+    from ._core.errors import CLError as CLError, check as check
+    from ._drivers.embedding import Driver as Driver, load as load
+    from ._drivers.inquiry import address_of as address_of, drivers as drivers, supports as supports
     from ._generated.enums import *  # noqa: F403
     from ._generated.methods import CL as CL
     from ._generated.objects import *  # noqa: F403

@@ -1,6 +1,8 @@
 """Imports point one way, and each package needs only what it says."""
 
 import ast
+import collections
+import graphlib
 import sys
 from importlib.util import resolve_name
 
@@ -13,39 +15,11 @@ from tests.support import ROOT
 pytestmark = pytest.mark.once
 
 # A part may import those before it. docs/architecture.md describes each.
-ORDER = [
-    "_errors",
-    "_limits",
-    "_cache",
-    "_codegen",
-    "symbolic",
-    "_source",
-    "_values",
-    "_driver",
-    "_streams",
-    "_memory",
-    "_contexts",
-]
-ORDER += [
-    "_data",
-    "_build",
-    "_launch",
-    "_calls",
-    "array",
-    "examples",
-    "opencllink",
-    "_public",
-    "_cli",
-    "_notebook",
-    "_pyinstaller",
-    "testing",
-    "__main__",
-    "__init__",
-]
+ORDER = """_errors _limits _cache _codegen symbolic _source _values _driver _streams _memory _contexts _data _build _launch
+    _calls array _public examples opencllink _cli _notebook _pyinstaller testing __main__ __init__""".split()  # noqa: SIM905
 WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
-BACKWARDS = set()
 
 
 def modules(folder):
@@ -53,13 +27,9 @@ def modules(folder):
         yield ".".join(path.relative_to(ROOT).with_suffix("").parts), ast.parse(path.read_text(encoding="utf-8"))
 
 
-def imports(name, tree, for_types=True):
-    """The full name of each thing that a module imports, anywhere in it."""
-    hints = [one for one in ast.walk(tree) if isinstance(one, ast.If) and ast.unparse(one.test) == "TYPE_CHECKING"]
-    left_out = [] if for_types else [node for block in hints for node in block.body]
+def imports(name, tree):
+    """The full name of each thing that a module imports, anywhere in it, also if only for a type checker."""
     for node in ast.walk(tree):
-        if node in left_out:
-            continue
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -77,23 +47,49 @@ def test_the_parts_of_highlevel_import_only_earlier_ones():
         for imported in imports(name, tree):
             if imported.startswith("highlevel.") and (other := imported.split(".")[1]) in ORDER:
                 assert ORDER.index(other) <= ORDER.index(part), f"{name} imports {imported}"
-                assert part != "examples" or other in ("examples", "symbolic"), f"{name} imports {imported}"
+                assert part != "examples" or other in ("examples", "symbolic", "_public"), f"{name} imports {imported}"
 
 
 @pytest.mark.parametrize("package", ["highlevel", "rawcl", "tools"])
 def test_no_modules_import_each_other_in_a_circle(package):
     trees = dict(modules(package))
-    needs = {
-        name: {
-            module for one in imports(name, tree, False) for module in (one, one.rpartition(".")[0]) if module in trees
-        }
-        for name, tree in trees.items()
-    }
-    for importer, imported in BACKWARDS if package == "highlevel" else ():
-        needs[f"highlevel.{importer}"].remove(f"highlevel.{imported}")
-    while ready := {name for name, needed in needs.items() if not needed & needs.keys()}:
-        needs = {name: needed for name, needed in needs.items() if name not in ready}
-    assert not needs
+
+    def file_of(imported):
+        while imported and not {imported, f"{imported}.__init__"} & trees.keys():
+            imported = imported.rpartition(".")[0]
+        return imported if imported in trees else f"{imported}.__init__"
+
+    needs = {name: set(map(file_of, imports(name, tree))) - {name} for name, tree in trees.items()}
+    graphlib.TopologicalSorter(needs).prepare()  # It raises with a circle's files.
+    assert any(needed & trees.keys() for needed in needs.values())
+
+
+def test_the_folders_of_the_arrays_import_one_way():
+    for name, tree in modules("highlevel/array"):
+        below = {"_core": ["_core"], "_algorithms": ["_core", "_algorithms"]}.get(name.split(".")[2])
+        for imported in imports(name, tree) if below else ():
+            assert not imported.startswith("highlevel.array") or imported.split(".")[2] in below, f"{name}: {imported}"
+
+
+def test_a_class_name_has_one_meaning():
+    places = collections.defaultdict(list)
+    for name, tree in modules("highlevel"):
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef):
+                places[node.name.lstrip("_")].append(name)
+    repeated = {name: files for name, files in places.items() if len(files) > 1}
+    # Both were released under this name.
+    assert repeated == {"Function": ["highlevel._calls.function", "highlevel.symbolic._functions"]}
+
+
+def test_only_the_prepared_launch_enqueues_a_kernel():
+    users = [
+        name
+        for name, tree in modules("highlevel")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and ast.unparse(node).endswith(("commands.launch", "EnqueueNDRangeKernel"))
+    ]
+    assert users == ["highlevel._launch.prepared"]
 
 
 def test_each_package_needs_only_what_it_declares():
@@ -117,7 +113,7 @@ def test_only_public_names_cross_a_boundary(folder, alias, package):
             for node in ast.walk(tree)
             if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == alias
         }
-        assert used <= {*package.__all__, "examples", "symbolic"}, name
+        assert used <= {*package.__all__, "examples", "symbolic", "_public"}, name
 
 
 # A public class can have no other public names than the released ones. So what other parts need of it starts with an

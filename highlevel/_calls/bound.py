@@ -27,7 +27,7 @@ class Launch:
     __module__ = "highlevel"
     # As a slot, `__call__` can be each launch's own, and no method stands between the user and it.
     __slots__ = ("__call__", "__dict__", "__weakref__")
-    __call__: Callable[[], Outputs]
+    __call__: Callable[..., Outputs]
 
     def __init__(self, kernel: UserKernel, values: list[Any], options: Options, function: object) -> None:
         self._kernel = kernel.copy()  # No other call changes its arguments.

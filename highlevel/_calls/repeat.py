@@ -78,7 +78,7 @@ class Repeat:
         queue: Any = current_queue(kernel.runtime) if diversions else kernel.runtime.default
         if queue.records or launch.options.inplace:
             return None
-        arguments, staged, uploads = self._arguments, kernel.convert(values), []
+        arguments, staged = self._arguments, kernel.convert(values)
         for index, kind in self._others:
             if isinstance(value := values[index], Strided):
                 staged[index] = value._in_place()
@@ -98,6 +98,7 @@ class Repeat:
                 except ArgumentError:  # The long way says which parameter it was.
                     return None
             staged[argument.index] = argument.staged
+        uploads: list[Any] = []
         for argument in arguments if self._downloads else ():
             data = argument.sent is not None and argument.view.tobytes()
             if data != argument.sent:

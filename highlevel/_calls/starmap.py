@@ -18,6 +18,8 @@ from .outputs import Outputs
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    Submit = Callable[..., Future[Outputs]]
+
 _IN_FLIGHT = 3  # on one device: an upload, a kernel and a download
 _UNFINISHED = 2  # A device that has this many is not free.
 _AHEAD = 4  # For each of several devices, this many may wait for their turn behind a slow one.
@@ -27,7 +29,7 @@ def on_one_device(start: Callable[[Any], Future[Outputs] | Outputs], items: Iter
     return _in_order(_drawn(items), start, _IN_FLIGHT)
 
 
-def on_devices(submitter: Callable[[Context], Any], items: Iterable[Any], devices: Any) -> Iterator[Outputs]:
+def on_devices(submitter: Callable[[Context], Submit], items: Iterable[Any], devices: Any) -> Iterator[Outputs]:
     import concurrent.futures
 
     several = isinstance(devices, Iterable) and not isinstance(devices, (str, Device, Context))
@@ -35,7 +37,7 @@ def on_devices(submitter: Callable[[Context], Any], items: Iterable[Any], device
     if not contexts:
         raise ArgumentError("devices is empty: name at least one, or leave it out")
     drawn = _drawn(items)
-    unfinished: dict[Any, list[Future[Outputs]]] = {submitter(context): [] for context in contexts}
+    unfinished: dict[Submit, list[Future[Outputs]]] = {submitter(context): [] for context in contexts}
 
     def start(item: Any) -> Future[Outputs]:
         for value in item:
@@ -44,7 +46,7 @@ def on_devices(submitter: Callable[[Context], Any], items: Iterable[Any], device
         while True:
             for futures in unfinished.values():
                 futures[:] = [future for future in futures if not future.done()]
-            submit = min(unfinished, key=lambda function: len(unfinished[submit]))
+            submit = min(unfinished, key=lambda one: len(unfinished[one]))
             if len(unfinished[submit]) < _UNFINISHED:
                 break
             oldest = [futures[0] for futures in unfinished.values()]

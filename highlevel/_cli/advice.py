@@ -6,7 +6,7 @@ import importlib.util
 import os
 from collections.abc import Collection, Iterator
 
-import highlevel as hl
+from .. import _public as hl
 
 
 def advise(platforms: Collection[hl.Platform]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-import highlevel as hl
+from .. import _public as hl
 
 _VECTOR_SUM = """
 __kernel void vecAdd(__global mint *A, __global mint *B, mint length) {

@@ -82,6 +82,9 @@ class Slot:
 class Kernel:
     """The base of users' kernels and of those that we generate."""
 
+    owned: Owned | None
+    state: ArgumentState
+    slots: Sequence[Slot]
     prints = False  # It may reach printf.
     is_checked = False  # It runs between guard zones.
     is_sanitized = False  # Each view is copied into a buffer of its own, whose ends the simulator knows.
@@ -123,7 +126,7 @@ class Kernel:
         return self.owned
 
     def release(self) -> None:
-        self.owned: Owned | None = None
+        self.owned = None
 
     def _create(self) -> Owned:
         raise NotImplementedError

@@ -41,8 +41,8 @@ class LaunchSequence:
 
     def __call__(self, *given: Any) -> None:
         runtime, made = self._runtime, {}
-        for one in self._temporaries:
-            made[one] = Allocation.unfilled(runtime, one.nbytes, current_queue(runtime))
+        for temporary in self._temporaries:
+            made[temporary] = Allocation.unfilled(runtime, temporary.nbytes, current_queue(runtime))
         for launch, arguments in self._steps:
             values = []
             for one in arguments:

@@ -54,20 +54,21 @@ def make(launch, in_general, with_keywords, outputs, fixed, {slots}):
 
     return call
 """
+Call = Callable[..., Any]
 _Shape = tuple[tuple[str, int], ...]  # for each slot, its IS_SENT and its access
 
 
 def sender(slots: Sequence[Slot]) -> Callable[[Sequence[Any], Any], bool]:
     """What sets the arguments that have changed. It stops with False at the first that needs more than that."""
-    return _sender(_shape_of(slots))(*slots)  # type: ignore[no-any-return]
+    return _sender(_shape_of(slots))(*slots)
 
 
-def caller(launch: Any, in_general: Any, with_keywords: Any, outputs: Any, returned: tuple[int, ...]) -> Any:
+def caller(launch: Any, in_general: Any, with_keywords: Any, outputs: Any, returned: tuple[int, ...]) -> Call:
     slots = launch.kernel.slots
     return _caller(_shape_of(slots), returned)(launch, in_general, with_keywords, outputs, None, *slots)
 
 
-def bound(launch: Any, values: Sequence[Any], in_general: Any, outputs: Any) -> Any:
+def bound(launch: Any, values: Sequence[Any], in_general: Any, outputs: Any) -> Call:
     slots = launch.kernel.slots
     accesses = tuple(one.access if isinstance(x, Resident) else None for one, x in zip(slots, values, strict=True))
     return _bound(accesses)(launch, in_general, None, outputs, values, *slots)
@@ -78,12 +79,12 @@ def _shape_of(slots: Sequence[Slot]) -> _Shape:
 
 
 @functools.lru_cache(maxsize=256)
-def _sender(shape: _Shape) -> Any:
+def _sender(shape: _Shape) -> Callable[..., Call]:
     return _compiled(_SENDER, len(shape), is_sent=_sending(shape))
 
 
 @functools.lru_cache(maxsize=256)
-def _caller(shape: _Shape, returned: tuple[int, ...]) -> Any:
+def _caller(shape: _Shape, returned: tuple[int, ...]) -> Callable[..., Call]:
     count, values = len(shape), _each("value{}, ", range(len(shape)))
     is_irregular = "more or named" + f" or value{count - 1} is NOTHING" * bool(count)
     return _compiled(
@@ -99,7 +100,7 @@ def _caller(shape: _Shape, returned: tuple[int, ...]) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _bound(accesses: tuple[int | None, ...]) -> Any:
+def _bound(accesses: tuple[int | None, ...]) -> Callable[..., Call]:
     ready = [f"value{i}._allocation.ready[{access}] is span" for i, access in enumerate(accesses) if access is not None]
     return _compiled(
         _LAUNCHER,
@@ -124,9 +125,9 @@ def _each(pattern: str, indices: Sequence[int]) -> str:
     return "".join(map(pattern.format, indices))
 
 
-def _compiled(template: str, count: int, **parts: str) -> Any:
+def _compiled(template: str, count: int, **parts: str) -> Callable[..., Call]:
     code = template.format(slots=_each("slot{}, ", range(count)), values=_each("value{}, ", range(count)), **parts)
     names = {"Memory": Memory, "NOTHING": NOTHING, "current_queue": current_queue, "diversions": diversions}
     names["recent_kernels"] = recent_kernels
     exec(compile(code, f"{__file__} (written out)", "exec"), names)
-    return names["make"]
+    return names["make"]  # type: ignore[return-value]

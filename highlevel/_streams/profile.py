@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .._errors import ArgumentError, Error, show
 from .runtime import runtimes
 from .timing import Timing, collectors
+from .with_blocks import WithBlock, watched
 
 _UNREAD = 2048  # Beyond this many, the finished ones are read at once, which frees their events.
 _COLUMNS = ("name", "kind", "count", "total", "mean", "share", "bytes", "GB/s")
@@ -36,26 +37,28 @@ class Profile:
         self._timings: list[Timing] = []
         self._unread: collections.deque[Timing] = collections.deque()
         self._start: float | None = None
+        self._block: Any = None
 
     def __enter__(self) -> Profile:
-        if self._collect in collectors:
+        if self._block in collectors:
             raise Error("this profile is running already: hl.profile() makes another")
         self._start = self._start or time.perf_counter()
+        self._block = WithBlock.start(self, self._collect, collectors)
         try:
-            collectors.append(self._collect)
             _switch_queues()
         except BaseException:
-            collectors.remove(self._collect)
+            self._block.end()
             raise
         return self
 
+    @watched
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             for runtime in runtimes.copy() if kind is None else ():
                 for complete in runtime.futures.copy():  # A large download is enqueued only when its turn has come.
                     complete()
         finally:
-            collectors.remove(self._collect)
+            self._block.end()
             _switch_queues()
         if kind is None:
             self._read()

@@ -10,10 +10,11 @@ from .._driver import quirks
 from .._driver.commands import outs_of
 from .._driver.ownership import Owned
 from .marks import Mark, Progress
+from .with_blocks import WithBlock
 
 _MOMENTS = (c.CL_PROFILING_COMMAND_QUEUED, c.CL_PROFILING_COMMAND_START, c.CL_PROFILING_COMMAND_END)
 
-collectors: list[Callable[[Timing], None]] = []  # one for each open profile
+collectors: set[WithBlock[Callable[[Timing], None] | None]] = set()  # the blocks of the open profiles
 
 
 class Timing:
@@ -39,8 +40,9 @@ class Timing:
             self.report()
 
     def report(self) -> None:
-        for collect in collectors.copy():
-            collect(self)
+        for block in collectors.copy():
+            if collect := block.value:
+                collect(self)
 
     def is_done(self) -> bool:
         return all(event._poll() == 0 for event, _, _ in self._commands.copy())

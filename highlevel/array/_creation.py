@@ -13,7 +13,7 @@ from .._errors import show
 from .._streams.scope import current_recording
 from .._values.hints import TypeLike
 from . import _dlpack
-from ._core.array import Array, describe_array, new_array
+from ._core.array import Array, describe_array, new_array, routine
 from ._core.assign import copied, filled
 from ._core.device import Context, choose_context, deferred_work
 from ._core.dtypes import BOOL, DOUBLES, INT64, NUMBERS, UINT64, DType, as_dtype, as_number, promote
@@ -26,6 +26,7 @@ from ._core.traits import traits
 from ._manipulation import broadcast_to, reshape, stack
 
 
+@routine
 def asarray(
     obj: Any, /, *, dtype: TypeLike | None = None, device: DeviceLike = None, copy: bool | None = None
 ) -> Array:
@@ -58,6 +59,9 @@ def asarray(
     ):  # A kernel can be recorded or fused, and an upload cannot.
         return filled(context, (), obj, wanted)
     return uploaded(context, host, wanted)
+
+
+asarray.__module__ = "highlevel.array"  # A pickled array names it.
 
 
 def _over_memory(memory: Memory, copy: bool | None) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from .._contexts.context import DeviceLike
 from .._errors import show
 from .._values.hints import TypeLike
-from ._core.array import Array
+from ._core.array import Array, routine
 from ._core.assign import copied
 from ._core.device import Context, all_contexts, choose_context
 from ._core.dtypes import DOUBLES, DTYPES, INT64, NUMBERS, DType, as_dtype, common_dtype, known_dtype, real_of
@@ -58,6 +58,7 @@ def _dtype_of(value: Any) -> DType:
     return known_dtype(value.dtype if isinstance(value, (Array, np.ndarray, np.generic)) else value)
 
 
+@routine
 def astype(x: Any, dtype: TypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Array:
     """`x` converted. With `copy=False` it is `x` itself, if that has the dtype and the device."""
     x = as_array(x)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._errors import show
 from ._core import device as _device
-from ._core.array import Array, HostArray
+from ._core.array import Array, HostArray, routine
 from ._core.errors import ArrayBufferError, ArrayTypeError, ArrayValueError
 
 _VERSIONED = np.lib.NumpyVersion(np.__version__) >= "2.1.0"  # Older ones make only capsules without flags.
@@ -61,11 +61,13 @@ class _Outline:
         self.__array_interface__ = {**self.element.__array_interface__, "shape": x.shape, "strides": strides}
 
 
-def device_of(x: Array) -> tuple[DeviceType, int]:
+@routine
+def dlpack_device(x: Array) -> tuple[DeviceType, int]:
     return DeviceType.OPENCL, _device.device_number(x.device)
 
 
-def export(x: Array, stream: Any, max_version: Any, device: Any, copy: bool | None) -> Any:
+@routine
+def dlpack_capsule(x: Array, stream: Any, max_version: Any, device: Any, copy: bool | None) -> Any:
     if stream is not None:
         raise ArrayValueError("DLPack defines no streams for OpenCL, so stream must be None")
     versioned = _VERSIONED and max_version is not None and max_version[0] >= 1
@@ -73,7 +75,7 @@ def export(x: Array, stream: Any, max_version: Any, device: Any, copy: bool | No
         if copy is False:
             raise ArrayBufferError("the array is on an OpenCL device, so the host cannot have it without a copy")
         return _capsule(x.get(), versioned, _IS_COPIED)[0]
-    if device is not None and tuple(device) != device_of(x):
+    if device is not None and tuple(device) != dlpack_device(x):
         raise ArrayBufferError(
             f"the array cannot be exported to the device {show(device)}: only to its own or the host"
         )
@@ -84,7 +86,7 @@ def export(x: Array, stream: Any, max_version: Any, device: Any, copy: bool | No
     flags = _IS_COPIED * bool(copy) | _READ_ONLY * x._is_broadcast
     capsule, tensor = _capsule(np.asarray(_Outline(x)), versioned, flags)
     tensor.data, tensor.byte_offset = handle, x._offset * x.dtype.itemsize if x.size else 0
-    tensor.device_type, tensor.device_id = device_of(x)
+    tensor.device_type, tensor.device_id = dlpack_device(x)
     return capsule
 
 

@@ -20,8 +20,7 @@ from ._core.graph import Operation
 from ._core.nodes import Node, applied, counter, elements, number, overlap, pointer, run
 from ._core.shapes import Shape, broadcast, c_strides
 from ._manipulation import section
-from ._statistics import max as largest
-from ._statistics import min as smallest
+from ._statistics import max as largest, min as smallest
 
 
 def _outside(index: Value, length: Value) -> Value:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._errors import show
 from ._algorithms.compact import compress, coordinates
-from ._core.array import Array
+from ._core.array import Array, routine
 from ._core.assign import assign, check_writable, filled, fitted, nodes_of, store
 from ._core.dtypes import BOOL, INT64
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
@@ -154,6 +154,7 @@ def _selection(key: _Key) -> Selection:
     return Selection(view._view(shape, strides, view._offset), placed)
 
 
+@routine
 def get_item(x: Array, key: Any) -> Array:
     parsed = _parse(x, key)
     if parsed.element:  # NumPy gives a scalar, so `x[0], x[1] = x[1], x[0]` swaps.
@@ -166,6 +167,7 @@ def get_item(x: Array, key: Any) -> Array:
     return gather(_selection(parsed))
 
 
+@routine
 def set_item(x: Array, key: Any, value: Any) -> None:
     context = context_of([x, value])
     if isinstance(value, (list, tuple, range)):

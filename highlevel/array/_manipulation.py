@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._errors import show
-from ._core.array import Array, new_array
-from ._core.assign import assign, copied
+from ._core.array import Array, new_array, routine
+from ._core.assign import assign, copied, reshaped
 from ._core.dtypes import promote
 from ._core.errors import ArrayTypeError, ArrayValueError
 from ._core.operands import as_array, as_arrays
@@ -56,6 +56,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     return tuple(broadcast_to(x, shape) for x in converted)
 
 
+@routine
 def reshape(x: Array, /, shape: int | Shape, *, copy: bool | None = None) -> Array:
     """The same elements in another shape, of which one length may be -1. It is a view where the strides allow."""
     x = as_array(x)
@@ -64,12 +65,9 @@ def reshape(x: Array, /, shape: int | Shape, *, copy: bool | None = None) -> Arr
         wanted = tuple(x.size // known if length == -1 else length for length in given)
     if math.prod(wanted) != x.size or min(wanted, default=0) < 0:
         raise ArrayValueError(f"cannot reshape an array of shape {x._shape} into shape {given}")
-    strides = None if copy else reshaped_strides(x._shape, x._strides, wanted)
-    if strides is not None:
-        return x._view(wanted, strides, x._offset)
-    if copy is False:
+    if copy is False and reshaped_strides(x._shape, x._strides, wanted) is None:
         raise ArrayValueError(f"this view of shape {x._shape} cannot take shape {wanted} without a copy")
-    return copied(x)._view(wanted, c_strides(wanted), 0)
+    return reshaped(copied(x) if copy else x, wanted)
 
 
 def permute_dims(x: Array, /, axes: Shape) -> Array:
@@ -81,6 +79,7 @@ def permute_dims(x: Array, /, axes: Shape) -> Array:
     return with_axes(x, order)
 
 
+@routine
 def matrix_transpose(x: Array, /) -> Array:
     """A view with the last two axes swapped."""
     x = as_array(x)

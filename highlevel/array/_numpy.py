@@ -25,7 +25,7 @@ from . import (
     _statistics,
 )
 from ._core.apply import apply_into
-from ._core.array import Array
+from ._core.array import Array, routine
 from ._core.deferred import deferring
 from ._core.errors import ArrayTypeError
 from ._core.operands import as_array, as_arrays
@@ -86,6 +86,7 @@ def _call(name: str, function: Callable[..., Any], arguments: Any, options: dict
         return apply_into(COPY, (function(*arguments, **options),), out)
 
 
+@routine
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     if any(hasattr(x, "__array_ufunc__") and not isinstance(x, (Array, np.ndarray)) for x in inputs):
         return NotImplemented  # A library that wraps arrays, such as Dask, goes first.
@@ -97,6 +98,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     return _call(name, function, inputs, {**defaults, **options, "out": options.get("out", [None])[0]})
 
 
+@routine
 def call_function(function: Any, types: Any, arguments: Any, options: dict[str, Any]) -> Any:
     if not all(issubclass(kind, (Array, np.ndarray)) for kind in types):
         return NotImplemented

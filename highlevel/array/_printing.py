@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from .._errors import Error
-from ._core.array import Array, HostArray
+from ._core.array import Array, HostArray, routine
 
 
-def text(x: Array, as_repr: bool) -> str:
+@routine
+def as_text(x: Array, as_repr: bool) -> str:
     options = np.get_printoptions()
     summarized = x.size > options["threshold"]
     try:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from .._errors import show
 from ._algorithms.matmul import multiply, suits
 from ._algorithms.reduce import reduce_with
-from ._core.array import Array, new_array
+from ._core.array import Array, new_array, routine
 from ._core.assign import assign, converted
 from ._core.deferred import deferring
 from ._core.dtypes import promote
@@ -23,6 +23,7 @@ from ._elementwise import conj
 from ._manipulation import broadcast_arrays, broadcast_to, moveaxis, permute_dims, reshape
 
 
+@routine
 def matmul(x1: Array, x2: Array, /) -> Array:
     """The matrix product. Axes before the last two are batches, and broadcast. A vector acts as a row or a column."""
     x1, x2 = as_arrays(x1, x2)

@@ -16,8 +16,7 @@ from ._creation import arange
 from ._indexing import take, with_indices
 from ._manipulation import repeated, reshape
 from ._searching import searchsorted
-from ._statistics import cumulative_sum
-from ._statistics import min as smallest
+from ._statistics import cumulative_sum, min as smallest
 
 
 def repeat(x: Any, repeats: Any, /, *, axis: int | None = None) -> Array:

@@ -10,7 +10,7 @@ from .._errors import show
 from ._algorithms.compact import coordinates
 from ._algorithms.reduce import reduce_with
 from ._algorithms.search import search
-from ._core.array import Array, Axes
+from ._core.array import Array, Axes, routine
 from ._core.assign import converted
 from ._core.deferred import deferring
 from ._core.dtypes import BOOL, INT64, DType, promote
@@ -25,11 +25,13 @@ from ._manipulation import reshape
 from ._statistics import sum
 
 
+@routine
 def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Where the first smallest element, or the first NaN, is along an axis, or else in the flattened array."""
     return _first_extreme("argmin", "minimum", as_array(x), axis, keepdims)
 
 
+@routine
 def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Where the first largest element, or the first NaN, is along an axis, or else in the flattened array."""
     return _first_extreme("argmax", "maximum", as_array(x), axis, keepdims)

@@ -10,7 +10,7 @@ from .._errors import show
 from .._values.hints import TypeLike
 from ._algorithms.reduce import reduce_with
 from ._algorithms.scan import scan_with
-from ._core.array import Array, Axes, new_array
+from ._core.array import Array, Axes, new_array, routine
 from ._core.assign import assign, converted
 from ._core.deferred import deferring
 from ._core.dtypes import BOOL, INT64, UINT64, DType, as_dtype
@@ -26,46 +26,54 @@ from ._manipulation import reshape
 _WIDENED = {"b": INT64, "i": INT64, "u": UINT64}
 
 
+@routine
 def sum(x: Array, /, *, axis: Axes = None, dtype: TypeLike | None = None, keepdims: bool = False) -> Array:
     """The sum along some axes, as accurate as a pairwise one. Integers are added in 64 bits."""
     x = as_array(x)
     return _reduce("sum", "add", x, _total_dtype(x, dtype), axis, keepdims, 0)
 
 
+@routine
 def prod(x: Array, /, *, axis: Axes = None, dtype: TypeLike | None = None, keepdims: bool = False) -> Array:
     """The product along some axes. Integers are multiplied in 64 bits."""
     x = as_array(x)
     return _reduce("prod", "multiply", x, _total_dtype(x, dtype), axis, keepdims, 1)
 
 
+@routine
 def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The smallest element along some axes, or NaN if there is one."""
     x = as_array(x)
     return _reduce("min", "minimum", x, x.dtype, axis, keepdims)
 
 
+@routine
 def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The largest element along some axes, or NaN if there is one."""
     x = as_array(x)
     return _reduce("max", "maximum", x, x.dtype, axis, keepdims)
 
 
+@routine
 def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Whether no element along some axes is zero."""
     return _reduce("all", "logical_and", as_array(x), BOOL, axis, keepdims, True)
 
 
+@routine
 def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Whether some element along some axes is not zero."""
     return _reduce("any", "logical_or", as_array(x), BOOL, axis, keepdims, False)
 
 
+@routine
 def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The arithmetic mean along some axes. That of integers has the default real dtype."""
     x = as_array(x)
     return _reduce("mean", "add", x, _moment_dtype(x), axis, keepdims, 0) / float(_count(x, axis))
 
 
+@routine
 def var(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Array:
     """The variance along some axes: the squared distances from the mean, summed, over `n - correction`."""
     x = as_array(x)
@@ -80,6 +88,7 @@ def var(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bo
     return squares / (freedom if freedom > 0 else math.nan)
 
 
+@routine
 def std(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Array:
     """The standard deviation along some axes, which is the root of `var`."""
     return sqrt(var(x, axis=axis, correction=correction, keepdims=keepdims))
@@ -99,6 +108,7 @@ def cumulative_prod(
     return _accumulate("cumulative_prod", "multiply", as_array(x), axis, dtype, 1 if include_initial else None)
 
 
+@routine
 def cumsum(x: Array, /, axis: int | None = None, dtype: TypeLike | None = None) -> Array:
     """NumPy's `cumsum`: like `cumulative_sum`, but without an axis it runs through all elements."""
     x = as_array(x)

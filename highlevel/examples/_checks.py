@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import highlevel as hl
+from .. import _public as hl
 
 
 def refusal(name: str, wanted: str, value: Any) -> hl.ArgumentError:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import highlevel as hl
-
+from .. import _public as hl
 from ._checks import choice, real, reals, whole
 from ._programs import build
 from ._scene import BACKGROUND, Picture, Scene, Triple

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import highlevel as hl
-from highlevel import symbolic as sym
-
+from .. import _public as hl, symbolic as sym
 from ._checks import real, refusal
 from ._programs import build
 from ._scene import BACKGROUND, Picture, Scene, Triple

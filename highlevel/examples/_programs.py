@@ -6,7 +6,7 @@ import functools
 from importlib import resources
 from typing import Any
 
-import highlevel as hl
+from .. import _public as hl
 
 _FOLDER = resources.files("highlevel.examples")
 

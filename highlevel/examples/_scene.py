@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import highlevel as hl
-
+from .. import _public as hl
 from ._checks import flag, real, reals, refusal, several, whole
 
 Picture = NDArray[np.uint8]

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import highlevel as hl
-from highlevel import symbolic as sym
+from .. import _public as hl, symbolic as sym
 
 OPERATIONS = 1000
 _AXES = sym.variables("x y z")

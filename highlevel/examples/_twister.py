@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import highlevel as hl
-
+from .. import _public as hl
 from ._checks import refusal, whole
 from ._jumps import WORDS, jump_taps
 from ._programs import build

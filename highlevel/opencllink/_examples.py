@@ -1,6 +1,6 @@
 """OpenCLLink's names for the examples.
 
-Every program imports this module, so it imports `highlevel.examples` only at a call.
+`from highlevel import *` loads this module, so it imports `highlevel.examples` only at a call.
 """
 
 from __future__ import annotations

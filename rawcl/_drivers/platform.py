@@ -14,11 +14,11 @@ from .._generated.objects import (
     CLDevice,
     CLEvent,
     CLKernel,
+    CLMemoryObject as CLMemory,
     CLPlatform,
     CLProgram,
     CLSampler,
 )
-from .._generated.objects import CLMemoryObject as CLMemory
 from .library import Library, prototype
 
 _ORDER = [(name, version) for version, names in SLOTS.items() for name in names]

@@ -6,10 +6,10 @@ import functools
 
 from ..._codegen.types import unsigned
 from .._core.array import Array
+from .._core.assign import filled
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType, c_type
 from .._core.table import operation
-from .._creation import full
 from .kernels import Form, build, longs, pieces, program
 from .reduce import reduce_with
 
@@ -23,7 +23,7 @@ def count_bins(names: Array, weights: Array | None, bins: int) -> Array:
     else:  # Clearing and adding the tables must not cost more than filling them.
         chunk = max(1 << 16, 4 * bins)
         tables = pieces(n, chunk)
-    counts = full((tables, bins), 0, dtype=dtype, device=context)
+    counts = filled(context, (tables, bins), 0, dtype)
     given = [names] if weights is None else [names, weights]
     values = longs(names._offset, names._strides[0], n, chunk, bins, given[-1]._offset, given[-1]._strides[0])
     kernel.run(pieces(n, chunk), *[one._allocation for one in (*given, counts)], values)

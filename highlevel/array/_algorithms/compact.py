@@ -9,14 +9,13 @@ from typing import NamedTuple
 from ..._codegen.types import unsigned
 from ..._launch.sequence import Argument, LaunchSequence
 from .._core.array import Array, new_array
-from .._core.assign import contiguous
+from .._core.assign import contiguous, reshaped
 from .._core.device import Allocation, Context, KernelSource, allocate, download
 from .._core.dtypes import BOOL, INT64
 from .._core.kernels import planned
 from .._core.map import ALIGNMENT
 from .._core.table import operation
 from .._core.traits import traits
-from .._manipulation import reshape
 from .folds import Fold, stored
 from .kernels import Form, build, longs, pieces, program
 from .patches import Lines
@@ -39,7 +38,7 @@ def compress(x: Array, mask: Array) -> Array:
     """The elements of `x` where a mask of the same shape is true, in C order."""
     if mask.size == 0:
         return new_array(x.device, (0,), x.dtype)
-    x, mask = x if x.ndim == 1 else reshape(x, (-1,)), contiguous(mask, BOOL)
+    x, mask = x if x.ndim == 1 else reshaped(x, (x.size,)), contiguous(mask, BOOL)
     form, (kernel,) = build(x.device, lambda form: [_source(form, x.dtype.itemsize, False)])
     chunk, chunks, ends, total = _count(form, mask, "mask")
     kept = new_array(x.device, (total,), x.dtype)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._codegen.operations import COMPARISONS
 from ..._streams.scope import current_queue, deferrals, diversions
-from .array import Array, check_size, describe_array
+from .array import Array, check_size, describe_array, routine
 from .assign import check_writable, created, nodes_of, store
 from .deferred import lock
 from .device import Allocation, Context, deferred_work
@@ -42,6 +42,7 @@ class Shortcut(NamedTuple):
     plan: Any  # None for work that is put off
 
 
+@routine
 def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
     """The function's result in a new array, or in `target`, which is then the first operand."""
     # This is the path of every small operation in a loop, so it calls as little as it can.
@@ -153,6 +154,7 @@ def _apply(function: Elementwise, given: tuple[Any, ...], target: Array | None) 
     return target
 
 
+@routine
 def apply_into(function: Elementwise, operands: tuple[Any, ...], target: Array) -> Array:
     """The function's result in any array."""
     return _apply(function, operands, target)

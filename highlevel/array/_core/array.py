@@ -6,43 +6,61 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ... import array as xp  # The one import that points upwards. Its names are looked up only inside methods.
 from ..._contexts.context import DeviceLike
 from ..._data.strided import Strided
 from ..._values.hints import TypeLike
 from . import device as _device
 from .device import Context, deferred_work
-from .dtypes import NUMBERS, DType, Number
+from .dtypes import INT64, NUMBERS, DType, Number, as_number
 from .errors import ArrayMemoryError, ArrayTypeError, ArrayValueError
 from .shapes import MAX_AXES, Shape, c_strides
+from .table import COPY, FUNCTIONS
 
 if TYPE_CHECKING:
     from ..._streams.future import Future
 
+Routine = TypeVar("Routine", bound=Callable[..., Any])
 HostArray = np.ndarray[Any, Any]
 Axes = int | tuple[int, ...] | None
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
+class _Routines:
+    """The functions that the methods stand for. They need the class, so they add themselves here, and it finds them."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Array]: ...
+
+
+routines = _Routines()
+
+
+def routine(function: Routine) -> Routine:
+    setattr(routines, function.__name__, function)
+    return function
+
+
 def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     """The plain, the reflected and the in-place operator of an elementwise function."""
+    function = FUNCTIONS[name]
 
     def plain(self: Array, other: Any, /) -> Array:
         if isinstance(other, _OPERANDS):
-            return xp._apply.apply(xp._table.FUNCTIONS[name], self, other)
+            return routines.apply(function, self, other)
         return NotImplemented  # type: ignore[no-any-return]
 
     def reflected(self: Array, other: Any, /) -> Array:
         if isinstance(other, _OPERANDS):
-            return xp._apply.apply(xp._table.FUNCTIONS[name], other, self)
+            return routines.apply(function, other, self)
         return NotImplemented  # type: ignore[no-any-return]
 
     def in_place(self: Array, other: Any, /) -> Array:
-        return xp._apply.apply(xp._table.FUNCTIONS[name], self, other, target=self)
+        return routines.apply(function, self, other, target=self)
 
     return plain, reflected, in_place
 
@@ -98,7 +116,7 @@ class Array(Strided):
     @property
     def mT(self) -> Array:
         """A view with the last two axes swapped."""
-        return xp.matrix_transpose(self)
+        return routines.matrix_transpose(self)
 
     def _view(self, shape: Shape, strides: Shape, offset: int, dtype: DType | None = None) -> Array:
         if len(shape) > MAX_AXES:
@@ -110,10 +128,10 @@ class Array(Strided):
         return view
 
     def _packed(self) -> Array:
-        return xp._nodes.computed(self._context, self._shape, xp._nodes.elements(self))
+        return routines.packed(self)
 
     def _unpack(self, packed: Any) -> None:
-        xp._nodes.run(self._context, self._shape, [self], [xp._nodes.elements(packed)])
+        routines.unpack(self, packed)
 
     @property
     def _extent(self) -> tuple[int, int]:
@@ -171,7 +189,7 @@ class Array(Strided):
 
     def __int__(self) -> int:
         value = self._scalar("an int", "biuf")
-        return int(value) if math.isfinite(value) else int(xp._dtypes.as_number(value, xp._dtypes.INT64))  # type: ignore[arg-type]
+        return int(value) if math.isfinite(value) else int(as_number(value, INT64))  # type: ignore[arg-type]
 
     def __float__(self) -> float:
         return float(self._scalar("a float", "biuf"))
@@ -183,10 +201,10 @@ class Array(Strided):
         return int(self._scalar("an index", "iu"))
 
     def __repr__(self) -> str:
-        return xp._printing.text(self, as_repr=True)
+        return str(routines.as_text(self, as_repr=True))
 
     def __str__(self) -> str:
-        return xp._printing.text(self, as_repr=False)
+        return str(routines.as_text(self, as_repr=False))
 
     def __format__(self, specification: str) -> str:
         return format(self._scalar("a formatted number", "biufc"), specification) if specification else str(self)
@@ -197,19 +215,19 @@ class Array(Strided):
         """The array in another context. It is this very array if it is there already."""
         if stream is not None:
             raise ArrayValueError("to_device takes no stream: call it inside `with stream:`")
-        return xp.asarray(self, device=device)
+        return routines.asarray(self, device=device)
 
     def copy(self) -> Array:
         """A new array in C order."""
-        return xp._apply.apply(xp._table.COPY, self)
+        return routines.apply(COPY, self)
 
     def astype(self, dtype: TypeLike, *, copy: bool = True) -> Array:
         """`xp.astype` of this array."""
-        return xp.astype(self, dtype, copy=copy)
+        return routines.astype(self, dtype, copy=copy)
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
         """`xp.reshape` of this array."""
-        return xp.reshape(self, shape[0] if len(shape) == 1 else shape, copy=copy)
+        return routines.reshape(self, shape[0] if len(shape) == 1 else shape, copy=copy)
 
     def __copy__(self) -> Array:
         return self.copy()
@@ -218,12 +236,12 @@ class Array(Strided):
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return xp.asarray, (self.get(),)
+        return routines.asarray, (self.get(),)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             raise ArrayValueError(f"{api_version!r} is not one of the revisions {', '.join(API_VERSIONS)}")
-        return sys.modules[xp.__name__]
+        return sys.modules[Array.__module__]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if copy is False:
@@ -231,10 +249,10 @@ class Array(Strided):
         return np.asarray(self.get(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return xp._numpy.call_ufunc(ufunc, method, inputs, options)
+        return routines.call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        return xp._numpy.call_function(function, types, arguments, options)
+        return routines.call_function(function, types, arguments, options)
 
     def __dlpack__(
         self,
@@ -245,18 +263,18 @@ class Array(Strided):
         dl_device: tuple[Any, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        return xp._dlpack.export(self, stream, max_version, dl_device, copy)
+        return routines.dlpack_capsule(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /) -> tuple[Any, int]:
-        return xp._dlpack.device_of(self)
+        return routines.dlpack_device(self)  # type: ignore[return-value]
 
     # Indexing
 
     def __getitem__(self, key: Any, /) -> Array:
-        return xp._indexing.get_item(self, key)
+        return routines.get_item(self, key)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
-        xp._indexing.set_item(self, key, value)
+        routines.set_item(self, key, value)
 
     def __len__(self) -> int:
         if not self._shape:
@@ -267,7 +285,7 @@ class Array(Strided):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
-        return bool(xp.any(xp.equal(self, value)))
+        return bool(routines.any(routines.apply(FUNCTIONS["equal"], self, value)))
 
     # Arithmetic
 
@@ -291,16 +309,16 @@ class Array(Strided):
     __ge__ = _operators("greater_equal")[0]
 
     def __abs__(self, /) -> Array:
-        return xp.abs(self)
+        return routines.apply(FUNCTIONS["abs"], self)
 
     def __neg__(self, /) -> Array:
-        return xp.negative(self)
+        return routines.apply(FUNCTIONS["negative"], self)
 
     def __pos__(self, /) -> Array:
-        return xp.positive(self)
+        return routines.apply(FUNCTIONS["positive"], self)
 
     def __invert__(self, /) -> Array:
-        return xp.bitwise_invert(self)
+        return routines.apply(FUNCTIONS["bitwise_invert"], self)
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
         return self // other, self % other
@@ -309,71 +327,71 @@ class Array(Strided):
         return other // self, other % self
 
     def __matmul__(self, other: Any, /) -> Array:
-        return xp.matmul(self, other) if _is_operand(other) else NotImplemented
+        return routines.matmul(self, other) if _is_operand(other) else NotImplemented
 
     def __rmatmul__(self, other: Any, /) -> Array:
-        return xp.matmul(other, self) if _is_operand(other) else NotImplemented
+        return routines.matmul(other, self) if _is_operand(other) else NotImplemented
 
     def __imatmul__(self, other: Any, /) -> Array:
-        return xp._apply.apply_into(xp._table.COPY, (xp.matmul(self, other),), self)
+        return routines.apply_into(COPY, (routines.matmul(self, other),), self)
 
     # Reductions, with the arguments in NumPy's order
 
     def sum(self, axis: Axes = None, dtype: TypeLike | None = None, *, keepdims: bool = False) -> Array:
         """`xp.sum` of this array."""
-        return xp.sum(self, axis=axis, dtype=dtype, keepdims=keepdims)
+        return routines.sum(self, axis=axis, dtype=dtype, keepdims=keepdims)
 
     def prod(self, axis: Axes = None, dtype: TypeLike | None = None, *, keepdims: bool = False) -> Array:
         """`xp.prod` of this array."""
-        return xp.prod(self, axis=axis, dtype=dtype, keepdims=keepdims)
+        return routines.prod(self, axis=axis, dtype=dtype, keepdims=keepdims)
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
         """`xp.min` of this array."""
-        return xp.min(self, axis=axis, keepdims=keepdims)
+        return routines.min(self, axis=axis, keepdims=keepdims)
 
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
         """`xp.max` of this array."""
-        return xp.max(self, axis=axis, keepdims=keepdims)
+        return routines.max(self, axis=axis, keepdims=keepdims)
 
     def mean(self, axis: Axes = None, dtype: TypeLike | None = None, *, keepdims: bool = False) -> Array:
         """`xp.mean` of this array."""
-        return self._as(dtype, xp.mean(self._as(dtype, self), axis=axis, keepdims=keepdims))
+        return self._as(dtype, routines.mean(self._as(dtype, self), axis=axis, keepdims=keepdims))
 
     def std(
         self, axis: Axes = None, dtype: TypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
     ) -> Array:
         """`xp.std` of this array, with NumPy's `ddof` for `correction`."""
-        return xp.std(self._as(dtype, self), axis=axis, correction=ddof, keepdims=keepdims)
+        return routines.std(self._as(dtype, self), axis=axis, correction=ddof, keepdims=keepdims)
 
     def var(
         self, axis: Axes = None, dtype: TypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
     ) -> Array:
         """`xp.var` of this array, with NumPy's `ddof` for `correction`."""
-        return xp.var(self._as(dtype, self), axis=axis, correction=ddof, keepdims=keepdims)
+        return routines.var(self._as(dtype, self), axis=axis, correction=ddof, keepdims=keepdims)
 
     def any(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
         """`xp.any` of this array."""
-        return xp.any(self, axis=axis, keepdims=keepdims)
+        return routines.any(self, axis=axis, keepdims=keepdims)
 
     def all(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
         """`xp.all` of this array."""
-        return xp.all(self, axis=axis, keepdims=keepdims)
+        return routines.all(self, axis=axis, keepdims=keepdims)
 
     def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
         """`xp.argmin` of this array."""
-        return xp.argmin(self, axis=axis, keepdims=keepdims)
+        return routines.argmin(self, axis=axis, keepdims=keepdims)
 
     def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
         """`xp.argmax` of this array."""
-        return xp.argmax(self, axis=axis, keepdims=keepdims)
+        return routines.argmax(self, axis=axis, keepdims=keepdims)
 
     def cumsum(self, axis: int | None = None, dtype: TypeLike | None = None) -> Array:
         """`xp.cumsum` of this array."""
-        return xp.cumsum(self, axis=axis, dtype=dtype)
+        return routines.cumsum(self, axis=axis, dtype=dtype)
 
     @staticmethod
     def _as(dtype: Any, x: Array) -> Array:
-        return x if dtype is None else xp.astype(x, dtype, copy=False)
+        return x if dtype is None else routines.astype(x, dtype, copy=False)
 
 
 _OPERANDS = (Array, *NUMBERS, np.ndarray, np.number, np.bool_, list, tuple, range)

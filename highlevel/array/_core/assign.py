@@ -11,7 +11,7 @@ from .device import Context, deferred_work
 from .dtypes import DType
 from .errors import ArrayValueError
 from .nodes import Node, computed, elements, launches_of, number, own
-from .shapes import Shape, broadcast_strides, c_strides
+from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides
 
 
 def nodes_of(operands: list[Any], dtypes: tuple[DType, ...], target: Array | None = None) -> list[Node]:
@@ -78,6 +78,12 @@ def converted(x: Array, dtype: DType) -> Array:
 
 def contiguous(x: Array, dtype: DType | None = None) -> Array:
     return x if x._is_contiguous and (dtype is None or x._dtype == dtype) else copied(x, dtype)
+
+
+def reshaped(x: Array, shape: Shape) -> Array:
+    """The same elements in a shape of the same size: a view where the strides allow that."""
+    strides = reshaped_strides(x._shape, x._strides, shape)
+    return copied(x)._view(shape, c_strides(shape), 0) if strides is None else x._view(shape, strides, x._offset)
 
 
 def filled(context: Context, shape: Shape, value: Any, dtype: DType) -> Array:

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .array import Array, new_array
+from .array import Array, new_array, routine
 from .device import Allocation, Context, note_empty_work
 from .dtypes import INT64, DType, pack_number
 from .graph import Dataflow, Operation
@@ -153,6 +153,17 @@ def computed(context: Context, shape: Shape, node: Node) -> Array:
     result = new_array(context, shape, node.dtype)
     run(context, shape, [result], [node])
     return result
+
+
+@routine
+def packed(x: Array) -> Array:
+    """A copy in C order, which is made at once even inside a fused function."""
+    return computed(x._context, x._shape, elements(x))
+
+
+@routine
+def unpack(x: Array, copy: Array) -> None:
+    run(x._context, x._shape, [x], [elements(copy)])
 
 
 def launches_of(writes: Sequence[tuple[Array, Node]], are_new: bool = False) -> list[Callable[[], object]]:
