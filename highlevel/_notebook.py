@@ -12,7 +12,7 @@ from ._cli.options import add_build_options, build_program, warnings_of
 from ._errors import ArgumentError, BuildError, Error
 
 
-class _Parser(argparse.ArgumentParser):
+class _CellOptions(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ArgumentError(f"{message}\n{self.format_usage().strip()}")
 
@@ -35,7 +35,7 @@ def register(shell: Any) -> None:
 
 
 def _kernels(line: str, cell: str) -> dict[str, Any]:
-    parser = _Parser(prog="%%opencl", add_help=False)
+    parser = _CellOptions(prog="%%opencl", add_help=False)
     add_build_options(parser)
     try:
         words = shlex.split(line)

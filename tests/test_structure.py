@@ -15,8 +15,8 @@ from tests.support import ROOT
 pytestmark = pytest.mark.once
 
 # A part may import those before it. docs/architecture.md describes each.
-ORDER = """_errors _limits _cache _codegen symbolic _source _values _driver _streams _memory _contexts _data _build _launch
-    _calls array _public examples opencllink _cli _notebook _pyinstaller testing __main__ __init__""".split()  # noqa: SIM905
+ORDER = """_errors _limits _cache _codegen symbolic _source _values _driver _streams _memory _contexts _data _build
+    _launch _calls array _public examples opencllink _cli _notebook _pyinstaller testing __main__ __init__""".split()  # noqa: SIM905
 WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
@@ -124,7 +124,7 @@ SHARED = {
     "_contexts": "_memories _programs _runtime",  # of Context
     "_data": "_allocation _context _dtype _nbytes _offset _shape _strides _form _token _is_loaded _live _part "
     "_find_part _is_aligned _lacks_part _needs_part _is_whole _has_integers _settle_kind _in_place _is_broadcast "
-    "_packed _unpack",
+    "_packed _unpack _store",
     "_calls": "_kernel",  # of Function
 }
 OF_PYTHON = {"_ArgumentGroup", "_at_fork_reinit", "_exit", "_fields", "_getframe", "_is_owned", "_replace"}

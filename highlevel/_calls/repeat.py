@@ -45,7 +45,7 @@ def keep_if_repeated(kernel: UserKernel, arguments: Sequence[HostBuffer | HostIm
     kernel.last_forms = forms
 
 
-class _Argument:
+class _KeptArray:
     """One array's buffer."""
 
     __slots__ = ("dtype", "index", "is_zeros", "kind", "sent", "shape", "staged", "view")
@@ -65,7 +65,7 @@ class Repeat:
     """It serves one call at a time, which takes it from its kernel meanwhile."""
 
     def __init__(self, kernel: UserKernel, buffers: Sequence[HostBuffer]) -> None:
-        self._arguments = [_Argument(kernel, buffer) for buffer in buffers]
+        self._arguments = [_KeptArray(kernel, buffer) for buffer in buffers]
         self._returned = [one for one, buffer in zip(self._arguments, buffers, strict=True) if buffer.returned]
         taken = {buffer.parameter.index for buffer in buffers}
         self._others = [

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from .. import _public as hl
+from ..opencllink import OpenCLFunctionLoad
 
 _VECTOR_SUM = """
 __kernel void vecAdd(__global mint *A, __global mint *B, mint length) {
@@ -45,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _vector_sum() -> bool:
-    add = hl.OpenCLFunctionLoad(_VECTOR_SUM, "vecAdd", [(int, None, "Input"), (int,), int], [10])
+    add = OpenCLFunctionLoad(_VECTOR_SUM, "vecAdd", [(int, None, "Input"), (int,), int], [10])
     (total,) = add([9] * 100, [4] * 100, 100)
     shown = np.array2string(total, threshold=6)
     return _report(f"vecAdd of a hundred 9s and 4s: {shown}", np.array_equal(total, np.full(100, 9) + 4))

@@ -28,13 +28,13 @@ _INDICES = re.compile(r"([0-9]{1,9}):([0-9]{1,9})")
 _TRIAL = "__kernel void trial(__global int *out) { out[0] = 1; }"
 
 
-class Place:
+class ContextBase:
     """A `Context`, as far as choosing needs to know it."""
 
     device: Device
 
 
-in_use: Device | Place | None = None  # as `use` has set it
+in_use: Device | ContextBase | None = None  # as `use` has set it
 _lock = threading.RLock()
 _defaults: dict[Device, Runtime] = {}
 _chosen: dict[str, Device] = {}  # by selector
@@ -43,7 +43,7 @@ _working: set[Device] = set()
 
 def choose_device(selector: Any) -> Device:
     chosen = resolve(selector)
-    return chosen.device if isinstance(chosen, Place) else chosen
+    return chosen.device if isinstance(chosen, ContextBase) else chosen
 
 
 def open_runtime(device: Device) -> Runtime:
@@ -96,7 +96,7 @@ def matching(selector: str) -> list[Device]:
     return sorted(found, key=lambda device: (device._simulated, ["GPU", "Accelerator", "CPU"].index(device.type)))
 
 
-def resolve(selector: Any) -> Device | Place:
+def resolve(selector: Any) -> Device | ContextBase:
     """What a `device=` stands for."""
     process.enter()
     origin = ""
@@ -104,7 +104,7 @@ def resolve(selector: Any) -> Device | Place:
         selector = queue.runtime.context() if (queue := scope.selected_queue()) else in_use
     if selector is None:
         selector, origin = os.environ.get("HIGHLEVEL_DEVICE", ""), " (from HIGHLEVEL_DEVICE)"
-    elif isinstance(selector, (Device, Place)):
+    elif isinstance(selector, (Device, ContextBase)):
         return selector
     elif not isinstance(selector, str) or not selector.strip():
         raise NoDeviceError(

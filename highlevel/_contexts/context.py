@@ -21,7 +21,7 @@ from .._streams.exiting import at_exit
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
 from .._streams.with_blocks import WithBlock, watched
-from .choosing import Place, choose_device, default_runtime, open_runtime, resolve
+from .choosing import ContextBase, choose_device, default_runtime, open_runtime, resolve
 
 _lock = threading.RLock()
 _defaults: dict[Device, Context] = {}
@@ -29,7 +29,7 @@ _defaults: dict[Device, Context] = {}
 atexit.register(at_exit)
 
 
-class Context(Place):
+class Context(ContextBase):
     """A device with its streams, and the programs and memory made there.
 
     Inside `with` it is the current context. The end of its last block, like `close()`, releases all that it owns.

@@ -31,7 +31,7 @@ class Casts(NamedTuple):
     drops_const: bool = True  # It may write through a pointer to const.
 
 
-class _Type(NamedTuple):
+class _ScannedType(NamedTuple):
     base: tuple[str, ...]
     const: bool  # of what it points to, or pointed to before a conversion
     stars: int
@@ -51,9 +51,9 @@ class _Flow:
     def __init__(self, outline: Outline, kernels: Sequence[str]) -> None:
         self.casts = Casts(False, False)
         self._functions, self._declarations = outline.functions, outline.declarations
-        self._typedefs: dict[str, _Type] = {}
+        self._typedefs: dict[str, _ScannedType] = {}
         self._ranks: dict[str, int] = {}  # the most subscripts that a member of each name takes
-        self._followed: set[tuple[FunctionCode, str, _Type]] = set()
+        self._followed: set[tuple[FunctionCode, str, _ScannedType]] = set()
         for tokens in outline.declarations:
             if "{" in tokens and "=" not in tokens:
                 self._note_members(tokens)
@@ -81,22 +81,22 @@ class _Flow:
         for one in (first, *([*shared, *other] for other in others)):
             self._typedefs[declared_name(one)] = self._type([token for token in one if token != declared_name(one)])
 
-    def _parameter(self, tokens: Sequence[str]) -> _Type:
+    def _parameter(self, tokens: Sequence[str]) -> _ScannedType:
         type_ = self._type([token for token in tokens if token != declared_name(tokens)])
         return type_._replace(stars=1, rows=type_.rows - 1) if type_.rows and not type_.stars else type_
 
-    def _type(self, tokens: Sequence[str]) -> _Type:
+    def _type(self, tokens: Sequence[str]) -> _ScannedType:
         words = list(takewhile(is_name, tokens))
-        named = next((self._typedefs[word] for word in words if word in self._typedefs), _Type((), False, 0))
+        named = next((self._typedefs[word] for word in words if word in self._typedefs), _ScannedType((), False, 0))
         own = [word.strip("_") for word in words if word not in self._typedefs]
         if "typeof" in own:
             raise Unreadable
         const = named.const or (not named.stars and bool({"const", "constant"} & {*own}))
         stars = list(takewhile(lambda token: token != "[", tokens)).count("*")
         base = (*named.base, *(word for word in own if word not in _QUALIFIERS))
-        return _Type(base, const, named.stars + stars, named.rows + tokens.count("["))
+        return _ScannedType(base, const, named.stars + stars, named.rows + tokens.count("["))
 
-    def _follow(self, function: FunctionCode, name: str, type_: _Type) -> None:
+    def _follow(self, function: FunctionCode, name: str, type_: _ScannedType) -> None:
         if (function, name, type_) in self._followed:
             return
         self._followed.add((function, name, type_))
@@ -109,21 +109,21 @@ class _Flow:
             if not self._declaration_at(function, index):
                 self._use(function, index, index, type_)
 
-    def _lose(self, type_: _Type) -> None:
+    def _lose(self, type_: _ScannedType) -> None:
         """Anything may become of a pointer of this type."""
         self.casts = Casts(True, self.casts.drops_const or type_.const)
 
-    def _write(self, type_: _Type) -> None:
+    def _write(self, type_: _ScannedType) -> None:
         self.casts = Casts(self.casts.widens, self.casts.drops_const or type_.const)
 
-    def _converted(self, type_: _Type, into: _Type) -> _Type:
+    def _converted(self, type_: _ScannedType, into: _ScannedType) -> _ScannedType:
         if into.stars != 1:
             self._lose(type_)
         if into.base != type_.base and into.base not in (("char",), ("uchar",), ("void",)):
             self.casts = Casts(True, self.casts.drops_const)
         return into._replace(const=type_.const)
 
-    def _use(self, code: FunctionCode, start: int, end: int, type_: _Type) -> None:
+    def _use(self, code: FunctionCode, start: int, end: int, type_: _ScannedType) -> None:
         """Follow the value of the pointer that these tokens give, outwards through its expression."""
         start, end = start - (code[start - 1] in _STEPS), end + (code[end + 1] in _STEPS)
         before, after = code[start - 1], code[end + 1]
@@ -150,7 +150,7 @@ class _Flow:
         has_casts = any(("*", ")") in pairwise(one.tokens) or "union" in one.places for one in bodies)
         return is_stored and is_result and not has_casts and "*" not in types
 
-    def _element(self, code: FunctionCode, start: int, end: int, type_: _Type, lacking: int) -> None:
+    def _element(self, code: FunctionCode, start: int, end: int, type_: _ScannedType, lacking: int) -> None:
         """`lacking` is the number of subscripts after `end` that lead to a value."""
         start, last = code.whole_object(start, end)
         while end < last:
@@ -166,7 +166,7 @@ class _Flow:
         elif code.is_set(start, last):
             self._write(type_)
 
-    def _destination(self, code: FunctionCode, start: int, end: int, type_: _Type) -> None:
+    def _destination(self, code: FunctionCode, start: int, end: int, type_: _ScannedType) -> None:
         at, commas = start - 1, 0
         while code[at] not in ("(", "[", "{", "}", ";", "", "return") and (commas or code[at] != "="):
             commas += code[at] == ","
@@ -181,7 +181,7 @@ class _Flow:
         elif not is_set or code[at] in ("[", "return") or code[at - 1] == "=":
             self._lose(type_)
 
-    def _assign(self, code: FunctionCode, target: int, type_: _Type) -> None:
+    def _assign(self, code: FunctionCode, target: int, type_: _ScannedType) -> None:
         declared = self._declaration_at(code, target)
         if not declared and is_name(code[target]) and code[target - 1] in (";", "{", "}", ")", "else", "(", ""):
             declared = self._variable(code, code[target])
@@ -190,7 +190,7 @@ class _Flow:
         else:
             self._lose(type_)
 
-    def _variable(self, code: FunctionCode, name: str) -> _Type | None:
+    def _variable(self, code: FunctionCode, name: str) -> _ScannedType | None:
         """The type of a pointer variable, if all that have this name have the same."""
         types = {self._declaration_at(code, at) for at in code.places.get(name, ())} - {None}
         if name in code.parameter_names:
@@ -199,7 +199,7 @@ class _Flow:
         unread = any(code[at - 1] == "*" and code[at - 2] in (",", "(") for at in code.places.get(name, ()))
         return types.pop() if len(types) == 1 and not unread else None
 
-    def _declaration_at(self, code: Code, index: int) -> _Type | None:
+    def _declaration_at(self, code: Code, index: int) -> _ScannedType | None:
         """The type of the pointer whose declaration names it here."""
         start = index
         while is_name(code[start - 1]) or code[start - 1] == "*":
@@ -211,7 +211,7 @@ class _Flow:
         type_ = self._type(tokens)
         return type_ if type_.stars and is_name(code[index]) and code[index + 1] in ("=", ";", ",") else None
 
-    def _pass(self, callee: str, position: int, type_: _Type) -> None:
+    def _pass(self, callee: str, position: int, type_: _ScannedType) -> None:
         if callee in self._functions:
             for function in self._functions[callee]:
                 for tokens in function.parameters[position : position + 1]:

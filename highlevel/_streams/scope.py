@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
@@ -26,19 +27,26 @@ deferrals: Nesting[Any] = Nesting("highlevel deferral")  # of array operations t
 
 def enter(manager: object, queue: Queue, opened: list[WithBlock[Queue]]) -> None:
     """Start a block of a context or a stream. `opened` are that object's blocks."""
+    _drop_abandoned(opened)
     opened.append(_queues.enter(manager, queue, _other_blocks if queue is queue.runtime.default else diversions))
 
 
 def leave(opened: list[WithBlock[Queue]]) -> None:
     """End one of an object's blocks: this task's innermost, or, for a generator that another one closes, the latest."""
-    for abandoned in [one for one in opened.copy() if not one.is_open]:
-        opened.remove(abandoned)
+    _drop_abandoned(opened)
     block = _queues.innermost()
     while block is not None and block not in opened:
         block = block.outer
     if opened:
         opened.remove(block := opened[-1] if block is None else block)
         _queues.leave(block)
+
+
+def _drop_abandoned(opened: list[WithBlock[Queue]]) -> None:
+    for block in opened.copy():
+        if not block.is_open:
+            with contextlib.suppress(ValueError):  # Another thread was quicker.
+                opened.remove(block)
 
 
 def selected_queue() -> Queue | None:

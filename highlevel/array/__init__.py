@@ -177,4 +177,4 @@ bool = _bool
 newaxis = None
 
 if not _typing.TYPE_CHECKING:
-    __all__ = [name for name in dir() if name[0] != "_" or name.startswith("__array_")]
+    __all__ = [name for name in dir() if name[0].isalpha() or name.startswith("__array_")]

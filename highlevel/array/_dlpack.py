@@ -52,7 +52,7 @@ _contents = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
 )
 
 
-class _Outline:
+class _ArrayInterface:
     """Shows NumPy an array's shape and strides, and keeps the array alive. Its one element is never read."""
 
     def __init__(self, x: Array) -> None:
@@ -84,7 +84,7 @@ def dlpack_capsule(x: Array, stream: Any, max_version: Any, device: Any, copy: b
         raise ArrayBufferError("a broadcast view is read-only, which DLPack can say only from version 1.0 on")
     handle = _device.lend(x._allocation)
     flags = _IS_COPIED * bool(copy) | _READ_ONLY * x._is_broadcast
-    capsule, tensor = _capsule(np.asarray(_Outline(x)), versioned, flags)
+    capsule, tensor = _capsule(np.asarray(_ArrayInterface(x)), versioned, flags)
     tensor.data, tensor.byte_offset = handle, x._offset * x.dtype.itemsize if x.size else 0
     tensor.device_type, tensor.device_id = dlpack_device(x)
     return capsule

@@ -18,7 +18,7 @@ _OPERATORS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
 }
 
 
-class _Value(NamedTuple):
+class _SurfaceValue(NamedTuple):
     code: sym.Expression
     is_range: bool
 
@@ -37,8 +37,8 @@ def surface_source(formula: sym.Expression, axes: Sequence[str], parameters: Seq
 
     def generate(returns: str, name: str, formulas: list[sym.Expression]) -> str:
         ranges = returns == "Range"
-        inputs = {axis: _Value(name_in_kernel, ranges) for axis, name_in_kernel in zip(axes, _AXES, strict=True)}
-        inputs |= {parameter: _Value(_SHAPE[place], False) for place, parameter in enumerate(parameters, 1)}
+        inputs = {axis: _SurfaceValue(name_in_kernel, ranges) for axis, name_in_kernel in zip(axes, _AXES, strict=True)}
+        inputs |= {parameter: _SurfaceValue(_SHAPE[place], False) for place, parameter in enumerate(parameters, 1)}
         steps = _Steps(inputs)
         values = [sym.fold(one, steps.visit) for one in formulas]
         codes = [_as_range(value) if ranges else value.code for value in values]
@@ -59,22 +59,22 @@ def surface_source(formula: sym.Expression, axes: Sequence[str], parameters: Seq
 class _Steps:
     """Declares a variable for each operation, and only one for equal operations."""
 
-    def __init__(self, inputs: dict[str, _Value]) -> None:
+    def __init__(self, inputs: dict[str, _SurfaceValue]) -> None:
         self.statements: list[sym.Statement] = []
         self._inputs = inputs
-        self._known: dict[str, _Value] = {}
+        self._known: dict[str, _SurfaceValue] = {}
 
-    def visit(self, node: sym.Expression, operands: list[_Value]) -> _Value:
+    def visit(self, node: sym.Expression, operands: list[_SurfaceValue]) -> _SurfaceValue:
         if node.kind == "variable":
             return self._inputs[node.value]
         if node.kind == "literal":
-            return _Value(node, False)
+            return _SurfaceValue(node, False)
         is_range = any(operand.is_range for operand in operands)
         code = _on_ranges(node, operands) if is_range else _on_floats(node, [operand.code for operand in operands])
         if (text := str(code)) not in self._known:
             name = sym.variable(f"t{len(self._known)}")
             self.statements.append(sym.declare("Range" if is_range else "float", name, code))
-            self._known[text] = _Value(name, is_range)
+            self._known[text] = _SurfaceValue(name, is_range)
         return self._known[text]
 
 
@@ -84,7 +84,7 @@ def _on_floats(node: sym.Expression, operands: list[sym.Expression]) -> sym.Expr
     return -operands[0] if node.kind == "unary" else _OPERATORS[node.value][1](*operands)
 
 
-def _on_ranges(node: sym.Expression, operands: list[_Value]) -> sym.Expression:
+def _on_ranges(node: sym.Expression, operands: list[_SurfaceValue]) -> sym.Expression:
     if node.value in ("pown", "pow") and not operands[1].is_range:
         name = "range_pown" if node.value == "pown" else "range_pow_constant"
         return sym.call(name, operands[0].code, operands[1].code)
@@ -92,5 +92,5 @@ def _on_ranges(node: sym.Expression, operands: list[_Value]) -> sym.Expression:
     return sym.call(f"range_{name}", *map(_as_range, operands))
 
 
-def _as_range(value: _Value) -> sym.Expression:
+def _as_range(value: _SurfaceValue) -> sym.Expression:
     return value.code if value.is_range else sym.call("range_constant", value.code)

@@ -23,7 +23,7 @@ _SLOPES: dict[str, Callable[[Expression, Expression], Expression]] = {
 }
 
 
-class _Part(NamedTuple):
+class _Term(NamedTuple):
     """What is known of one node of a formula."""
 
     slope: Expression
@@ -35,11 +35,11 @@ def derivative(source: Any, by: Any) -> Expression:
     """The partial derivative of what `formula` takes, by a variable or its name."""
     name = name_of(by)
 
-    def visit(node: Expression, parts: list[_Part]) -> _Part:
+    def visit(node: Expression, parts: list[_Term]) -> _Term:
         has_cut = node.value in ("fmin", "fmax") or any(part.has_cut for part in parts)
         if all(part.slope is _ZERO for part in parts):
-            return _Part(_ONE if node.kind == "variable" and node.value == name else _ZERO, has_cut, False)
-        return _Part(_slope(node, parts), has_cut, _is_steep(node) or any(part.has_pole for part in parts))
+            return _Term(_ONE if node.kind == "variable" and node.value == name else _ZERO, has_cut, False)
+        return _Term(_slope(node, parts), has_cut, _is_steep(node) or any(part.has_pole for part in parts))
 
     return as_real(fold(formula(source), visit).slope)
 
@@ -49,7 +49,7 @@ def _is_steep(node: Expression) -> bool:
     return divides or node.value in ("sqrt", "log", "pow") or (node.value == "pown" and node.operands[1].value < 0)
 
 
-def _slope(node: Expression, parts: list[_Part]) -> Expression:
+def _slope(node: Expression, parts: list[_Term]) -> Expression:
     """Zero times infinity is NaN, so where the two could meet, a slope is chosen and not multiplied."""
     slopes = [part.slope for part in parts]
     if node.value in ("fmin", "fmax") and any(part.has_pole for part in parts):

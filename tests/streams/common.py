@@ -1,6 +1,7 @@
 """What the tests of streams share."""
 
 import contextlib
+import sys
 import threading
 import time
 
@@ -40,3 +41,29 @@ def eventually(condition):
     while not condition():
         time.sleep(0.005)
     return True
+
+
+def interrupted(job, step):
+    """Run a job with a Ctrl-C at this step, and say whether it got so far.
+
+    The steps are where Python runs signal handlers: the start of a function, and the return from one written in C.
+    """
+    steps = iter(range(step, -1, -1))
+
+    def profile(frame, event, argument):
+        code = frame.f_code  # Closing a generator counts as a call here, and is no such step.
+        if (
+            event in ("c_return", "call" * (code.co_name != "<genexpr>"))
+            and "highlevel" in code.co_filename
+            and next(steps, 1) == 0
+        ):
+            raise KeyboardInterrupt
+
+    try:
+        sys.setprofile(profile)
+        job()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    return False

@@ -1,14 +1,19 @@
 """Random programs over several streams give what NumPy gives in the program's order."""
 
+import asyncio
 import contextlib
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import highlevel as hl
+import highlevel.array as xp
 from highlevel._streams.queue import Queue
 from tests.high.kernels import simulated
+
+from .common import interrupted
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -45,7 +50,7 @@ class Model:
     def run(self, count):
         weights = {self.call: 8, self.set: 3, self.fill: 2, self.copy: 3, self.get: 2, self.fetch: 3, self.submit: 3}
         weights |= {self.load: 2, self.unload: 2, self.bind: 1, self.record: 1, self.repeat: 4, self.with_host: 2}
-        weights |= {self.lend: 0.3, self.upload: 1}
+        weights |= {self.lend: 0.3, self.upload: 1, self.fused: 3, self.record_in_task: 0.5, self.interrupt: 1}
         for _ in range(count):
             index = self.random.randrange(len(self.streams))
             with self.streams[index], hl.profile() if self.random.random() < 0.03 else contextlib.nullcontext():
@@ -91,7 +96,11 @@ class Model:
     def load(self):
         size = LARGE if self.random.random() < (0 if simulated() else 0.25) else SIZE
         array = self.data(size) if self.random.random() < 0.6 else np.zeros(size, "u4")
-        self.memories.append((hl.Memory.load(array) if array.any() else hl.Memory.allocate(size, "u4"), array))
+        if size == SIZE and hl.current_device().supports_svm and self.random.random() < 0.4:
+            memory = hl.Memory.allocate(size, "u4", svm=True).set(array)  # Its views reach a kernel as addresses.
+        else:
+            memory = hl.Memory.load(array) if array.any() else hl.Memory.allocate(size, "u4")
+        self.memories.append((memory, array))
 
     def unload(self):
         memory, array = self.memories.pop(self.random.randrange(len(self.memories)))
@@ -114,6 +123,64 @@ class Model:
         effects = [effect for _, effect, _ in steps] * 2
         used = [array for *_, arrays in steps for array in arrays]
         self.repeatable.append((lambda: graph(times=2), lambda: [effect() for effect in effects], used))
+
+    def record_in_task(self):
+        async def step():
+            return self.launch(self.mix)
+
+        async def main():
+            with hl.record() as graph:
+                (made,) = await asyncio.gather(step())
+            return graph, *made[1:]
+
+        self.repeatable.append(asyncio.run(main()))
+
+    def fused(self):
+        """Array updates that are put off, with other work between them, some of it in other threads and tasks."""
+        others = [self.call, self.set, self.fill, self.copy, self.fetch, self.repeat, self.unload, self.record]
+
+        def in_thread(action):
+            with self.random.choice(self.streams):
+                action()
+
+        async def in_task(action):
+            action()
+
+        @xp.fuse
+        def function():
+            results = []
+            for _ in range(self.random.randrange(1, 4)):
+                (source, read), (target, written) = self.piece(THREADS), self.piece(THREADS)
+                results.append((xp.asarray(target) + xp.asarray(source), written + read))
+                if self.random.random() < 0.7:
+                    xp.asarray(target)[...] = results[-1][0]
+                    written[:] = results[-1][1]
+                action, where = self.random.choice([*others, self.get]), self.random.randrange(3)
+                if where == 0:
+                    with ThreadPoolExecutor(1) as pool:
+                        pool.submit(in_thread, action).result()
+                elif where == 1:
+                    asyncio.run(in_task(action))
+                else:
+                    action()
+            return results
+
+        for result, expected in function():
+            self.expect(result.get(), expected)
+
+    def interrupt(self):
+        """A Ctrl-C at some point of a block. Only its own memory may then be in doubt."""
+        (source, read), target = self.piece(THREADS), xp.asarray(self.data(THREADS))
+        x, results = xp.asarray(source), []
+
+        def record():
+            with self.random.choice(self.streams), hl.record():
+                self.mix(source, target, 0, 0, 0)
+
+        job = self.random.choice([record, xp.fuse(lambda: results.append(x + x))])
+        interrupted(job, self.random.randrange(150))
+        for result in results:
+            self.promised.append((result.fetch(), read + read))
 
     def repeat(self):
         for action, effect, _ in self.random.sample(self.repeatable, min(len(self.repeatable), 1)):

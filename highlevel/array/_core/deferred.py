@@ -236,7 +236,7 @@ def deferring(function: str = "") -> AbstractContextManager[object]:
     return Work(function) if scope.deferred_work() is None else nullcontext()
 
 
-class Expression(NamedTuple):
+class UnstoredArray(NamedTuple):
     """An array for a kernel that computes its elements as it needs them."""
 
     shape: Shape
@@ -245,7 +245,7 @@ class Expression(NamedTuple):
     numbers: bytes
 
 
-def expression(x: Array, dtype: DType | None = None) -> Expression:
+def expression(x: Array, dtype: DType | None = None) -> UnstoredArray:
     with lock:
         if (work := scope.deferred_work()).updates:
             work.carry_out()
@@ -259,4 +259,4 @@ def expression(x: Array, dtype: DType | None = None) -> Expression:
         for one in inputs
         if isinstance(one, Array)
     ]
-    return Expression(shape, graph, arrays, numbers)
+    return UnstoredArray(shape, graph, arrays, numbers)

@@ -11,7 +11,7 @@ from .device import Context
 from .errors import ArrayValueError
 from .graph import Dataflow
 from .kernels import built
-from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, Layout, map_source
+from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, MapForm, map_source
 from .shapes import Shape, merge_axes
 from .traits import traits
 
@@ -53,7 +53,7 @@ def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[P
     rank = 1 if flat and width > 1 else -(-len(lengths) // 4) * 4
     block = known.block if known.gpu else 1
     while True:
-        layout = Layout(access, rank, width, block, known.argument_bytes)
+        layout = MapForm(access, rank, width, block, known.argument_bytes)
         kernel = built(context, (graph, layout), lambda: map_source(graph, layout, known.options), block)  # noqa: B023
         if kernel.fits:
             break
@@ -110,7 +110,7 @@ def _access(strides: Shape, place: Place, width: int, gpu: bool) -> str:
     return place.role or (CONSTANT if strides[-1] == 0 else CONTIGUOUS if strides[-1] == 1 and aligned else STRIDED)
 
 
-def _tile(lengths: Shape, transposed: bool, layout: Layout) -> tuple[int, int, int]:
+def _tile(lengths: Shape, transposed: bool, layout: MapForm) -> tuple[int, int, int]:
     """A tile's rows and columns, and the logarithm of the work-items that stand side by side in it."""
     (rows, columns), width, block = lengths[-2:], layout.width, layout.block
     if block == 1:

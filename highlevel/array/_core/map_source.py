@@ -22,7 +22,7 @@ CONTIGUOUS, CONSTANT, STRIDED = "contiguous", "constant", "strided"
 COUNTER, READ, WRITTEN = "counter", "read", "written"
 
 
-class Layout(NamedTuple):
+class MapForm(NamedTuple):
     """All that a map kernel is specialised by, besides its graph."""
 
     access: tuple[str, ...]  # of the outputs, then the inputs
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
 _row, _column, _left = (variable(f"xp_{name}", LONG) for name in ("row", "column", "left"))
 
 
-def map_source(graph: Dataflow, layout: Layout, options: str) -> KernelSource:
+def map_source(graph: Dataflow, layout: MapForm, options: str) -> KernelSource:
     outputs, rank, width = len(graph.results), layout.rank, layout.width
     names = [*(f"out{index}" for index in range(outputs)), *(f"in{index}" for index in range(len(graph.inputs)))]
     dtypes = [*(graph.dtypes[result] for result in graph.results), *graph.inputs]
@@ -84,7 +84,7 @@ def map_source(graph: Dataflow, layout: Layout, options: str) -> KernelSource:
     return KernelSource(f"{PREAMBLE}\n{kernel}\n", kernel.name, graph.label, options)
 
 
-def _tile(body: Body, values: Value, operands: list[tuple[Value, Value]], layout: Layout) -> list[tuple[Value, Value]]:
+def _tile(body: Body, values: Value, operands: list[tuple[Value, Value]], layout: MapForm) -> list[tuple[Value, Value]]:
     """Find this group's tile, and move each operand's start to its plane. Give its range of columns, and of rows."""
     rank, lengths = layout.rank, values.member("length")
     # Very many tiles are launched in several parts, each with an offset.
@@ -108,7 +108,7 @@ def _tile(body: Body, values: Value, operands: list[tuple[Value, Value]], layout
     return ranges
 
 
-def _loops(values: Value, ranges: list[tuple[Value, Value]], layout: Layout, body: Body) -> Instructions:
+def _loops(values: Value, ranges: list[tuple[Value, Value]], layout: MapForm, body: Body) -> Instructions:
     """The work-items of a group stand in a rectangle, `across` of them in each row."""
     (first, end), width, block = ranges[0], layout.width, layout.block
     item, bits = cast(INT, work_item("local_id")), cast(INT, values.member("column_bits"))
@@ -122,7 +122,7 @@ def _loops(values: Value, ranges: list[tuple[Value, Value]], layout: Layout, bod
     return loop(_row, first if block == 1 else first + (item >> bits), end, 1 if block == 1 else block >> bits, columns)
 
 
-def _load(data: Value, at: Value, stride: Value, access: str, layout: Layout) -> Value:
+def _load(data: Value, at: Value, stride: Value, access: str, layout: MapForm) -> Value:
     if (width := layout.width) == 1 or access == CONSTANT:
         return data[at]
     gather, first = _lane_functions(target_of(data), width)[0], data + at
@@ -131,7 +131,7 @@ def _load(data: Value, at: Value, stride: Value, access: str, layout: Layout) ->
     return where(_left >= width, load(first, width, aligned=layout.block > 1), gather(first, 1, _left))
 
 
-def _store(value: Value, data: Value, at: Value, stride: Value, access: str, layout: Layout) -> Instructions:
+def _store(value: Value, data: Value, at: Value, stride: Value, access: str, layout: MapForm) -> Instructions:
     if (width := layout.width) == 1:
         return assign(data[at], value)
     scatter, first = _lane_functions(target_of(data), width)[1], data + at
