@@ -1,8 +1,12 @@
+import fnmatch
 import os
 import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests import matrix
+from tests.support import ROOT
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -11,6 +15,51 @@ settings.load_profile("seeded")
 
 # Hundreds of tests start a process. Without bytecode, each would spend most of its time compiling both packages.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("matrix", "the project's matrix of tests (docs/contributing.md)")
+    group.addoption("--system", choices=list(matrix.SYSTEMS), help="take the tests that are repeated on that system")
+    for option, times, words in [
+        ("--whole", {matrix.ALWAYS, matrix.SLOW, matrix.WHOLE}, "leave out no slow test, and no case of a sweep"),
+        ("--slow", {matrix.SLOW}, "take only the slow tests"),
+        ("--rest", {matrix.WHOLE}, "take only what CI leaves to the whole matrix"),
+    ]:
+        group.addoption(option, action="store_const", dest="times", const=times, help=words)
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Another system may be unable even to import a file that it never runs."""
+    if config.option.system and collection_path.match("test_*.py"):
+        return matrix.never_runs(config.option.system, collection_path.relative_to(ROOT / "tests").as_posix()) or None
+    return None
+
+
+def named(cases, marker):
+    """The cases of one test that its marker names by patterns of their ids, or by a step. Without either, all."""
+    patterns = marker.args or ["*"]
+    ids = {case: case.name.partition("[")[2][:-1] for case in cases[:: marker.kwargs.get("every", 1)]}
+    return [case for case, name in ids.items() if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)]
+
+
+@pytest.hookimpl(trylast=True)  # after -k, so that a case that was asked for runs
+def pytest_collection_modifyitems(config, items):
+    tests, slow, further = {}, set(), set()
+    for item in items:
+        tests.setdefault(item.nodeid.partition("[")[0], []).append(item)
+    for cases in tests.values():
+        if marker := cases[0].get_closest_marker("slow"):
+            slow.update(named(cases, marker))
+        if marker := cases[0].get_closest_marker("sweep"):
+            # If its patterns are out of date, all of a sweep runs.
+            further.update(set(cases) - set(named(cases, marker) or cases))
+    kept, dropped = [], []
+    for item in items:
+        marks = {"once": bool(item.get_closest_marker("once")), "slow": item in slow, "further": item in further}
+        when = matrix.when_run(item.nodeid.removeprefix("tests/"), config.option.system, **marks)
+        (kept if when in (config.option.times or {matrix.ALWAYS}) else dropped).append(item)
+    items[:] = kept
+    config.hook.pytest_deselected(items=dropped)
 
 
 def pytest_configure(config):

@@ -15,6 +15,7 @@ PROGRAM = ROOT / "tests/typing/program.py"
 WRONG = {number for number, line in enumerate(PROGRAM.read_text().splitlines(), 1) if line.endswith("# wrong")}
 
 
+@pytest.mark.slow
 def test_mypy(tmp_path):
     extra("mypy")
     options = ["--strict", "--follow-imports=silent", "--config-file=", f"--cache-dir={tmp_path}"]
@@ -22,6 +23,7 @@ def test_mypy(tmp_path):
     assert {int(number) for number in re.findall(r"program\.py:(\d+): error", said)} == WRONG, said
 
 
+@pytest.mark.slow
 def test_pyright(tmp_path):
     extra("pyright")
     (tmp_path / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))

@@ -1,7 +1,8 @@
 """Check the project as its users get it. Needs git and uv.
 
-install:  build a wheel and an sdist, install each and a git URL afresh, and run them outside the checkout.
-versions: run the core tests on the oldest and the newest Python and NumPy that pyproject.toml declares.
+install: build a wheel and an sdist, install each and a git URL afresh, and run them outside the checkout.
+oldest:  run tests on the oldest Python, NumPy, Pillow and pytest that pyproject.toml allows.
+newest:  the same on the newest. Further arguments of these two, such as --whole, go to pytest.
 """
 
 from __future__ import annotations
@@ -20,16 +21,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 _PACKAGES = ("rawcl/", "highlevel/")
 _UV = ["uv"] if shutil.which("uv") else [sys.executable, "-m", "uv"]
-_CORE_TESTS = [
-    "tests/high",
-    "tests/array/test_creation.py",
-    "tests/array/test_indexing.py",
-    "tests/array/test_kernels.py",
-    "tests/ecosystem/test_arrays.py",
-    "tests/ecosystem/test_pillow.py",
-    "tests/ecosystem/test_plugin.py",
-    "tests/ecosystem/test_reprs.py",
-]
 
 # An example and a sum read their kernels from files of the package, which the demo does not.
 _EXAMPLE = """
@@ -75,19 +66,19 @@ def check_install(scratch: Path) -> None:
         _run(python, "-m", "pytest", "-q", cwd=elsewhere)
 
 
-def check_versions(scratch: Path, tests: list[str]) -> None:
+def check_versions(scratch: Path, oldest: bool, arguments: list[str]) -> None:
     declared = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     pythons = re.findall(r'"Programming Language :: Python :: (3\.\d+)"', declared)
     floors = dict(re.findall(r'"(numpy|pillow|pytest)>=([\d.]+)"', declared))
     if f'requires-python = ">={pythons[0]}"' not in declared:
         sys.exit(f"requires-python does not start at {pythons[0]}, as the classifiers do")
     source = _snapshot(scratch / "source")
-    oldest = [f"{name}=={version}" for name, version in floors.items()]
-    for version, packages in ((pythons[0], oldest), (pythons[-1], list(floors))):
-        base = _interpreter(version, scratch)
-        python = _environment(scratch / version, base, str(source), *packages, "hypothesis", "pytest-timeout")
-        _run(python, "-c", "import sys, numpy; print('Python', sys.version.split()[0], 'NumPy', numpy.__version__)")
-        _run(python, "-m", "pytest", "-q", *tests, cwd=source)
+    version = pythons[0] if oldest else pythons[-1]
+    packages = [f"{name}=={floor}" if oldest else name for name, floor in floors.items()]
+    base = _interpreter(version, scratch)
+    python = _environment(scratch / version, base, str(source), *packages, "hypothesis", "pytest-timeout")
+    _run(python, "-c", "import sys, numpy; print('Python', sys.version.split()[0], 'NumPy', numpy.__version__)")
+    _run(python, "-m", "pytest", "-q", "--system=versions", *arguments, cwd=source)
 
 
 def _snapshot(target: Path) -> Path:
@@ -144,16 +135,16 @@ def _run(*command: str | Path, cwd: Path | None = None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    modes = parser.add_subparsers(dest="mode", required=True)
-    modes.add_parser("install")
-    modes.add_parser("versions").add_argument("tests", nargs="*", default=_CORE_TESTS, help="in place of the core's")
-    options = parser.parse_args()
+    parser.add_argument("mode", choices=["install", "oldest", "newest"])
+    options, arguments = parser.parse_known_args()
+    if options.mode == "install" and arguments:
+        parser.error(f"install takes no {arguments[0]}")
     try:
         with tempfile.TemporaryDirectory(prefix="rawcl-") as scratch:
             if options.mode == "install":
                 check_install(Path(scratch))
             else:
-                check_versions(Path(scratch), options.tests)
+                check_versions(Path(scratch), options.mode == "oldest", arguments)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"FAILED: {error}")
     print("All passed.")

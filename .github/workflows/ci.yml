@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_dispatch: # Started by hand, it runs the whole matrix.
 
 permissions:
   contents: read
@@ -13,7 +14,7 @@ jobs:
     runs-on: ubuntu-latest
     # The script installs Debian's packages, so it runs as root in a container.
     container: python:3.12-bookworm
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - name: Let git read a checkout that the runner's user owns
@@ -28,7 +29,7 @@ jobs:
           python -c 'import sys; from tools.generator.pinned import URL, read_registry
           sys.stdout.buffer.write(read_registry(URL))' > "$registry"
           echo "RAWCL_REGISTRY=$registry" >> "$GITHUB_ENV"
-      - run: bash .ci/run
+      - run: bash .ci/run ${{ github.event_name == 'workflow_dispatch' && '--all' || '' }}
 
   arm:
     runs-on: ubuntu-24.04-arm
@@ -42,7 +43,7 @@ jobs:
       - run: python -m pip install -e '.[test]'
       - run: python -m highlevel doctor
       - run: python -m highlevel demo
-      - run: python -m pytest -n auto -m "not once"
+      - run: python -m pytest -n auto --system pocl --whole
 
   macos:
     runs-on: macos-latest
@@ -60,7 +61,8 @@ jobs:
       - run: python -m pip install -e . hypothesis pillow pytest pytest-timeout
       - run: python -m highlevel doctor
       - run: python -m highlevel demo
-      - run: python -m pytest @.ci/portable-tests
+      # The tests that Wine runs are those that need nothing of Linux.
+      - run: python -m pytest --system windows --whole
 
   windows:
     runs-on: windows-latest
@@ -76,4 +78,4 @@ jobs:
       - run: python -m pip install -e . hypothesis pillow pytest pytest-timeout intel-opencl-rt
       - run: python -m highlevel doctor
       - run: python -m highlevel demo
-      - run: python -m pytest @.ci/portable-tests
+      - run: python -m pytest --system windows --whole

@@ -62,6 +62,7 @@ def test_conjugate_gradients_around_a_sparse_kernel(native):
     check(x, np.linalg.solve(dense, b), rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_scipy_and_scikit_learn():
     if not importlib.util.find_spec("sklearn"):

@@ -79,6 +79,7 @@ def same_complex(name, got, expected):
 SIZES = pytest.mark.parametrize("size", [SMALL - 1, 2 * SMALL - 61], ids=["scalars", "vectors"])
 
 
+@pytest.mark.sweep("float32-vectors", "float64-scalars")
 @numpy_2
 @SIZES
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
@@ -89,6 +90,7 @@ def test_real_functions(native, dtype, size):
     compare([*ANY_BINARY, *REAL_BINARY, "floor_divide", "remainder", "pow"], a, b)
 
 
+@pytest.mark.sweep("int8-vectors", "int32-scalars", "uint64-vectors")
 @numpy_2
 @SIZES
 @pytest.mark.parametrize("dtype", [np.dtype(name) for name in ("i1", "u2", "i4", "i8", "u8")], ids=str)
@@ -141,6 +143,7 @@ def test_a_branch_cut_follows_the_sign_of_zero(native):
         np.testing.assert_array_equal(np.signbit(result.get().view("f8")), np.signbit(function(z).view("f8")))
 
 
+@pytest.mark.sweep("i1", "u8", "f4")
 @pytest.mark.parametrize("source", ["?", "i1", "u8", "f4", "f8"])
 def test_conversions(native, source):
     needs_doubles()

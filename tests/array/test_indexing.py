@@ -38,6 +38,7 @@ def on_device(key):
     return tuple(xp.asarray(item) if isinstance(item, np.ndarray) else item for item in key)
 
 
+@pytest.mark.sweep("gpu")
 def test_random_keys(device):
     rng = np.random.default_rng(1)
     for _ in range(120):
@@ -78,6 +79,7 @@ def test_values_and_indices_may_be_the_array_itself(device):
     check(x, host)
 
 
+@pytest.mark.sweep("cpu")
 def test_one_value_through_a_mask(device):
     host = sample(np.random.default_rng(4), (4, 5, 6), "i8")
     x = xp.asarray(host)

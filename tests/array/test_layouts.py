@@ -42,6 +42,7 @@ def test_work_items_that_take_several_turns(device, monkeypatch):
         check(xp.asarray(a) - xp.asarray(a[..., :1]), a - a[..., :1])
 
 
+@pytest.mark.slow("gpu")
 def test_random_views(device):
     rng = np.random.default_rng(3)
     shapes = [tuple(rng.integers(0, 6, rng.integers(0, 6))) for _ in range(30)]
@@ -74,6 +75,7 @@ def test_overlapping_operands_are_read_before_they_are_written(device, size):
     check(x, host)
 
 
+@pytest.mark.sweep("gpu")
 def test_a_chain_of_mixed_dtypes(device):
     rng = np.random.default_rng(5)
     hosts = [sample(rng, shape, dtype) for shape, dtype in [((40, 33), "u1"), (33, "i2"), ((40, 1), "f4"), ((), "c8")]]
@@ -93,6 +95,8 @@ def test_the_most_axes(native):
         x[None]
 
 
+@pytest.mark.slow
+@pytest.mark.sweep("cpu")
 @pytest.mark.once
 def test_past_two_to_the_31(device):
     size = 2**31 + 1030

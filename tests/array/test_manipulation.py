@@ -49,6 +49,7 @@ def test_views(native, view):
     check(ours, expected)
 
 
+@pytest.mark.sweep("cpu-*")
 @pytest.mark.parametrize("function", COPIES)
 def test_copies(device, function):
     rng = np.random.default_rng(1)

@@ -21,6 +21,7 @@ def whole(rng, shape):
     return rng.integers(-3, 4, shape).astype(np.float32)
 
 
+@pytest.mark.slow("gpu")
 def test_products_on_both_sides_of_every_boundary(device):
     rng = np.random.default_rng(0)
     for rows, inner, columns in affordable(SIZES, 10_000):
@@ -46,6 +47,7 @@ def test_batches_broadcast_and_vectors_lose_their_axis(device):
         check(xp.matmul(strided(rng, a), strided(rng, b)), a @ b, rtol=0)
 
 
+@pytest.mark.sweep("cpu-bool *", "cpu-int8 *", "cpu-complex64 *", "gpu-float64 *")
 @pytest.mark.parametrize("dtypes", ["bool bool", "int8 int8", "uint64 uint16", "float64 int8", "complex64 complex64"])
 def test_each_kind_of_dtype(device, dtypes):
     needs_doubles(dtypes)
@@ -61,6 +63,7 @@ def test_infinities_stay_in_their_row_and_column(device):
     check(xp.asarray(a) @ xp.asarray(b), (a[:, :, None] * b).sum(1))
 
 
+@pytest.mark.slow
 def test_a_long_inner_axis_stays_accurate(device):
     needs_speed()
     host = np.random.default_rng(3).random((300_000, 20), np.float32)

@@ -91,6 +91,7 @@ def test_threads_never_draw_the_same_numbers(native):
     np.testing.assert_array_equal(np.sort(drawn), np.sort(numpys(2).random(1000, default_real())))
 
 
+@pytest.mark.sweep("cpu-float64", "gpu-float32")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_normal_numbers(device, dtype):
     needs_doubles(dtype)

@@ -58,6 +58,7 @@ def test_sums_on_both_sides_of_every_boundary(device):
             check(xp.cumulative_sum(x, axis=axis), host.cumsum(axis), rtol=0)
 
 
+@pytest.mark.slow("gpu")
 def test_an_operation_that_does_not_commute_keeps_its_order(device):
     rng = np.random.default_rng(1)
     for shape in affordable(LENGTHS[:-1] + MATRICES, 4200)[:: 3 if device.device._simulated else 1]:
@@ -74,6 +75,7 @@ def test_an_operation_that_does_not_commute_keeps_its_order(device):
         check(reduce_with(COMPOSE, x, (0, 1, 2)), composed(host.ravel(), 0)[-1])
 
 
+@pytest.mark.slow("gpu")
 def test_any_axes_of_any_view(device):
     rng = np.random.default_rng(2)
     shapes = [tuple(rng.choice([1, 2, 3, 7, 18, 40], rng.integers(5)).tolist()) for _ in range(80)]
@@ -90,6 +92,7 @@ def test_any_axes_of_any_view(device):
             check(xp.cumulative_sum(x, axis=axis), host.cumsum(axis), rtol=0)
 
 
+@pytest.mark.sweep("cpu-*", "gpu-prod-complex64", "gpu-argmax-int8")
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [
@@ -120,6 +123,7 @@ def test_each_function(device, name, dtype):
         check(getattr(xp, name)(x, axis=axis, keepdims=True), expected, rtol=1e-5 if dtype == "complex64" else 1e-13)
 
 
+@pytest.mark.slow("gpu")
 def test_extremes_find_the_first_one_or_the_first_nan(device):
     rng = np.random.default_rng(4)
     for (n,) in affordable([1, 40, 700, 70_000], 700):
@@ -134,6 +138,7 @@ def test_extremes_find_the_first_one_or_the_first_nan(device):
     check(xp.argmax(xp.asarray(host).T, keepdims=True), host.T.argmax(keepdims=True))
 
 
+@pytest.mark.sweep("cpu")
 def test_running_totals_with_a_first_element_and_a_dtype(device):
     host = sample(np.random.default_rng(5), (4, 90), "int8")
     x = xp.asarray(host)
@@ -149,6 +154,7 @@ def test_running_totals_with_a_first_element_and_a_dtype(device):
     check(xp.cumulative_sum(xp.asarray(host)), host.cumsum(), atol=1e-3)
 
 
+@pytest.mark.sweep("cpu")
 def test_an_expression_is_reduced_without_being_stored(device):
     rng = np.random.default_rng(6)
     matrix, row = small_integers(rng, (40, 70)), small_integers(rng, 70)
@@ -163,6 +169,7 @@ def test_an_expression_is_reduced_without_being_stored(device):
         check(result, one, rtol=0)
 
 
+@pytest.mark.slow("gpu")
 def test_sums_are_as_accurate_as_pairwise_ones_and_the_same_each_time(device):
     needs_speed()
     # One after the other, a million times 0.1 is 1% off.
@@ -235,6 +242,7 @@ def test_without_double_precision_a_mean_is_single(single):
     check(xp.bincount(xp.asarray([1, 1]), [0.5, 2.0]), np.float32([0, 2.5]))
 
 
+@pytest.mark.slow("100")
 @pytest.mark.parametrize("limit", [100, 1])
 def test_a_kernel_that_allows_only_a_small_block_gets_another_form(contexts, monkeypatch, limit):
     def limited(context, source, make, block):
@@ -261,6 +269,7 @@ def test_a_kernel_that_allows_only_a_small_block_gets_another_form(contexts, mon
     check(x.T @ x, host.T @ host)
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_past_two_to_the_31_elements(native):
     needs_gigabytes(native)

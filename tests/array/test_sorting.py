@@ -29,6 +29,7 @@ def same_bits(ours, expected):
     assert ours.get().tobytes() == expected.tobytes()
 
 
+@pytest.mark.slow("gpu")
 def test_sorts_on_both_sides_of_every_boundary(device):
     rng = np.random.default_rng(0)
     for shape in affordable(LENGTHS + ROWS, 2305):
@@ -38,6 +39,7 @@ def test_sorts_on_both_sides_of_every_boundary(device):
         same_bits(xp.sort(x), np.sort(host, kind="stable"))
 
 
+@pytest.mark.sweep("cpu-bool", "cpu-uint16", "cpu-float64", "gpu-int32")
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int32", "int64", "float64"])
 def test_each_width_in_both_directions(device, dtype):
     needs_doubles(dtype)
@@ -94,6 +96,7 @@ def test_masks_on_both_sides_of_every_boundary(device):
             check(xp.nonzero(xp.asarray(mask))[0], np.flatnonzero(mask))
 
 
+@pytest.mark.sweep("cpu-complex128", "gpu-int8")
 @pytest.mark.parametrize("dtype", ["int8", "complex128"])
 def test_masks_and_nonzero_of_views(device, dtype):
     needs_doubles(dtype)
@@ -105,6 +108,7 @@ def test_masks_and_nonzero_of_views(device, dtype):
         check(ours, expected)
 
 
+@pytest.mark.sweep("cpu")
 def test_unique(device):
     rng = np.random.default_rng(7)
     for shape in [(), (0, 2), (20, 15)]:
@@ -133,6 +137,7 @@ def test_isin(native):
     )
 
 
+@pytest.mark.slow("gpu")
 def test_bincount(device):
     rng = np.random.default_rng(9)
     for n, bins in [(1, 1), (600, 7), (900, 9000), (32769, 4097), (140_000, 50)][

@@ -14,6 +14,7 @@ from tests.array.limits import needs_doubles
 GCD = "int gcd(int a, int b) { while (b) { int t = a % b; a = b; b = t; } return a; }"
 
 
+@pytest.mark.sweep("cpu")
 def test_gcd(device):
     rng = np.random.default_rng(1)
     host = (rng.integers(1, 9, (45, 31)) * rng.integers(1, 9, 31)).astype(np.int32)
@@ -24,6 +25,7 @@ def test_gcd(device):
     check(gcd.accumulate(m), np.gcd.accumulate(host))
 
 
+@pytest.mark.sweep("cpu")
 def test_the_order_is_kept(device):
     """Each number is a map x -> a x + b of 16-bit integers, and the operation composes them."""
     then = xp.ufunc("uint then(uint f, uint g) { return (f >> 16) * (g >> 16) << 16 | ((g >> 16) * f + g) & 0xffff; }")

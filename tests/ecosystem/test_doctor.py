@@ -87,6 +87,7 @@ def test_drivers_that_end_the_search_are_named_and_the_rest_is_tried(fatal_drive
     assert out.endswith(f"set RAWCL_DRIVERS={good}\n")
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_a_driver_that_hangs_is_ended(fatal_driver):
     status, out = doctor("--timeout", "6", env={"RAWCL_DRIVERS": fatal_driver("hangs", "for (;;) pause()")})

@@ -25,6 +25,7 @@ print(hl.examples.implicit_render_3d("x^2 + y^2 + z^2 - 1", 1.5, size=(8, 8)).sh
 PRINTED = f"7.0\n2 Gpu\n{np.random.RandomState(1).random_sample()}\n(8, 8, 3)\n"
 
 
+@pytest.mark.slow
 def test_from_a_zip_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "app.zip", "w") as archive:
         for path in [*ROOT.glob("highlevel/**/*.*"), *ROOT.glob("rawcl/**/*.*")]:
@@ -33,6 +34,7 @@ def test_from_a_zip_file(tmp_path):
     assert output_of(script, env={"PYTHONPATH": tmp_path / "app.zip"}, cwd=tmp_path) == PRINTED
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_frozen_by_pyinstaller(tmp_path):
     extra("PyInstaller")

@@ -94,6 +94,7 @@ def test_a_function_loads_on_the_receivers_device(scale, two_devices, tmp_path):
     assert output_of(script, env=two_devices, cwd=tmp_path).split() == ["8", "1"]
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_dask_builds_once_for_each_worker(scale, tmp_path):
     dask_array, distributed = extra("dask.array"), extra("distributed")

@@ -17,6 +17,7 @@ print(changes)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_the_notebook_runs(tmp_path, monkeypatch):
     nbformat, nbclient, _ = extra("nbformat"), extra("nbclient"), extra("ipywidgets")

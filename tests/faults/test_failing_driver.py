@@ -6,6 +6,7 @@ from tests.support import ROOT, run_command
 pytestmark = pytest.mark.once
 
 
+@pytest.mark.slow("*-1-clEnqueue*")
 @pytest.mark.parametrize(
     ("scenario", "staged", "reached"),
     [

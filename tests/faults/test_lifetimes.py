@@ -84,6 +84,7 @@ def test_a_view_may_be_dropped_while_its_kernel_is_queued():
     assert printed(text) == ["done"]
 
 
+@pytest.mark.slow("staged")
 @PATHS
 def test_no_ctrl_c_is_lost(env):
     text = f"""
@@ -106,6 +107,8 @@ def test_no_ctrl_c_is_lost(env):
     assert printed(text, env=env) == ["[]", "1", "1"]
 
 
+@pytest.mark.sweep("state*-staged", "add*-direct", "side*-direct")
+@pytest.mark.slow("s*")
 @PATHS
 @pytest.mark.parametrize("handler", ["state.get()", "add(other, 1)", "side(lambda: add(other, 1).a.get())"])
 def test_a_signal_handler_may_interrupt_a_call_at_any_line(env, handler):

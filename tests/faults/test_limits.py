@@ -108,6 +108,7 @@ def test_a_name_cannot_become_python_code():
     assert function(import_=1, __class__=2, None_=3, values=[0]).values[0] == 3
 
 
+@pytest.mark.slow
 def test_long_expressions_do_not_overflow_the_compilers_stack():
     script = """
         import highlevel as hl

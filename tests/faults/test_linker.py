@@ -81,9 +81,11 @@ def test_the_tools_are_out_of_reach(slim):
     assert lacking == "the linker ld on PATH, libgcc.a, libc.so\n"
 
 
+@pytest.mark.slow
 def test_the_demo(slim):
     assert slim("-m", "highlevel", "demo").count("matches NumPy") == 2
 
 
+@pytest.mark.slow
 def test_kernels_that_copy_compute_and_print_leave_the_environment_alone(slim):
     assert slim("-c", KERNELS) == "printed 2.50\n"

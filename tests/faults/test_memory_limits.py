@@ -32,6 +32,7 @@ def test_a_larger_limit_never_fails():
     assert output_of(script).split() == ["2"] * 6
 
 
+@pytest.mark.slow
 def test_an_expression_that_the_limit_leaves_no_stack_for():
     script = START + "leave(200)\ntry: total(50_000)\nexcept hl.DeviceError as error: print(error)\n"
     said, value = output_of(script + "leave(450); print(total(50_000))").splitlines()
@@ -51,6 +52,7 @@ for attempt in (lambda: function(pairs), lambda: hl.Memory.load(pairs, "Float[2]
     assert output_of(START + script).split() == ["True", "True"]
 
 
+@pytest.mark.slow
 def test_the_same_for_a_limit_that_the_process_starts_with(tmp_path):
     script = """
         import resource, numpy, rawcl

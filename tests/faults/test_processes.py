@@ -108,6 +108,7 @@ def test_a_child_forked_before_any_use_works():
     assert output_of(text) == "[3.]\n"
 
 
+@pytest.mark.sweep("spin(np.*-direct", "spin(memory*-staged")
 @PATHS
 @pytest.mark.parametrize("wait", ["spin(np.zeros(1 << 19, 'u4'), 2)", "spin(memory, 2).a.get()"])
 def test_ctrl_c_ends_a_wait_while_the_kernel_runs_on(env, wait):
@@ -133,6 +134,7 @@ def test_ctrl_c_ends_a_wait_while_the_kernel_runs_on(env, wait):
     assert output_of(script(text), env=env).split() == ["True"] * 3
 
 
+@pytest.mark.sweep("staged")
 @PATHS
 def test_no_finalizer_waits_for_a_kernel(env):
     if simulated():
@@ -171,6 +173,7 @@ def test_exit_with_work_queued_is_silent(last):
     assert (done.returncode, done.stdout, done.stderr) == (5, "bye\n", "")
 
 
+@pytest.mark.slow
 def test_many_processes_build_one_source_at_once(tmp_path):
     text = f"import highlevel as hl; print(hl.load({ADD!r})([1], [2], 1).b)"
     env = {"POCL_CACHE_DIR": tmp_path, "CUDA_CACHE_PATH": tmp_path}
@@ -178,6 +181,7 @@ def test_many_processes_build_one_source_at_once(tmp_path):
         assert list(pool.map(lambda _: output_of(text, env=env, timeout=280), range(6))) == ["[3.]\n"] * 6
 
 
+@pytest.mark.slow
 @PATHS
 def test_a_short_soak(env):
     done = run_command("-m", "tools.soak", "--operations", 2000 if simulated() else 20_000, env=env, timeout=280)

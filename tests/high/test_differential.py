@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import highlevel as hl
+from highlevel._source.casts import casts_in
+from highlevel._source.outline import outline_of
 from rawcl import CL, c, check
 
 from .noise import NAMES, condition, nest
@@ -81,6 +83,7 @@ def write_headers(rng, root):
     return "\n".join(lines("", HEADERS) for _ in range(3))
 
 
+@pytest.mark.sweep("[01]")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_load_sees_what_the_driver_sees_given_the_files(tmp_path, seed):
     rng, count = random.Random(seed), 12
@@ -126,6 +129,7 @@ def chosen_by_noise(rng, macro, count):
     )
 
 
+@pytest.mark.sweep("[01]")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_default_threads_reach_each_element_once(seed):
     rng = random.Random(seed)
@@ -212,11 +216,15 @@ READS = [
 SIZE = 1 << 15
 
 
+def source_with(body, preamble=""):
+    head = "__kernel void k(__global const float *in, __global float *out) { size_t i = get_global_id(0);"
+    return f"{HELPERS}\n{preamble}\n{head}\n{body}\n}}"
+
+
 def check_inputs(body, preamble=""):
     """Whether the kernel writes is for the device to show, and what it reads is for NumPy to say."""
-    head = "__kernel void k(__global const float *in, __global float *out) { size_t i = get_global_id(0);"
     try:
-        function = hl.load(f"{HELPERS}\n{preamble}\n{head}\n{body}\n}}", options="-w").using(threads=16)
+        function = hl.load(source_with(body, preamble), options="-w").using(threads=16)
     except hl.BuildError:
         assert any(write in body for write in WRITES)  # Some compilers refuse to drop a const.
         return
@@ -232,11 +240,21 @@ def check_inputs(body, preamble=""):
     assert function._kernel.build.casts.drops_const == writes
 
 
+@pytest.mark.once
+def test_the_scan_tells_each_write_from_each_read():
+    """It takes no build. The next test has the device confirm which is which."""
+    for body in WRITES + READS:
+        outline = outline_of(source_with(body), lambda text, conditions: [True] * len(conditions))
+        assert casts_in(outline, ["k"]).drops_const == (body in WRITES), body
+
+
+@pytest.mark.sweep(every=7)
 @pytest.mark.parametrize("body", WRITES + READS)
 def test_an_input_is_copied_only_for_a_kernel_that_writes_to_it(body):
     check_inputs(body)
 
 
+@pytest.mark.sweep("[01]")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_same_where_directives_choose_the_kernel(seed):
     rng = random.Random(seed)

@@ -199,6 +199,7 @@ def test_large_memory_goes_and_returns_whole(size):
     same(memory[3:].set(data[:-3]).get(), data[:-3])
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_a_buffer_over_two_gibibytes():
     size = (1 << 31) + 4096

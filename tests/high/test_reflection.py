@@ -182,6 +182,7 @@ def test_a_member_may_be_called_mint():
     assert copier("span", "typedef struct { int mint; int maxt; } span;").arguments[0].dtype.names == ("mint", "maxt")
 
 
+@pytest.mark.sweep("4095", "134217728")
 @pytest.mark.parametrize("length", [4095, 16384, 65536, 1 << 27])
 def test_sizes_beyond_what_a_work_group_size_holds(length):
     source = f"typedef struct {{ float bins[{length}]; int n; }} T; __kernel void k(__global T *p) {{}}"

@@ -18,6 +18,7 @@ SCALARS |= {"ulong": "u8", "float": "f4"}
 PARTICLE = "typedef struct { char a; float3 b; int c; } particle;"
 
 
+@pytest.mark.sweep("char", "uint", "long", "ulong")
 @pytest.mark.parametrize("name", [name for name in SCALARS if name != "float"])
 def test_integers_pass_up_to_their_limits_and_no_further(name):
     function, copy, limits = echo(name), copier(name), np.iinfo(SCALARS[name])

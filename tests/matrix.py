@@ -1,0 +1,119 @@
+"""Which tests are repeated on which system. docs/contributing.md explains the matrix.
+
+A place is a folder, a file or a test under tests/, and the longest one that fits a test decides. A test that no place
+fits is repeated in the whole matrix, so a new file is never left out.
+"""
+
+ALWAYS = "in every run of CI"
+SLOW = "in every run of CI, but not by a plain pytest"
+WHOLE = "only in the whole matrix"
+NEVER = "never"
+
+# These show how a driver takes our commands, orders its queues, and describes or refuses a kernel.
+DRIVER = [
+    "raw",
+    "streams",
+    "high/test_calling.py",
+    "high/test_contexts.py",
+    "high/test_images.py",
+    "high/test_launches.py",
+    "high/test_memory.py",
+    "high/test_views.py",
+]
+COMPILER = [
+    "high/test_advice.py",
+    "high/test_hazards.py",
+    "high/test_reflection.py",
+    "high/test_sources.py",
+    "array/test_elementwise.py",
+    "array/test_reductions.py::test_sums_on_both_sides_of_every_boundary",
+    "examples/test_drivers.py",
+]
+
+SYSTEMS = {
+    # The current PoCL, through the system's loader.
+    "pocl": {ALWAYS: [*DRIVER, *COMPILER, "ecosystem/test_doctor.py"]},
+    # Another compiler, no double precision, and work that starts only at a flush.
+    "rusticl": {
+        ALWAYS: [
+            *DRIVER,
+            *COMPILER,
+            "ecosystem/test_doctor.py",
+            "faults/test_lifetimes.py::test_work_starts_though_nobody_waits",
+        ]
+    },
+    # It finds stray accesses and races in the kernels that we write, and in the views that we pass.
+    "sanitizer": {
+        ALWAYS: ["array", "examples", "high/test_views.py"],
+        # These choose their own driver, or do wrong on purpose.
+        NEVER: ["raw", "faults", "ecosystem", "test_docs.py"],
+    },
+    # As a plain driver, for what the sanitizer cannot run. It is not thread-safe, so it has locks of its own.
+    "oclgrind": {
+        ALWAYS: ["raw", "faults/test_simulator.py", "faults/test_lifetimes.py"],
+        # The sanitizer runs these on the same simulator, and the others need a driver of ordinary speed.
+        NEVER: ["array", "codegen", "examples", "high", "streams", "symbolic", "ecosystem", "test_docs.py"],
+    },
+    # Libraries, callbacks, paths, processes and the size of a `long` differ there, and the driver is Intel's.
+    "windows": {
+        ALWAYS: [
+            "raw",
+            "high/test_calling.py",
+            "high/test_memory.py",
+            "high/test_resources.py",
+            "high/test_sources.py",
+            "streams/test_futures.py",
+            "ecosystem/test_commands.py",
+            "ecosystem/test_processes.py",
+        ],
+        WHOLE: ["ecosystem/test_doctor.py", "faults/test_checked_mode.py"],
+        # These need forks, signals, or packages and a NumPy that are not installed there.
+        NEVER: ["array", "ecosystem", "faults", "generator", "symbolic", "test_docs.py", "test_types.py"],
+    },
+    # The oldest and the newest Python, NumPy and pytest: conversions, protocols and the plugin.
+    "versions": {
+        ALWAYS: [
+            "high/test_calling.py",
+            "high/test_memory.py",
+            "high/test_values.py",
+            "array/test_creation.py",
+            "ecosystem/test_arrays.py",
+            "ecosystem/test_pillow.py",
+            "ecosystem/test_plugin.py::test_the_manuals_example_passes",
+            "ecosystem/test_reprs.py",
+        ],
+        WHOLE: ["array/test_indexing.py", "array/test_kernels.py", "ecosystem/test_plugin.py"],
+        # These are about the driver or our kernels, or need packages that are not installed there.
+        NEVER: [
+            *["array", "ecosystem", "examples", "faults", "generator", "raw", "streams", "symbolic"],
+            *["test_docs.py", "test_matrix.py", "test_public_names.py", "test_structure.py", "test_types.py"],
+        ],
+    },
+}
+
+
+def places(system):
+    return {place: when for when, listed in SYSTEMS[system].items() for place in listed}
+
+
+def is_in(test, place):
+    return test == place or test.startswith((f"{place}/", f"{place}::", f"{place}["))
+
+
+def listed_for(system, test):
+    known = places(system)
+    return known.get(max((place for place in known if is_in(test, place)), key=len, default=None), WHOLE)
+
+
+def never_runs(system, file):
+    return listed_for(system, file) == NEVER and not any(is_in(place, file) for place in places(system))
+
+
+def when_run(test, system=None, *, once=False, slow=False, further=False):
+    """When a test runs on a system, or on the default driver. It is `further` if its sweep usually leaves it out."""
+    if system is None:
+        return WHOLE if further else SLOW if slow else ALWAYS
+    if once and system != "versions":  # Another Python is not another driver.
+        return NEVER
+    listed = listed_for(system, test)
+    return WHOLE if listed == ALWAYS and further else listed
