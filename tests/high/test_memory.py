@@ -2,8 +2,7 @@ import gc
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import highlevel as hl
 import rawcl
@@ -200,6 +199,7 @@ def test_large_memory_goes_and_returns_whole(size):
     same(memory[3:].set(data[:-3]).get(), data[:-3])
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_a_buffer_over_two_gibibytes():
     size = (1 << 31) + 4096

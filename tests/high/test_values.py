@@ -6,8 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from hypothesis.extra import numpy as hnp
 
 import highlevel as hl
@@ -19,6 +18,7 @@ SCALARS |= {"ulong": "u8", "float": "f4"}
 PARTICLE = "typedef struct { char a; float3 b; int c; } particle;"
 
 
+@pytest.mark.sweep("char", "uint", "long", "ulong")
 @pytest.mark.parametrize("name", [name for name in SCALARS if name != "float"])
 def test_integers_pass_up_to_their_limits_and_no_further(name):
     function, copy, limits = echo(name), copier(name), np.iinfo(SCALARS[name])
