@@ -20,11 +20,10 @@ from .._streams.runtime import Runtime
 from .._source import diagnostics, prelude
 from .._source.advice import advise
 from .._source.casts import Casts, casts_in
-from .._source.lexing import mask
 from .._source.options import compiler_options, define_lines, defined_by
 from .._source.outline import Outline, outline_of
+from .._source.parser.cursor import Dialect
 from .._source.private import Estimate
-from .._source.recursion import may_recurse
 from .._source.source import Source
 from .cache import BuildCache
 from .compiler import create_kernel, kernel_names
@@ -44,9 +43,8 @@ def prepare(source: Source, runtime: Runtime) -> tuple[str, dict[str, str]]:
     if isinstance(source.given, bytes):
         return "", {}
     device = runtime.device
-    return prelude.prepare(
-        source, device.vendor, uses_double(source, device), partial(ask_compiler, runtime, source.flags)
-    )
+    ask = partial(ask_compiler, runtime, source.flags)
+    return prelude.prepare(source, device.vendor, uses_double(source, device), device.extensions, ask)
 
 
 def build(source: Source, runtime: Runtime) -> Build:
@@ -78,7 +76,7 @@ class Build:
         self.private_data: dict[str, Estimate] = {}  # of each kernel
         self.first_launches: dict[str, object] = {}  # of the kernels that must keep their sizes
         self.log = ""
-        screen(source, self.device, self.scanned, lambda: self.outline)
+        screen(source, self.device, lambda: self.outline)
         program, code = self._attempt(text, self.options)
         undescribed = bool(code and text) and quirks.chokes_on_no_parameters(self.log)
         if undescribed:
@@ -105,19 +103,20 @@ class Build:
     @cached_property
     def quick_outline(self) -> Outline | None:
         """The outline, if that takes no further build."""
-        return outline_of(self.scanned, self._ask_compiler, may_ask=False) if self.scanned else None
+        return outline_of(self.scanned, self._ask_compiler, False, self.dialect) if self.scanned else None
 
     @cached_property
     def outline(self) -> Outline | None:
-        return self.quick_outline or (outline_of(self.scanned, self._ask_compiler) if self.scanned else None)
+        return self.quick_outline or (outline_of(self.scanned, self._ask_compiler, True, self.dialect) if self.scanned else None)
 
     @cached_property
     def casts(self) -> Casts:
         return casts_in(self.outline, self.names)
 
     @cached_property
-    def may_recurse(self) -> bool:
-        return may_recurse(self.scanned)
+    def dialect(self) -> Dialect:
+        bits = outs_of(CL.GetDeviceInfo(self.device.handle, c.CL_DEVICE_ADDRESS_BITS), "describing a device")
+        return Dialect(bits, self.device.supports_double and "-cl-single-precision-constant" not in self.source.flags)
 
     def create_kernel(self, name: str, *, to_describe: bool = False) -> Owned:
         program = self._described.get(name, self.owned) if to_describe else self.owned
@@ -127,7 +126,7 @@ class Build:
         """Whether a kernel may reach printf."""
         if isinstance(self.source.given, bytes):
             return b"printf" in self.source.given
-        if "printf" not in self.scanned or "printf" not in mask(self.scanned):
+        if "printf" not in self.scanned:
             return not self.scanned  # A header that we have not seen may have it.
         return self.outline.usage(name).prints if self.outline else True
 
@@ -179,5 +178,5 @@ class Build:
             lines.append(
                 "Bytes must be SPIR-V, or the whole `binary` of a Program on this driver. Give source as a str."
             )
-        lines.append(quirks.remedy(log, device) or advise(log, self.source))
+        lines.append(quirks.remedy(log, device) or advise(log, self.source, lambda: self.outline))
         return BuildError("\n".join(filter(None, lines)), log)

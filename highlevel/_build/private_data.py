@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from .._driver import quirks
 from .._driver.stacks import worker_stack_bytes
 from .._errors import ArgumentError
-from .._source.private import Estimate, estimate, may_have_arrays
+from .._source.private import Estimate, estimate
 from .build import Build
 from .trial import trial_binary
 
@@ -25,7 +25,7 @@ def largest_block(build: Build, kernel: str, threads: Sequence[int], block: Sequ
     It raises if the given block, or a single work-item, does not fit.
     """
     if kernel not in build.private_data:
-        may_matter = quirks.stacks_private_data(build.device) and may_have_arrays(build.scanned)
+        may_matter = quirks.stacks_private_data(build.device)
         build.private_data[kernel] = estimate(build.outline, kernel) if may_matter and build.outline else Estimate()
     guess = build.private_data[kernel]
     count = usual = math.prod(block) if block else min(math.prod(threads), most)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _limits
 from .._source.branches import defined_names, undefine
-from .._source.type_shapes import ArrayOf, Leaf, Pointer, StructOf, TypeShape
+from .._source.parser.types import UNKNOWN, CArray, CPointer, CStruct, CType
 from .._codegen.types import WIDTHS
 from .._values.elements import SCALARS, Element
 from .build import Build
@@ -30,10 +30,10 @@ _Reader = Callable[[Answers], Element]
 
 
 class Question(NamedTuple):
-    """A type as the source can spell it, and the shape that the source gives it."""
+    """A type as the source can spell it, and its members and levels as we read them. The compiler says the rest."""
 
     spelling: str
-    shape: TypeShape
+    shape: CType
     macro: bool = False  # The spelling may be one of the source's macros, unlike a name that the driver gives.
 
 
@@ -70,7 +70,7 @@ class _Probe:
             return self._node(name, "", question.shape, 0)
         except _TooLarge:
             del self.expressions[self._first :]
-            return self._node(name, "", Leaf(""), 0)
+            return self._node(name, "", UNKNOWN, 0)
 
     def text(self, build: Build) -> str:
         usable = [
@@ -86,7 +86,7 @@ class _Probe:
         lines += [f"#define HIGHLEVEL_KIND(T) ({'+'.join(usable)})"]
         return "\n".join(lines) + "\n"
 
-    def _node(self, root: str, path: str, shape: TypeShape, depth: int) -> _Reader:
+    def _node(self, root: str, path: str, shape: CType, depth: int) -> _Reader:
         """Ask about one member, or with an empty path about the type itself. Its reader makes sense of the answers."""
         index = len(self.expressions)
         if depth > _limits.TYPE_DEPTH or index - self._first > _limits.TYPE_MEMBERS:
@@ -94,9 +94,9 @@ class _Probe:
         spelled = f"__typeof__((*({root} *)0){path})" if path else root
         place = f"__builtin_offsetof({root}, {path[1:]})" if path else f"__alignof__({root})"
         self.expressions.append((f"sizeof({spelled})", f"HIGHLEVEL_KIND({spelled})", place))
-        parts = {"[0]": shape.item} if isinstance(shape, ArrayOf) else {}
-        if isinstance(shape, StructOf):
-            parts = {f".{name}": member for name, member in (shape.members or {}).items()}
+        parts = {"[0]": shape.item} if isinstance(shape, CArray) else {}
+        if isinstance(shape, CStruct):
+            parts = {f".{name}": field.type for name, field in (shape.fields or {}).items()}
         members = {
             step: (len(self.expressions), self._node(root, path + step, part, depth + 1))
             for step, part in parts.items()
@@ -107,10 +107,10 @@ class _Probe:
             start, alignment = (place, 1) if path else (0, place)
             if 0 < kind < _KINDS:
                 return _CANDIDATES[kind - 1][1]
-            if isinstance(shape, Pointer):
+            if isinstance(shape, CPointer):
                 return Element(np.dtype(f"u{size}"))
             found = {step[1:]: (answers[at][2] - start, reader(answers)) for step, (at, reader) in members.items()}
-            if isinstance(shape, ArrayOf):
+            if isinstance(shape, CArray):
                 item = found["0]"][1]
                 lengths = (size // max(item.size, 1), *item.stored.shape)
                 return Element(np.dtype((item.stored.base, lengths)))

@@ -16,7 +16,8 @@ from .._driver import quirks
 from .._driver.commands import outs_of
 from .._source.lexing import Unreadable, tokenize
 from .._source.outline import Outline
-from .._source.type_shapes import ArrayOf, Leaf, Pointer, StructOf, TypeShape, TypeShapes
+from .._source.parser.tree import CTypedef
+from .._source.parser.types import UNKNOWN, CArray, COpaque, CPointer, CStruct, CType
 from .._values.declarations import Defaults
 from .._values.elements import Element, builtin
 from .build import Build
@@ -86,7 +87,7 @@ def defaults(build: Build) -> Defaults:
     """What `mint` and `Real_t` are in this program, which may define them itself."""
     usual = Defaults.of(build.double)
     own = {
-        name: Question(name, Leaf(name), macro=True)
+        name: Question(name, UNKNOWN, macro=True)
         for name in ("mint", "Real_t")
         if build.text and name not in build.predefined
     }
@@ -141,36 +142,41 @@ def _resolve(build: Build, kernels: dict[str, list[Reflected] | int]) -> None:
 
 
 def _question(parameter: Reflected, outline: Outline | None, kernel: str, index: int) -> Question | None:
-    shapes = outline.shapes if outline else TypeShapes()
     spelling, is_pointer = parameter.base, parameter.address is not AddressQualifier.Private
     stars = parameter.type_name.endswith("*") or "(*)" in parameter.type_name
     if "(" in spelling:  # The driver expanded a typedef into what cannot be written, so use the source's word.
-        declared = (
-            outline.functions[kernel][0].parameters[index : index + 1]
-            if outline and kernel in outline.functions
-            else []
-        )
-        words = [token for tokens in declared for token in tokens if token in shapes.typedefs]
+        declared = outline.parameter_tokens(kernel)[index : index + 1] if outline else []
+        names = outline.unit.names if outline else {}
+        words = [word for tokens in declared for word in tokens if isinstance(one := names.get(word), CTypedef) and one.at >= 0]
         if not words:
             return None
         spelling, stars = words[0], "*" in declared[0]
-    with suppress(Unreadable, RecursionError):
-        shape = shapes.of(tokenize(spelling))
-        if is_pointer and not stars and isinstance(shape, Pointer):
-            spelling, shape = f"__typeof__(**({spelling} *)0)", shape.target
-        elif is_pointer and not stars and not isinstance(shape, ArrayOf) and not _object_type(shape):
-            return None  # A pointer of which the source's outline knows nothing.
-        while isinstance(shape, ArrayOf):
-            spelling, shape = f"__typeof__(**({spelling} *)0)", shape.item
-        return Question(spelling, shape)
-    return None
+    shape = _type_named(spelling, outline)
+    if is_pointer and not stars and isinstance(shape, CPointer):
+        spelling, shape = f"__typeof__(**({spelling} *)0)", shape.target
+    elif is_pointer and not stars and not isinstance(shape, CArray) and not _object_type(shape):
+        return None  # A pointer of which the source's outline knows nothing.
+    while isinstance(shape, CArray):
+        spelling, shape = f"__typeof__(**({spelling} *)0)", shape.item
+    return Question(spelling, shape)
 
 
-def _object_type(shape: TypeShape) -> str:
+def _type_named(spelling: str, outline: Outline | None) -> CType:
+    """A driver may name a struct by its tag alone."""
+    if outline:
+        for name in (spelling, f"struct {spelling}", f"union {spelling}"):
+            if isinstance(symbol := outline.unit.names.get(name), CTypedef):
+                return symbol.type
+        with suppress(Unreadable):
+            return outline.unit.type_named(tokenize(spelling))
+    return UNKNOWN
+
+
+def _object_type(shape: CType) -> str:
     """The name of an image or sampler type, or void, of which the compiler has no size."""
-    return shape.name if isinstance(shape, Leaf) and _OBJECT.fullmatch(shape.name) else ""
+    return shape.name if isinstance(shape, COpaque) and _OBJECT.fullmatch(shape.name) else ""
 
 
-def _lacks_a_body(shape: TypeShape) -> bool:
+def _lacks_a_body(shape: CType) -> bool:
     """Asking for the size of a struct that is only declared would fail, and make the driver say so."""
-    return isinstance(shape, StructOf) and shape.members is None
+    return isinstance(shape, CStruct) and shape.fields is None

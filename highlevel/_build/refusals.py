@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from .._driver import quirks
 from .._errors import BuildError
 from .._source import recursion, variables
-from .._source.lexing import Unreadable, mask
+from .._source.lexing import Unreadable
 from . import state
 from .build import Build
 from .screening import recursive, undefined
@@ -22,19 +20,18 @@ def check(build: Build, kernel: str) -> None:
 
 
 def reason_against(build: Build, kernel: str) -> str:
-    """Each check first takes a quick look at the text, so that an ordinary source is not scanned for it."""
     if len(kernel.encode()) > (longest := quirks.longest_kernel_name(build.device)):
         return f"the name of the kernel {kernel} is too long: {build.device.name} takes {longest} characters"
     try:
-        if "extern" in build.scanned and re.search(r"\bextern\b", mask(build.scanned)) and build.outline:
+        if "extern" in build.scanned and build.outline:
             for name in variables.undefined_in(build.outline, kernel):
                 return undefined(kernel, name)
         may_crash, may_err = (
             quirks.overlooks_recursion(build.device),
             quirks.shares_variables_between_calls(build.device),
         )
-        if (may_crash or may_err) and build.may_recurse and build.outline:
-            cycle = recursion.cycle_in(build.outline, kernel)
+        if (may_crash or may_err) and build.outline:
+            cycle = recursion.cycle_in(build.outline, kernel, only_certain=not may_crash)
             # The optimiser makes loops of some recursion, which then runs well.
             if cycle and (not trial_binary(build) if may_crash else recursion.branches_out(build.outline, cycle)):
                 return recursive(kernel, cycle)

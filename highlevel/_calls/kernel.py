@@ -26,7 +26,7 @@ from .._launch.geometry import Geometry, Limits, Options, block_within, geometry
 from .._launch.kernel import Kernel
 from .._launch.slots import BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
 from .._source.image_accesses import accesses
-from .._source.outline import Usage, may_use_rows
+from .._source.outline import Usage
 from .._values.declarations import Direction
 from .outputs import outputs_class
 
@@ -135,7 +135,7 @@ class UserKernel(Kernel):
 
     @functools.cached_property
     def _uses_rows(self) -> bool:
-        return may_use_rows(self.build.scanned) and (self.usage.dimensions or 1) > 1
+        return (self.usage.dimensions or 1) > 1
 
     @functools.cached_property
     def _launch_check(self) -> Callable[[object], None] | None:

@@ -11,6 +11,7 @@ from .lexing import Unreadable, logical_lines
 # Asks the compiler which of some conditions hold after a text. None means that they do not compile.
 AskCompiler = Callable[[str, Sequence[str]], Sequence[bool] | None]
 OPENERS = ("if", "ifdef", "ifndef")
+OURS = "<highlevel>"  # The code of this file is passed on like a directive, so its functions count as built-in ones.
 
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
 _WITHOUT_EFFECT = ("", "error", "warning")
@@ -41,6 +42,9 @@ def lines_of(text: str) -> list[Line]:
     for line in logical:
         number, following = following, following + 1 + line.count("\r")
         directive = _DIRECTIVE.match(line) if "#" in line else None
+        if not directive and file == OURS:
+            lines.append(Line(OURS, line, (file, number), True))
+            continue
         if not directive:
             for offset, part in enumerate(line.split("\r")):
                 if part and not part.isspace():

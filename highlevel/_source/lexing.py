@@ -17,7 +17,6 @@ _NOT_CODE = re.compile(
 TOKEN = re.compile(
     rf"[^\W\d]\w*|[][(),;]|\.?\d(?:[eEpP][+-]|[\w.])*|{_LITERAL}|\.\.\.|##|->|\+\+|--|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|\S"
 )
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 class Unreadable(Exception):
@@ -73,33 +72,6 @@ def _without_comment(match: re.Match[str]) -> str:
 
 def tokenize(code: str) -> list[str]:
     return TOKEN.findall(code)
-
-
-def is_name(token: str) -> bool:
-    return token.isidentifier()
-
-
-def closing(tokens: Sequence[str], start: int) -> int:
-    """The index of the bracket that closes the one at `start`."""
-    opener, closer, depth = tokens[start], _CLOSERS[tokens[start]], 0
-    for index in range(start, len(tokens)):
-        depth += (tokens[index] == opener) - (tokens[index] == closer)
-        if not depth:
-            return index
-    raise Unreadable
-
-
-def split(tokens: Sequence[str], separator: str) -> list[list[str]]:
-    """The runs between those separators that stand outside all brackets."""
-    runs: list[list[str]] = [[]]
-    depth = 0
-    for token in tokens:
-        if token == separator and not depth:
-            runs.append([])
-        else:
-            depth += (token in _CLOSERS) - (token in (")", "]", "}"))
-            runs[-1].append(token)
-    return runs
 
 
 def quote(name: str) -> str:

@@ -7,12 +7,12 @@ import re
 from contextlib import suppress
 
 from .branches import AskCompiler
-from .constants import PRECEDENCE
 from .lexing import IDENTIFIER, Unreadable, mask
+from .parser.expressions import PRECEDENCE
 from .preprocessor import Preprocessor, read
 
 _DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)(?:\(([^)\n]*)\))?(.*)")
-_BRACKET, _STATEMENT, _COMMA, _TIGHTEST = -4, -3, -2, 10
+_BRACKET, _STATEMENT, _COMMA, _TIGHTEST = -4, -3, -2, 11
 _LEVELS = PRECEDENCE | {";": _STATEMENT, ",": _COMMA, "=": -1, "?": -1, ".": _TIGHTEST, "->": _TIGHTEST}
 _LEVELS |= {f"{sign}=": -1 for sign in ("<<", ">>", *"+-*/%&|^")}
 _PREFIXES = {"-", "+", "!", "~", "*", "&", "++", "--", "sizeof"}

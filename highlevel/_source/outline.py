@@ -1,21 +1,20 @@
-"""What a source says that no driver reports: the axes that a kernel uses, and the members of its types."""
+"""A parsed source, with what no driver reports: which functions a kernel reaches, and the axes that they use."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from .branches import AskCompiler, undefine
-from .constants import evaluate
-from .deadcode import TAKE_AN_AXIS, LiveCode, constants_in
-from .lexing import Unreadable, split
+from .deadcode import LiveCode
+from .lexing import Unreadable
+from .parser.cursor import Dialect
+from .parser.library import AXIS_FUNCTIONS
+from .parser.tree import CCall, CExpression, CFunction, CNode
+from .parser.unit import parse
+from .parser.walking import parents_in
 from .preprocessor import read
-from .syntax import Code, FunctionCode, declared_name, top_level
-from .type_shapes import TypeShapes
-
-_COMPOUND = {"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 
 
 class Usage(NamedTuple):
@@ -27,120 +26,107 @@ class Usage(NamedTuple):
 
 
 class Outline:
-    """The functions, declarations and types of a source."""
+    """Each method but `usage` raises `Unreadable` if it meets a function whose body cannot be followed."""
 
-    def __init__(self, text: str, ask_compiler: AskCompiler, may_ask: bool) -> None:
+    def __init__(self, text: str, ask_compiler: AskCompiler, may_ask: bool, dialect: Dialect) -> None:
         self._text, self._ask_compiler = text, ask_compiler
-        self.reading = read(text, ask_compiler if may_ask else None)
-        self.macros = self.reading.macros
-        tokens = [part for one in self.reading.tokens for part in ((one[:-1], "=") if one in _COMPOUND else (one,))]
-        self.shapes = TypeShapes()
-        self.functions: dict[str, list[FunctionCode]] = {}  # Overloads share a name.
-        self.declarations: list[list[str]] = []
+        self.unit = parse(read(text, ask_compiler if may_ask else None), dialect)
+        self.functions = self.unit.functions  # Overloads share a name.
         self._usages: dict[str, Usage] = {}
-        self._live: dict[FunctionCode, Code] = {}
-        for item in top_level(tokens):
-            if isinstance(item, FunctionCode):
-                self.functions.setdefault(item.name, []).append(item)
-            else:
-                self.declarations.append(item)
-                with suppress(Unreadable, RecursionError):
-                    self.shapes.declare(item)
+        self._parents: dict[CFunction, dict[CNode, CNode]] = {}
+        self._live: dict[CFunction, LiveCode] = {}
 
     def usage(self, kernel: str) -> Usage:
         if kernel not in self._usages:
             self._usages[kernel] = self._usage(kernel) if kernel in self.functions else Usage()
         return self._usages[kernel]
 
-    def reached(
-        self, name: str, code_of: Callable[[FunctionCode], Code] = lambda function: function
-    ) -> list[FunctionCode]:
+    def parameter_tokens(self, name: str) -> list[list[str]]:
+        """Those of each parameter of the last function of this name."""
+        definition = self.functions[name][-1].definition if name in self.functions else None
+        parameters = definition.declarator.parameters if definition else ()
+        return [self.unit.reading.tokens[one.start : one.end] for one in parameters]
+
+    def nodes(self, function: CFunction) -> dict[CNode, CNode]:
+        """Each node within a function's body, with the one that it is directly inside."""
+        if function not in self._parents:
+            self._parents[function] = parents_in(function.body.block)
+        return self._parents[function]
+
+    def live(self, function: CFunction) -> Iterable[CNode]:
+        """Its nodes without those that constants rule out."""
+        return self._live_code(function).nodes
+
+    def reached(self, name: str, nodes_of: Callable[[CFunction], Iterable[CNode]] | None = None) -> list[CFunction]:
         """The definitions of a function, and of all that it may call."""
         found = list(self.functions.get(name, ()))
-        names = {name}
+        seen = set(found)
         for function in found:  # The list grows meanwhile.
-            for called in self.callees(code_of(function)):
-                found += [] if called in names else self.functions[called]
-                names.add(called)
+            for callee in (one for call in calls_among((nodes_of or self.nodes)(function)) for one in call.candidates):
+                if callee.definition and callee not in seen:
+                    seen.add(callee)
+                    found.append(callee)
         return found
 
-    def callees(self, code: Code) -> list[str]:
-        named = (name for name in code.places if name in self.functions)
-        # A variable may have a function's name. The function itself is followed by its arguments.
-        return [name for name in named if any(_is_called(code, at) for at in code.places[name])]
-
-    def live(self, function: FunctionCode) -> Code:
-        """A function without the code that constants rule out. It raises `Unreadable` where that cannot be told."""
+    def _live_code(self, function: CFunction) -> LiveCode:
         if function not in self._live:
-            outer = [tokens for tokens in self.declarations if "typedef" not in tokens and "enum" not in tokens]
-            fixed = [tokens for tokens in outer if {"const", "constant", "__constant"} & {*tokens}]
-            constants = constants_in(Code([token for tokens in fixed for token in (*tokens, ";")]), {})
-            variables = [declared_name(part) for tokens in outer for part in split(tokens, ",")]
-            wanted = {*TAKE_AN_AXIS, *self.functions, *variables}
-            self._live[function] = Code(LiveCode(function, constants, variables, wanted, self._holds).tokens)
+            self._live[function] = LiveCode(function, self.nodes(function), self.unit.reading.tokens, self._holds)
         return self._live[function]
 
     def _usage(self, kernel: str) -> Usage:
-        dimensions = None
-        names = {"printf"}
+        dimensions, names = None, {"printf"}
         with suppress(Unreadable, RecursionError):
-            reached = self.reached(kernel)
-            names = {name for function in reached for name in function.places}
-            dimensions = 1 if _dimensions(reached) == 1 else self._live_dimensions(kernel)
+            calls = [call for function in self.reached(kernel) for call in calls_among(self.nodes(function))]
+            names = {call.name for call in calls}
+            dimensions = 1 if _dimensions(calls, lambda axis: axis.value) == 1 else self._live_dimensions(kernel)
         return Usage(dimensions, "get_global_size" in names, "printf" in names)
 
     def _live_dimensions(self, kernel: str) -> int | None:
         reached = self.reached(kernel, self.live)
-        most = _dimensions(map(self.live, reached))
+        calls = {function: calls_among(self.live(function)) for function in reached}
+        own = {one: _dimensions(calls[one], self._live_code(one).value) or 0 for one in reached}
+        if not all(own.values()):
+            return None
+        # Those that each function uses whichever overloads the compiler chooses. Callees mostly come last.
+        surely, earlier = own, None
+        while surely != earlier:
+            surely, earlier = dict(surely), surely
+            for function in reversed(reached):
+                for call in calls[function]:
+                    least = min((surely.get(one, 1) for one in call.candidates), default=1)
+                    surely[function] = max(surely[function], least)
+        most = max(own.values())
+        return most if surely[reached[0]] == most else None
 
-        def of_all_overloads(name: str, callers: frozenset[str]) -> int:
-            """The dimensions that are used whichever overloads the compiler chooses."""
-            if name not in least and name not in callers:
-                least[name] = min(
-                    max(
-                        [_dimensions([code]) or 1]
-                        + [of_all_overloads(one, callers | {name}) for one in self.callees(code)]
-                    )
-                    for code in map(self.live, self.functions[name])
-                )
-            return least.get(name, 1)
-
-        least: dict[str, int] = {}
-        return most if of_all_overloads(kernel, frozenset()) == most else None
-
-    def _holds(self, condition: list[str]) -> bool:
-        answers = self._ask_compiler(f"{self._text}\n\n{undefine(self.macros)}", [" ".join(condition)])
+    def _holds(self, condition: str) -> bool:
+        answers = self._ask_compiler(f"{self._text}\n\n{undefine(self.unit.reading.macros)}", [condition])
         if answers is None:
-            raise Unreadable
+            raise Unreadable(f"the compiler does not say whether {condition}")
         return answers[0]
 
 
-def outline_of(text: str, ask_compiler: AskCompiler, may_ask: bool = True) -> Outline | None:
+def outline_of(
+    text: str, ask_compiler: AskCompiler, may_ask: bool = True, dialect: Dialect | None = None
+) -> Outline | None:
     """None, where the source cannot be followed. `may_ask` lets the compiler decide its #if directives."""
     try:
-        return Outline(text, ask_compiler, may_ask)
+        return Outline(text, ask_compiler, may_ask, dialect or Dialect())
     except (Unreadable, RecursionError):
         return None
 
 
-def may_use_rows(text: str) -> bool:
-    """A quick look for any axis but a plain 0."""
-    return re.search(rf"\b(?:{'|'.join(TAKE_AN_AXIS)})\b(?!\s*\(\s*0\s*\))", text) is not None
+def calls_among(nodes: Iterable[CNode]) -> list[CCall]:
+    return [node for node in nodes if type(node) is CCall]
 
 
-def _is_called(code: Code, index: int) -> bool:
-    return code[code.whole_object(index, index)[1] + 1] == "("
-
-
-def _dimensions(codes: Iterable[Code]) -> int | None:
-    axes = {0}
-    for code in codes:
-        if "get_work_dim" in code.places:
+def _dimensions(calls: Iterable[CCall], value_of: Callable[[CExpression], int | None]) -> int | None:
+    most = 0
+    for call in calls:
+        if call.name == "get_work_dim":
             return None
-        for at in (at for name in TAKE_AN_AXIS for at in code.places.get(name, ())):
-            try:
-                (argument,) = code.arguments(at)
-                axes.add(evaluate(argument))
-            except (Unreadable, ValueError):
+        if call.name in AXIS_FUNCTIONS:
+            axis = value_of(call.arguments[0]) if len(call.arguments) == 1 else None
+            if axis is None or not 0 <= axis < 3:
                 return None
-    return max(axes) + 1 if axes <= {0, 1, 2} else None
+            most = max(most, axis)
+    return most + 1

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
+from . import atomics
 from .branches import AskCompiler
 from .lexing import mask
 from .options import define_lines, defined_by
 from .outline import outline_of
+from .parser.tree import CTypedef
+from .parser.types import FLOAT
 from .source import Source
-from .type_shapes import Leaf
 
 _VENDORS = {"NVIDIA": r"\bnvidia\b", "AMD": r"\b(advanced micro devices|amd|ati|authenticamd)\b", "INTEL": r"intel\b"}
 _DOUBLE = "USING_DOUBLE_PRECISIONQ"
@@ -24,7 +27,9 @@ def vendor_macro(vendor: str) -> str:
     return "OPENCLLINK_USING_" + next(found, "GENERIC")
 
 
-def prepare(source: Source, vendor: str, double: bool, ask_compiler: AskCompiler) -> tuple[str, dict[str, str]]:
+def prepare(
+    source: Source, vendor: str, double: bool, extensions: Collection[str], ask_compiler: AskCompiler
+) -> tuple[str, dict[str, str]]:
     """The text that the compiler gets, and the definitions in it that are ours."""
     defaults = {"USING_OPENCL_FUNCTION": "1", vendor_macro(vendor): "1", "mint": "long"}
     defaults |= {"Real_t": "double", _DOUBLE: "1"} if double else {"Real_t": "float"}
@@ -34,7 +39,9 @@ def prepare(source: Source, vendor: str, double: bool, ask_compiler: AskCompiler
         defaults.pop(_DOUBLE, None)
     _yield_to_source(defaults, define_lines(given), source.text, ask_compiler)
     pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if double else ""
-    return f'#line 1 "<defines>"\n{pragma}{define_lines(defaults | source.defines)}{source.text}', defaults
+    text = f'#line 1 "<defines>"\n{pragma}{define_lines(defaults | source.defines)}{source.text}'
+    with_options = define_lines(defined_by(source.flags)) + text
+    return atomics.definitions_for(with_options, source.name, extensions, ask_compiler) + text, defaults
 
 
 def _yield_to_source(defaults: dict[str, str], given: str, text: str, ask_compiler: AskCompiler) -> None:
@@ -52,7 +59,7 @@ def _yield_to_source(defaults: dict[str, str], given: str, text: str, ask_compil
     if found is None:
         return
     for name in doubtful:
-        if name in found.macros or name in found.shapes.typedefs:
+        if name in found.unit.reading.macros or isinstance(found.unit.names.get(name), CTypedef):
             del defaults[name]
-    if found.shapes.typedefs.get("highlevel_real") == Leaf("float"):
+    if (real := found.unit.names.get("highlevel_real")) and real.type.plain is FLOAT:
         defaults.pop(_DOUBLE, None)

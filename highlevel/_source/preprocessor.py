@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .. import _limits
-from .branches import OPENERS, AskCompiler, Line, is_default, is_guard, lines_of, taken_branches
-from .constants import evaluate
-from .lexing import TOKEN, Reading, Unreadable, is_name, quote, tokenize
+from .branches import OPENERS, OURS, AskCompiler, Line, is_default, is_guard, lines_of, taken_branches
+from .conditions import holds
+from .lexing import TOKEN, Reading, Unreadable, quote, tokenize
 
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.DOTALL)
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
@@ -100,6 +100,8 @@ class Preprocessor:
 
     def _passed_on(self, word: str, rest: str) -> str:
         """A directive as it must be in a text without our macros."""
+        if word == OURS:
+            return rest
         if word == "pragma":
             name, *others = tokenize(rest) or [""]
             takes_macros = name in ("unroll", "clang", "pack", "unroll_and_jam")
@@ -153,7 +155,7 @@ class Preprocessor:
             return index in self._taken
         word, rest, _, _ = self._lines[index]
         try:
-            return bool(evaluate(self._condition(word, rest, self._lines[index + 1 : index + 3])))
+            return holds(self._condition(word, rest, self._lines[index + 1 : index + 3]))
         except Unreadable:
             raise _OnlyTheCompilerKnows from None
 
@@ -169,7 +171,7 @@ class Preprocessor:
             return " 0 " if name in self._undefined or is_guard(name, after) or is_default(name, after) else match[0]
 
         tokens = self.expand(tokenize(_DEFINED.sub(answer, rest)), set())
-        return ["0" if is_name(token) and token in self._undefined else token for token in tokens]
+        return ["0" if token in self._undefined else token for token in tokens]
 
     def expand(self, tokens: list[str], active: set[str]) -> list[str]:
         if self._macros.keys().isdisjoint(tokens):

@@ -2,31 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import takewhile
+from collections import Counter
 from typing import NamedTuple
 
-from .._codegen.types import SCALARS, SIZE_T
-from .constants import evaluate
-from .lexing import Unreadable, is_name, mask
-from .outline import Outline
-from .syntax import Code, declared_name
+from .lexing import Unreadable
+from .outline import Outline, calls_among
+from .parser.tree import CDeclarator, CVariable
+from .parser.types import CArray, CStruct, CType
 
-_PARENTHESES = re.compile(r"\([^()]*\)")
-# After a type, or after a comma that follows a type and a name. One of fewer than 20 elements does not count.
-_DECLARED_ARRAY = re.compile(r"\b(?!return\b|else\b)\w+\s+(?:\w[^;]{0,500}?,\s*)?\w+\s*\[(?!\s*1?\d\s*\]\s*(?:=|\Z))")
-_BYTES = {one.name: one.size for one in (*SCALARS.values(), SIZE_T)} | {"bool": 1, "unsigned": 4}
-_BUILTIN = re.compile(rf"({'|'.join(_BYTES)})(\d*)")
-_SHARED = {"local", "constant", "global", "static"}
 _GROUP_FUNCTIONS = {"barrier", "work_group_barrier", "get_local_id", "get_local_size", "get_group_id", "get_num_groups"}
-
-
-def may_have_arrays(text: str) -> bool:
-    """A quick look for the declaration of a private array that is not plainly small."""
-    parts = (_PARENTHESES.sub("()", part) for part in re.split("[;{}]", mask(text)) if "[" in part)
-    return any(_DECLARED_ARRAY.search(part) and not re.match(r"\s*_*(?:local|constant)\b", part) for part in parts)
+_SMALL_BYTES = 80  # A compiler keeps smaller arrays in registers.
+_UNKNOWN_BYTES = 8  # a pointer's
 
 
 class Estimate(NamedTuple):
@@ -39,74 +25,37 @@ class Estimate(NamedTuple):
 
 
 def estimate(outline: Outline, kernel: str) -> Estimate:
-    least, likely, most = (private_bytes(outline, kernel, length) for length in (1, 4096, 1 << 31))
-    grouped = most > 0 and any(_GROUP_FUNCTIONS & function.places.keys() for function in outline.reached(kernel))
-    return Estimate(least, likely, most, grouped)
-
-
-def private_bytes(outline: Outline, kernel: str, unknown_length: int = 4096) -> int:
-    """The sum over the variables of a kernel, and of a helper at each place that calls it."""
+    """The sum over the variables of a kernel, and of a helper at each place that calls it, if any is a large one."""
     try:
-        reached, counter = outline.reached(kernel), _Counter(unknown_length)
-        for tokens in outline.declarations:
-            counter.declare(tokens)
-        calls = [sum(len(caller.places.get(function.name, ())) for caller in reached) for function in reached]
-        return sum(counter.bytes_in(function) * max(count, 1) for function, count in zip(reached, calls, strict=True))
-    except Unreadable:
-        return 0
+        reached = outline.reached(kernel)
+        calls = [call for function in reached for call in calls_among(outline.nodes(function))]
+        copies = Counter(callee for call in calls for callee in call.candidates)
+        variables = [
+            (node.symbol.type, copies[function] or 1)
+            for function in reached
+            for node in outline.nodes(function)
+            if type(node) is CDeclarator and isinstance(node.symbol, CVariable) and node.symbol.type.space == "private"
+        ]
+        sizes = [_Sizes(length) for length in (1, 4096, 1 << 31)]
+        if not any(isinstance(one, (CArray, CStruct)) and sizes[-1][one] >= _SMALL_BYTES for one, _ in variables):
+            return Estimate()
+        least, likely, most = (sum(of[type_] * count for type_, count in variables) for of in sizes)
+    except (Unreadable, RecursionError):
+        return Estimate()
+    return Estimate(least, likely, most, any(call.name in _GROUP_FUNCTIONS for call in calls))
 
 
-class _Counter:
+class _Sizes(dict[CType, int]):
+    """The bytes of each type, with this length for an array whose own is not known."""
+
     def __init__(self, unknown_length: int) -> None:
         self._unknown_length = unknown_length
-        self._sizes: dict[str, int] = {}  # of the source's own types
-        self._constants: dict[str, str] = {}
 
-    def declare(self, tokens: list[str]) -> None:
-        code = Code(tokens)
-        if "{" in tokens and "=" not in tokens:
-            start = tokens.index("{")
-            names = [code[start - 1], declared_name(tokens[code.partner[start] :])]
-            size = self.bytes_in(Code(tokens[start + 1 : code.partner[start]]))
-            self._sizes |= {name: size for name in names if name not in ("struct", "union", "enum")}
-        elif "typedef" in tokens:
-            self._sizes[declared_name(tokens)] = self.bytes_in(code)
-        else:
-            self._note_constants(code)
-
-    def bytes_in(self, code: Code) -> int:
-        self._note_constants(code)
-        total = 0
-        for name, places in code.places.items():
-            size = self._sizes.get(name, 0)
-            if builtin := _BUILTIN.fullmatch(name):
-                size = _BYTES.get(builtin[1].removeprefix("u"), 4) * int(builtin[2] or 1)
-            for at in places if size else ():
-                if is_name(code[at + 1]) and _SHARED.isdisjoint(code[at - back].strip("_") for back in (1, 2, 3)):
-                    total += size * self._elements(code, at + 1)
-        return total
-
-    def _note_constants(self, code: Code) -> None:
-        for name, (at, *_) in code.places.items():
-            if code[at + 1] == "=":
-                with suppress(Unreadable):
-                    value = takewhile(lambda token: token not in ",;}", code.tokens[at + 2 : at + 66])
-                    self._constants[name] = str(self._value(value))
-
-    def _value(self, tokens: Iterable[str]) -> int:
-        return evaluate([self._constants.get(token, token) for token in tokens] or ["1"])
-
-    def _elements(self, code: Code, at: int) -> int:
-        """Those of all the declarators that start here."""
-        total, count, has_value = 0, 1, False
-        while code[at] not in (";", ")", "}", ""):
-            if code[at] == ",":
-                total, count, has_value = total + count, 1, False
-            elif code[at] == "[" and not has_value:
-                try:
-                    count *= self._value(code.tokens[at + 1 : code.partner[at]])
-                except Unreadable:
-                    count *= self._unknown_length
-            has_value |= code[at] == "="
-            at = (code.partner[at] if code[at] in ("(", "[", "{") else at) + 1
-        return total + count
+    def __missing__(self, type_: CType) -> int:
+        size = type_.size
+        if size is None and isinstance(type_, CArray):
+            size = self[type_.item] * (self._unknown_length if type_.length is None else type_.length)
+        elif size is None and isinstance(type_, CStruct):
+            members = [self[field.type] for field in (type_.fields or {}).values()]
+            size = max(members, default=0) if type_.is_union else sum(members)
+        return self.setdefault(type_, _UNKNOWN_BYTES if size is None else size)

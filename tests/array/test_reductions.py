@@ -8,7 +8,7 @@ import pytest
 import highlevel as hl
 import highlevel.array as xp
 from highlevel._cache import Cache
-from highlevel._source.private import private_bytes
+from highlevel._source.private import estimate
 from highlevel.array._algorithms import kernels
 from highlevel.array._algorithms.reduce import reduce_with
 from highlevel.array._algorithms.scan import scan_with
@@ -239,7 +239,7 @@ def test_without_double_precision_a_mean_is_single(single):
 def test_a_kernel_that_allows_only_a_small_block_gets_another_form(contexts, monkeypatch, limit):
     def limited(context, source, make, block):
         if source.name == "matmul":  # A GPU sets private data aside for every work-item that it could hold.
-            assert private_bytes(hl.Program(source.text, device=context)._build.outline, source.name) <= 16 << 10
+            assert estimate(hl.Program(source.text, device=context)._build.outline, source.name).most <= 16 << 10
         made = built(context, source, make, block)
         monkeypatch.setattr(made.kernel, "max_block", limit)
         return made

@@ -1,6 +1,9 @@
 """Whatever we parse ourselves gives a result or one of our errors."""
 
 import contextlib
+import os
+import random
+import re
 
 import numpy as np
 import pytest
@@ -11,14 +14,18 @@ import highlevel as hl
 from highlevel._source import diagnostics
 from highlevel._source.casts import casts_in
 from highlevel._source.image_accesses import accesses
-from highlevel._source.lexing import Unreadable
+from highlevel._source.lexing import Unreadable, mask, tokenize
 from highlevel._source.outline import outline_of
-from highlevel._source.private import private_bytes
+from highlevel._source.private import estimate
+from highlevel._source.recursion import cycle_in
 from highlevel._source.variables import undefined_in
+from tests.high import test_parser
 from tests.high.kernels import ADD
+from tests.support import ROOT
 
 pytestmark = pytest.mark.once
 
+MUTATIONS = 50 * int(os.environ.get("RAWCL_TEST_SEEDS", "6"))
 WORDS = "Float Integer Integer32 Real Complex Local Shared Input Output InputOutput Float[4] Float[0] f4 i4,f4 O (2,)f4"
 ATOMS = st.one_of(
     st.sampled_from([*WORDS.split(), int, float, complex, str, np.float32, np.dtype([("a", "i4")]), None, True, ...]),
@@ -129,13 +136,47 @@ STATEMENTS = """if else while do for switch case default : return break goto ( )
 @given(st.lists(st.sampled_from(STATEMENTS.split()), max_size=14).map(" ".join))
 @example("p [ get_global_id(1) ] = 1 ;")
 def test_scanning_of_statements(code):
-    text = f"{code};\nint f(float *q) {{ {code}; }}\nvoid k(__global const float *p) {{ {code}; }}"
+    text = f"int f(float *q) {{ {code}; }}\nvoid k(__global const float *p) {{ {code}; }}"
     outline = outline_of(text, lambda text, conditions: [True] * len(conditions))
     casts, _ = casts_in(outline, ["k"]), accesses(outline, "k", 0)
     if outline:
         with contextlib.suppress(Unreadable):
-            assert private_bytes(outline, "k") >= 0
+            assert estimate(outline, "k").least >= 0
             assert not undefined_in(outline, "k") or "extern" in code
         assert outline.usage("k").dimensions != 2 or "get_global_id" in code
     if code == "p [ get_global_id(1) ] = 1 ;":
         assert (casts.drops_const, outline.usage("k").dimensions) == (True, 2)
+
+
+def mutated(rng, lines, words):
+    lines = [list(line) for line in lines]
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        line, other = rng.choice(lines), rng.choice(lines)
+        at, start = rng.randrange(len(line) + 1), rng.randrange(len(other) + 1)
+        line[at : at + rng.choice([0, 1, 1, 3])] = rng.choice([[], [rng.choice(words)], other[start : start + 4]])
+    return "\n".join(" ".join(line).replace(" \0 ", "") for line in lines)
+
+
+def ask_everything(text):
+    """The number of functions that could be read."""
+    outline, count = outline_of(text, lambda text, conditions: [True] * len(conditions)), 0
+    for name in outline.functions if outline else ():
+        casts_in(outline, [name]), accesses(outline, name, 0), estimate(outline, name), outline.usage(name)
+        with contextlib.suppress(Unreadable):
+            cycle_in(outline, name, False), undefined_in(outline, name), outline.live(outline.functions[name][0])
+            count += 1
+    return count
+
+
+def test_mutated_sources_are_parsed_or_unreadable():
+    rng = random.Random(0)
+    listed = f"{test_parser.DECLARATIONS}{test_parser.VALUES}; {test_parser.TYPES}; }}"
+    texts = [listed, listed, test_parser.MACROS, test_parser.STATEMENTS]
+    texts += [path.read_text() for path in sorted((ROOT / "highlevel/examples").rglob("*.cl"))[:4]]
+    # The mark keeps a macro's name beside its parenthesis.
+    texts = [re.sub(r"(#define \w+)\(", "\\1\0(", mask(text)) for text in texts]
+    sources = [[tokenize(line) for line in text.split("\n") if line.strip()] for text in texts]
+    words = [*PIECES.split(), *STATEMENTS.split(), *sorted({word for one in sources for line in one for word in line})]
+    counts = [ask_everything(mutated(rng, rng.choice(sources), words)) for _ in range(MUTATIONS)]
+    assert 0 in counts
+    assert sum(counts) > MUTATIONS / 2

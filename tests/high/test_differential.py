@@ -191,6 +191,9 @@ WRITES = [
     "struct own { float x[2][2]; }; *((__global struct own *)in)->x[1] = 7;",
     "atomic_xchg((__global int *)in + i, 7);",
     "i[(writable)in] = 7;",
+    "_Generic(i, size_t: (writable)in, default: out)[i] = 7;",
+    "__builtin_choose_expr(1, ((writable)in)[i], out[i]) = 7;",
+    "({ writable p = in; p + i; })[0] = 7;",
     "__global void *p = in; writable q = p; q[i] = 7;",
 ]
 READS = [
@@ -202,6 +205,8 @@ READS = [
     "writable p = (writable)in; out[i] = p[i];",
     "union { float4 v; float f[4]; } u; u.f[0] = in[i]; out[i] = u.v.x;",
     "readable p = in + i; out[i] = *p;",
+    "_Generic(i, char: (writable)in, default: out)[i] = in[i];",
+    "float x = in[i]; { writable in = out; in[i] = x; }",
     "in += i; out[i] = *in++;",
     "__global float *p = out + i; *p = in ? in[i] : 0;",
     "out[i] = vload2(0, in + i - i % 2).s0 + i % 2;",

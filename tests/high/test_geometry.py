@@ -150,6 +150,14 @@ ROWS = "size_t row(void) { return get_global_id(1); }\n"
         (ROWS, "int n = 0; n++; if (X < 5) a[(n ? row() * 5 : 0) + X] += 1;"),
         ("__typeof__(1) row(void) { return get_global_id(1); }", "if (X < 5) a[row() * 5 + X] += 1;"),
         ("", "if (X < 5) a[get_global_id(2 > 1 ? 1 : 0) * 5 + X] += 1;"),
+        (ROWS + "enum { D = 2 };", "enum { D = 1 }; a[(D == 2 ? row() * 5 : 0) + X] += 1;"),
+        (ROWS + "enum { D = 1 };", "enum { D = 2 }; if (X < 5) a[(D == 2 ? row() * 5 : 0) + X] += 1;"),
+        (ROWS + "enum { D = 0 };", "int D = X < 99; if (X < 5) a[(D ? row() * 5 : 0) + X] += 1;"),
+        (ROWS, "a[_Generic(*a, float: row() * 5, int: 0) + X] += 1;"),
+        (ROWS, "a[__builtin_choose_expr(sizeof(*a) == 8, row() * 5, 0) + X] += 1;"),
+        (ROWS, "const int n = 2; if (n * 0.5f > 1) a[row()] = 9; a[X] += 1;"),
+        (ROWS, "int n = 1; switch (n) { case 0: a[row()] = 9; case 1 ... 2: a[X] += 1; }"),
+        (ROWS, "if (X < 5) switch (a[0] < 9) { case 0: if (0) { case 1: a[row() * 5 + X] += 1; } }"),
         ("#define Y \\ \n get_global_id(1)", "if (X < 5) a[Y * 5 + X] += 1;"),
     ],
 )
@@ -159,13 +167,15 @@ def test_only_code_that_can_run_counts(preamble, body):
     same(function(hl.out((3, 5))).a, np.ones((3, 5)))
 
 
-def test_overloads_that_differ_in_their_axes_ask_for_threads():
-    function = hl.load("""
-        __attribute__((overloadable)) size_t at(int n) { return get_global_id(0); }
-        __attribute__((overloadable)) size_t at(float n) { return get_global_id(1); }
-        __kernel void k(__global int *a) { a[at(1)] = 1; }""")
-    with pytest.raises(hl.ArgumentError, match="threads="):
-        function(hl.out((3, 5)))
+OVERLOADS = """__attribute__((overloadable)) size_t at(int n) { return get_global_id(0); }
+    __attribute__((overloadable)) size_t at(float n) { return get_global_id(1); }
+    __kernel void k(__global int *a) { a[at(ARGUMENT)] += 1; }"""
+
+
+def test_only_the_overload_that_is_called_counts():
+    same(hl.load(OVERLOADS, defines={"ARGUMENT": "1"})(hl.out((3, 5))).a, np.ones((3, 5)))
+    with pytest.raises(hl.ArgumentError, match="threads="):  # Only the compiler knows this one's type.
+        hl.load(OVERLOADS, defines={"ARGUMENT": "CLK_LOCAL_MEM_FENCE"})(hl.out((3, 5)))
 
 
 @pytest.mark.parametrize(("name", "size"), [("two", 6), ("wide", 24)])

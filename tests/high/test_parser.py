@@ -133,15 +133,16 @@ def test_calls_find_their_overloads():
     assert [spelled(unit, one) for one in unit.functions["k"][0].body.unevaluated] == ["f ( a )"]
 
 
+STATEMENTS = """void k(int *p, int i) {
+    here: switch (i) { case 1 ... 3: default: (p + 1)[i] += (i) * -2; }
+    __attribute__((opencl_unroll_hint(2))) do i--; while (i ? 2[p] : 0);
+    __asm__ volatile("mov %0, %1;" : "=r"(i) : [in] "r"(*p) : "memory"); if (i) goto here; else return;
+}"""
+
+
 @pytest.mark.once
 def test_each_node_covers_its_tokens():
-    unit = parsed(
-        """void k(int *p, int i) {
-            here: switch (i) { case 1 ... 3: default: (p + 1)[i] += (i) * -2; }
-            __attribute__((opencl_unroll_hint(2))) do i--; while (i ? 2[p] : 0);
-            __asm__ volatile("mov %0, %1;" : "=r"(i) : [in] "r"(*p) : "memory"); if (i) goto here; else return;
-        }"""
-    )
+    unit = parsed(STATEMENTS)
     for child, parent in parents_in(block(unit)).items():
         assert parent.start <= child.start < child.end <= parent.end
     assert [spelled(unit, one) for one in nodes(unit, tree.CSubscript)] == ["( p + 1 ) [ i ]", "2 [ p ]"]

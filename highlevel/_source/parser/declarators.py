@@ -132,8 +132,8 @@ class DeclaratorParser(Cursor, ABC):
                 continue
             elif token == "pipe" and self._starts_type(self.at + 1):
                 is_pipe = True
-            elif token == "__auto_type" or tokens[self.at + 1] == "*" or tokens[self.at + 1].isidentifier():
-                type_ = UNKNOWN
+            elif self.at == start or tokens[self.at + 1] == "*" or tokens[self.at + 1].isidentifier():
+                type_ = UNKNOWN  # One that only the driver knows, or `__auto_type`.
                 words.append(token)
             else:
                 break

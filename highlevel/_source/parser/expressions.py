@@ -46,7 +46,7 @@ from .types import (
 )
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
-_PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
+PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 _PREFIXES = {"+", "-", "!", "~", "*", "&", "++", "--", "__extension__"}
 _SUFFIXES = {"[", "(", ".", "->", "++", "--"}
@@ -82,7 +82,7 @@ class ExpressionParser(DeclaratorParser):
             return last
         waiting: list[tuple[int, str, CExpression, CExpression | None]] = []
         while True:
-            if tokens[self.at] in _PRECEDENCE:
+            if tokens[self.at] in PRECEDENCE:
                 last = self._binary(start, last)
             sign, then = tokens[self.at], None
             if sign != "?" and sign not in _ASSIGNMENTS:
@@ -111,7 +111,7 @@ class ExpressionParser(DeclaratorParser):
         waiting: list[tuple[int, str, int, CExpression]] = []  # operators that lack their right operand
         while True:
             following = tokens[self.at]
-            level = _PRECEDENCE.get(following, 0)
+            level = PRECEDENCE.get(following, 0)
             while waiting and waiting[-1][0] >= level:
                 _, sign, start, left = waiting.pop()
                 type_: CType = INT
@@ -230,11 +230,13 @@ class ExpressionParser(DeclaratorParser):
             last = block.items[-1] if block.items else None
             result = last.expression if isinstance(last, CExpressionStatement) else None
             return CStatementExpression(start, self.at, decayed(result.type) if result else VOID, block, result)
-        if not self._starts_type(self.at):
+        if not self._starts_type(self.at) and not self._is_cast_to_drivers_type():
             inside = self._expression()
             self._expect(")")
             return inside
-        type_ = self._type_or_expression()
+        self._descend()
+        type_ = self._type_name()
+        self._depth -= 1
         self._expect(")")
         if tokens[self.at] == "{":
             literal = self._initializer(type_ if type_.space or not self._hidden else type_.qualified(space="private"))
@@ -247,6 +249,10 @@ class ExpressionParser(DeclaratorParser):
             return CVectorLiteral(start, self.at, type_.plain, items)
         operand = self._inner_operand()
         return CCast(start, self.at, type_.plain, operators.converted(operand.value, type_), operand)
+
+    def _is_cast_to_drivers_type(self) -> bool:
+        name, closer, operand = self.tokens[self.at : self.at + 3]
+        return closer == ")" and name.isidentifier() and not self._find(name) and operand.replace(".", "").isalnum()
 
     def _initializer(self, type_: CType) -> CExpression:
         """The type of a list is the given one, with the length that the list gives to an array without one."""

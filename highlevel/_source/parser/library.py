@@ -52,6 +52,7 @@ for _name in _MATH_CONSTANTS.split():
     CONSTANTS |= {f"M_{_name}_F": (FLOAT, None), f"M_{_name}": (DOUBLE, None)}
 for _name in ("MAX", "MIN", "EPSILON"):
     CONSTANTS |= {f"FLT_{_name}": (FLOAT, None), f"DBL_{_name}": (DOUBLE, None)}
+CONSTANTS["NULL"] = CPointer(VOID), None
 CONSTANTS |= dict.fromkeys(("MAXFLOAT", "HUGE_VALF", "INFINITY", "NAN"), (FLOAT, None))
 
 
@@ -79,10 +80,11 @@ def _like(type_: CType, item: CType) -> CType:
 
 def _shared(types: Sequence[CType]) -> CType:
     """The overload that these arguments choose: that of their vectors, or else of their reals, if they agree."""
-    vectors = [one for one in types if isinstance(one, CVector)]
+    vectors: list[CType] = [one for one in types if isinstance(one, CVector)]
+    reals: list[CType] = [one for one in types if isinstance(one, CScalar) and not one.is_integer]
     if not vectors and not all(isinstance(one, CScalar) for one in types):
         return UNKNOWN
-    first, *others = vectors or [one for one in types if isinstance(one, CScalar) and not one.is_integer] or types
+    first, *others = vectors or reals or types
     return first if first is not BOOL and all(one is first for one in others) else UNKNOWN
 
 

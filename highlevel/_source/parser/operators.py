@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from .tree import CExpression
+from .tree import CExpression, CName
 from .types import (
     INT,
     UNKNOWN,
@@ -140,13 +140,15 @@ def converted(value: int | None, type_: CType) -> int | None:
 
 def conditional_type(condition: CType, then: CExpression, otherwise: CExpression) -> CType:
     left, right = decayed(then.type), decayed(otherwise.type)
+    if isinstance(left, CPointer) and _is_null(otherwise):
+        return left
+    if isinstance(right, CPointer) and _is_null(then):
+        return right
     if isinstance(left, CPointer) and isinstance(right, CPointer):
         one, other = left.target, right.target
         if one.space == other.space and same_type(one, other):
             return CPointer(one.qualified(other.const, other.volatile))
         return UNKNOWN
-    if isinstance(left, CPointer) or isinstance(right, CPointer):
-        return left if otherwise.value == 0 else right if then.value == 0 else UNKNOWN
     if left is right and (left is VOID or isinstance(left, (CStruct, CVector))):
         return left
     common = common_type(left, right)
@@ -154,6 +156,10 @@ def conditional_type(condition: CType, then: CExpression, otherwise: CExpression
         # A vector of conditions makes a vector of two scalars, without promoting them.
         return vector_of(left, condition.width) if isinstance(condition, CVector) and left is right else UNKNOWN
     return common
+
+
+def _is_null(node: CExpression) -> bool:
+    return node.value == 0 or (isinstance(node, CName) and node.name == "NULL" and not node.symbol)
 
 
 def member_type(owner: CType, name: str) -> CType:

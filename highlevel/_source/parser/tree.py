@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..lexing import Unreadable
 from .types import CSignature, CType
 
 # The arguments of each attribute, by its name without underscores. Only sizes and alignments have their values.
@@ -83,6 +84,8 @@ class CFunction(CSymbol):
     def body(self) -> CBody:
         """That of its definition. It is parsed when it is first asked for, so this may raise `Unreadable`."""
         if not self._bodies:
+            if not self.definition:
+                raise Unreadable(f"{self.name} is not defined")
             self._bodies.append(self._read())
         return self._bodies[0]  # Threads that race get the same one.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ... import _limits
 from ..lexing import Unreadable
@@ -24,16 +24,16 @@ class CType:
     alignment: int | None = None
     depth = 0  # of pointers and arrays within each other
 
-    def __init__(self: _Same) -> None:
-        self.plain = self  # without the qualifiers
-        self._variants: dict[tuple[bool, bool, str], _Same] = {}
+    def __init__(self) -> None:
+        self.plain: CType = self  # without the qualifiers
+        self._variants: dict[tuple[bool, bool, str], Any] = {}
 
     def qualified(self: _Same, const: bool = False, volatile: bool = False, space: str = "") -> _Same:
         """This type with further qualifiers."""
         key = const or self.const, volatile or self.volatile, space or self.space
         if key == (self.const, self.volatile, self.space):
             return self
-        variant = self._variants.get(key)
+        variant: _Same | None = self._variants.get(key)
         if variant is None:
             variant = self._copy()
             variant.const, variant.volatile, variant.space = key

@@ -15,16 +15,16 @@ from ..._codegen.expressions import Value, call
 from ..._codegen.operations import by_lanes
 from ..._errors import BuildError
 from ..._source import recursion, variables
-from ..._source.lexing import Unreadable, is_name, mask, tokenize
+from ..._source.lexing import Unreadable, mask
 from ..._source.outline import Outline
+from ..._source.parser.tree import CFunction
+from ..._source.parser.types import CPointer
 from ..._source.source import Source
 from .device import Context
 from .dtypes import BOOL, DOUBLES, DTYPES, DType, c_type
 from .errors import ArrayTypeError, ArrayValueError
 from .graph import Operation
 from .traits import traits
-
-_KEYWORDS = {"struct", "union", "enum", "__attribute__", "__attribute", "_Pragma", "__typeof__", "typeof"}
 
 
 def read_operation(source: Source, name: str | None, context: Context) -> Operation:
@@ -34,40 +34,41 @@ def read_operation(source: Source, name: str | None, context: Context) -> Operat
     built = build(source, context._runtime)
     if built.outline is None:
         raise BuildError(f"the functions of {source.name} cannot be told apart: write their heads out plainly")
-    functions = {key: found[-1].parameters for key, found in built.outline.functions.items() if not found[-1].is_kernel}
+    functions = {key: found[-1] for key, found in built.outline.functions.items() if not found[-1].is_kernel}
     if not functions or (name is not None and name not in functions):
         found = f"It has {', '.join(functions)}" if functions else "A kernel is none"
         raise ArrayValueError(f"{source.name} defines no function{f' {name!r}' if name else ''}. {found}")
     name = name or list(functions)[-1]
-    if not functions[name]:
+    if not functions[name].parameters:
         raise ArrayTypeError(f"{name} has no parameters, so there is nothing to apply it to")
     _refuse_crashes(source, built.outline, name)
-    *inputs, result = _dtypes(built, name, functions[name], fp64)
-    return _operation(built.text, tuple(built.outline.functions), name, tuple(inputs), result)
+    *inputs, result = _dtypes(built, functions[name], fp64)
+    return _operation(built.text, _declared(built.outline), name, tuple(inputs), result)
 
 
 def _refuse_crashes(source: Source, outline: Outline, name: str) -> None:
     """A compiler meets these only when a kernel calls the function, and some then end the process."""
     with suppress(Unreadable, RecursionError):
-        cycle = recursion.cycle_in(outline, name)
-        if cycle and all(len(outline.functions[one]) == 1 for one in cycle):  # An overload may call another.
+        if cycle := recursion.cycle_in(outline, name, only_certain=True):
             raise BuildError(f"{source.name}: {recursive(name, cycle)}")
         for variable in variables.undefined_in(outline, name):
             raise BuildError(f"{source.name}: {undefined(name, variable)}")
 
 
-def _dtypes(built: Build, name: str, parameters: list[list[str]], fp64: bool) -> list[DType]:
+def _dtypes(built: Build, function: CFunction, fp64: bool) -> list[DType]:
     """The parameters' and the result's types, in the compiler's judgement."""
+    assert built.outline
+    name, parameters = function.name, built.outline.parameter_tokens(function.name)
     candidates = [dtype for dtype in DTYPES if fp64 or dtype not in DOUBLES]
     spellings = [
         ("bool" if dtype == BOOL else c_type(dtype).name, number) for number, dtype in enumerate(candidates, 1)
     ]
     spellings.append(("signed char", 2))
     places = [f"the parameter `{' '.join(tokens)}`" for tokens in parameters] + ["the result"]
-    for tokens, place in zip(parameters, places, strict=False):
-        if not is_name(tokens[-1]) or "*" in tokens:
+    for parameter, place in zip(function.parameters, places, strict=False):
+        if not parameter.name or isinstance(parameter.type, CPointer):
             raise ArrayTypeError(f"{place} of {name} must be a number, passed by value")
-    types = [" ".join(token for token in tokens[:-1] if "private" not in token) for tokens in parameters]
+    types = [_type_in(tokens, one.name) for tokens, one in zip(parameters, function.parameters, strict=True)]
     types.append(f"__typeof__({name}({', '.join(f'*({one} *)0' for one in types)}))")
     questions = [
         " + ".join(f"{number} * __builtin_types_compatible_p({one}, {spelling})" for spelling, number in spellings)
@@ -85,14 +86,20 @@ def _dtypes(built: Build, name: str, parameters: list[list[str]], fp64: bool) ->
     return dtypes
 
 
+def _type_in(tokens: list[str], name: str) -> str:
+    """That of a parameter, whose name only attributes can follow."""
+    end = len(tokens) - 1 - tokens[::-1].index(name)
+    return " ".join(token for token in tokens[:end] if token not in ("private", "__private"))
+
+
 @lru_cache(maxsize=256)
-def _operation(text: str, functions: tuple[str, ...], name: str, inputs: tuple[DType, ...], result: DType) -> Operation:
+def _operation(text: str, declared: frozenset[str], name: str, inputs: tuple[DType, ...], result: DType) -> Operation:
     """Two sources in one kernel may use the same names, so each one's are renamed, and its macros end with it."""
     prefix = f"xp_{hashlib.sha256(text.encode(errors='surrogateescape')).hexdigest()[:8]}_"
     code = mask(text)
     macros = set(re.findall(r"#[ \t]*(?:define|undef)[ \t]+(\w+)", code))
     members = set(re.findall(r"\.\s*(\w+)", code))  # A vector's `.x` must stay, whatever else is called x.
-    renamed = sorted({*functions, *_declared(code)} - macros - members)
+    renamed = sorted(declared - macros - members)
     saved = sorted({*macros, *renamed})
     lines = [f'#pragma push_macro("{one}")' for one in saved]
     lines += [f"#undef {one}\n#define {one} {prefix}{one}" for one in renamed]
@@ -105,16 +112,7 @@ def _operation(text: str, functions: tuple[str, ...], name: str, inputs: tuple[D
     return Operation(name, inputs, result, partial(by_lanes, rule))
 
 
-def _declared(code: str) -> set[str]:
+def _declared(outline: Outline) -> frozenset[str]:
     """The names of a source's functions, types, constants and enumerators."""
-    tokens = tokenize(re.sub(r"(?m)^\s*#.*", "", code))
-    names, depth, in_enum, in_value = set(), 0, False, False
-    for before, token, after in zip(["", *tokens], tokens, tokens[1:], strict=False):
-        depth += (token in "([{") - (token in ")]}")
-        if depth == 0:
-            in_enum = token == "enum" or (in_enum and is_name(token))
-            in_value = token == "=" or (in_value and token not in ",;")
-        declares = not in_value and after in "(=;,[{" if depth == 0 else in_enum and depth == 1 and before in "{,"
-        if declares and is_name(token) and token not in _KEYWORDS:
-            names.add(token)
-    return names
+    names = (key.rpartition(" ")[2] for key, symbol in outline.unit.names.items() if symbol.at >= 0)
+    return frozenset(filter(None, names))
