@@ -47,6 +47,12 @@ class DeviceError(Error):
         self.code = code
 
 
+class BoundsError(DeviceError, IndexError):
+    """A kernel reached outside one of its buffers. Nothing outside was written or read, and its outputs are undefined."""
+
+    __module__ = "highlevel"
+
+
 class NoRoomError(DeviceError, MemoryError):
     """NumPy has found no room on the host. Users know it as either of its bases."""
 

@@ -18,7 +18,7 @@ from ._data.image import Image
 from ._data.memory import Memory
 from ._data.sampler import Sampler
 from ._driver.devices import Device, Platform, device_by_id, devices, platforms
-from ._errors import ArgumentError, BuildError, DeviceError, Error, NoDeviceError, UnloadedError
+from ._errors import ArgumentError, BoundsError, BuildError, DeviceError, Error, NoDeviceError, UnloadedError
 from ._streams.event import Event
 from ._streams.profile import Profile, profile
 from ._values.declarations import Direction
@@ -31,6 +31,7 @@ __all__ = [
     "AddressQualifier",
     "ArgType",
     "ArgumentError",
+    "BoundsError",
     "BuildError",
     "Context",
     "Device",

@@ -11,7 +11,6 @@ from .._source.parser.types import UNKNOWN, CType, target_of
 from .._source.parser.unit import CUnit
 
 OWN, LOST = -1, -2  # origins that are no parameter: the source's own variables, and anywhere
-LARGEST_CHECKED = 4096  # bytes in one access. A stray one is sent to spare memory of this size.
 
 
 class Pointer(NamedTuple):

@@ -2,7 +2,7 @@
 // compilers made from Clang have.
 
 typedef struct {
-    uint site;  // that of this work-item's first stray access, from 1
+    uint site;  // that of this work-item's first stray write, which is odd, or else of its first stray read
     long offset;
     __global char *spare;  // zeros to read, and then as much to write into
     HIGHLEVEL_FIELDS

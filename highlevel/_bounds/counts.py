@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .._codegen.inequalities import Linear, constant, scaled, summed
 from .._codegen.ranges import Region
 from .._codegen.terms import Carried, Given, Rounds, Term, Unknown, Whole, unknowns_in
-from .accesses import Access, Arguments, Survey
+from .accesses import LOST, Access, Arguments, Survey
 from .proof import Grid, Sizes, give_axis, is_plain, places, region_for, uses_groups
 
 _FAR = 1 << 40  # No launch has so many work-items along an axis.
@@ -51,6 +51,7 @@ class _Axis:
     exact: set[int] = field(default_factory=set)  # the fits of accesses that surely go through an array from its start
     by_items: bool = False  # Some fit is not that of an array with an element for each group.
     is_open: bool = False  # Some write has neither a guard nor a fit.
+    is_lost: bool = False  # Some access that cannot be followed has no guard.
     strides_up_to: int | None = None  # A loop steps by the thread count, so any will do. More than these are idle.
 
 
@@ -58,7 +59,7 @@ class Counter:
     """It keeps what is the same for all launches of a kernel."""
 
     def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+        self.survey = survey
         local = {at for at, _ in enumerate(survey.kernel.function.parameters) if survey.space_of(at) == "local"}
         self._accesses = [one for one in survey.accesses if not one.pointer.origins <= local]
         self._unknowns: dict[Whole, set[Unknown]] = {}
@@ -87,8 +88,8 @@ class Counter:
         return stable[0] if stable else first if first.fitting or first.threads == tried[0] else Count(None)
 
     def _answer(self, question: Question, arguments: Arguments, sizes: Sizes) -> tuple[Count, bool]:
-        with region_for(self._survey, arguments) as launch:
-            launch.wraps, launch.ignores = False, lambda condition: self._is_ignored(condition, arguments)
+        with region_for(self.survey, arguments) as launch:
+            launch.wraps, launch.ignores = False, lambda condition: self.is_ignored(condition, arguments)
             reader = _Reader(self, launch, question, arguments, sizes)
             live = [(access, region) for access, region in places(launch, self._accesses) if not region.is_empty]
             for access, region in live:
@@ -102,12 +103,14 @@ class Counter:
             self._unknowns[term] = unknowns_in([term])
         return self._unknowns[term]
 
-    def _is_ignored(self, condition: Whole, arguments: Arguments) -> bool:
+    def is_ignored(self, condition: Whole, arguments: Arguments) -> bool:
         """A condition on data says nothing of the count."""
         if condition not in self._is_plain:
             self._is_plain[condition] = is_plain(condition) and not _has_data(self.unknowns(condition))
         keys = [one.key for one in self.unknowns(condition) if isinstance(one, Given)]
-        return not self._is_plain[condition] or any(key[0] == "argument" and key[1] not in arguments.values for key in keys)
+        return not self._is_plain[condition] or any(
+            key[0] == "argument" and key[1] not in arguments.values for key in keys
+        )
 
     def _decide(self, question: Question, axes: list[_Axis]) -> Count:
         old, is_flat = question.by_shape, all(len(shape) <= 1 for shape in question.shapes.values())
@@ -115,7 +118,8 @@ class Counter:
             return Count(old)  # It goes through every array, whatever a guard would allow beyond that.
         told = [_told(axis) for axis in axes]
         unclear = [at for at, axis in enumerate(axes) if told[at] is None and not axis.fits and not axis.strides_up_to]
-        if is_flat and any(unclear):
+        is_lost = any(axes[at].is_lost for at in unclear) and len(set(question.shapes.values())) > 1
+        if is_lost or (is_flat and any(unclear)):
             return Count(None)
         if old and all(_serves(axis, count, question.has_images) for axis, count in zip(axes, old, strict=True)):
             guarded = [axis.guard or 0 for axis in axes if not (axis.fits or axis.is_open or axis.strides_up_to)]
@@ -155,19 +159,23 @@ def _told(axis: _Axis) -> int | None:
 def _serves(axis: _Axis, count: int, has_images: bool) -> bool:
     """Whether a count does the whole job, and stays inside."""
     fit = min(axis.fits.values(), default=_FAR)
-    may_be_less = not axis.fits or has_images or (not axis.by_items and bool(axis.guards_an_index or axis.strides_up_to))
+    may_be_less = (
+        not axis.fits or has_images or (not axis.by_items and bool(axis.guards_an_index or axis.strides_up_to))
+    )
     return (axis.guard or 0) <= count and (count == fit or (count < fit and may_be_less))
 
 
 class _Reader:
     """It reads each access of a launch that has no end along any axis."""
 
-    def __init__(self, counter: Counter, launch: Region, question: Question, arguments: Arguments, sizes: Sizes) -> None:
+    def __init__(
+        self, counter: Counter, launch: Region, question: Question, arguments: Arguments, sizes: Sizes
+    ) -> None:
         self._counter, self._question, self._arguments = counter, question, arguments
         self.axes = [_Axis() for _ in range(question.axes)]
         self.matches_rows = True  # Each stride is that of an axis of its array.
         self._items: list[Linear] = []  # along each axis: a work-item's number, from 0
-        self._grid, survey, linear = Grid(sizes, question.block, question.offset), counter._survey, constant(0)
+        self._grid, survey, linear = Grid(sizes, question.block, question.offset), counter.survey, constant(0)
         for axis in range(3):
             count, block, offset = self._grid.along(axis)
             block = (block or 1) if uses_groups(survey, axis) else 1
@@ -189,7 +197,7 @@ class _Reader:
         guards = {at: most + 1 for at in range(len(self.axes)) if (most := region.most(self._items[at])) < _FAR}
         fits: dict[int, int] = {}
         if not self._depends_on_the_driver(used):
-            is_sure = not any(self._counter._is_ignored(one, self._arguments) for one in conditions)
+            is_sure = not any(self._counter.is_ignored(one, self._arguments) for one in conditions)
             for origin in access.pointer.origins:
                 if (room := self._arguments.sizes.get(origin)) is not None and indexing - striding:
                     for at, fit, is_exact in self._fits(access, region, origin, room, indexing - striding, guards):
@@ -205,6 +213,8 @@ class _Reader:
                 axis.guard = max(axis.guard or 0, guards[at])
                 axis.limits.add(guards[at])
                 axis.guards_an_index |= at in indexing
+            elif LOST in access.pointer.origins:
+                axis.is_open = axis.is_lost = True
             elif at not in fits and access.writes and (at in indexing or _has_data(used)):
                 axis.is_open = True
 

@@ -17,7 +17,7 @@ from .._source.parser.types import BOOL, INT, UNKNOWN, CArray, CScalar, CStruct,
 from .._source.parser.unit import CUnit
 from .._source.parser.walking import chain
 from . import values
-from .accesses import LARGEST_CHECKED, LOST, OWN, Access, Pointer, Visit
+from .accesses import LOST, OWN, Access, Pointer, Visit
 from .values import Lanes, Record, Value, converted, is_integer, moved, pointer
 
 _OWN = Pointer(frozenset([OWN]), 0)
@@ -101,7 +101,9 @@ class ExpressionFollower(ABC):
             lanes = [self.argument(type_.item, index, offset + at * type_.item.size) for at in range(type_.width)]
             return Lanes(tuple(values.whole(lane, type_.item) for lane in lanes))
         # An array in a struct can be changed through a pointer, with no `&` to show that.
-        return Record(index, offset) if isinstance(type_, CStruct) and not _has_arrays(type_) else converted(None, type_)
+        return (
+            Record(index, offset) if isinstance(type_, CStruct) and not _has_arrays(type_) else converted(None, type_)
+        )
 
     def value(self, node: CExpression) -> Value:
         if node.value is not None:
@@ -306,8 +308,8 @@ class ExpressionFollower(ABC):
             obstacle = "the pointer may also be to a variable of the source"
         elif type_.plain is UNKNOWN:
             obstacle = "its type is not known"
-        elif (type_.size or 0) > LARGEST_CHECKED:
-            obstacle = f"it moves more than {LARGEST_CHECKED} bytes at once"
+        elif (type_.size or 0) > _limits.CHECKED_BYTES:
+            obstacle = f"it moves more than {_limits.CHECKED_BYTES} bytes at once"
         facts = self.state.facts.given(int(not self.state.is_dead))
         access = Access(node, form, at, type_.size or Unknown(1), writes, facts, obstacle)
         self.accesses.append(access)
@@ -424,7 +426,12 @@ def _may_be_unaligned(node: CExpression) -> bool:
     while isinstance(node, tree.CMember) or (isinstance(node, tree.CSubscript) and isinstance(node.base.type, CArray)):
         if isinstance(node, tree.CMember):
             owner, offset, needed = _owner_of(node), _offset_of(node), node.type.alignment
-            if not (owner and owner.alignment and needed) or offset is None or offset % needed or owner.alignment % needed:
+            if (
+                not (owner and owner.alignment and needed)
+                or offset is None
+                or offset % needed
+                or owner.alignment % needed
+            ):
                 return True
             if node.is_arrow:
                 break

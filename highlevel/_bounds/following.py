@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._codegen.terms import HUGE, Carried, Facts, Given, Rounds, Term, Unknown, Whole, apply, both, negation, unknowns_in
+from .._codegen.terms import (
+    HUGE,
+    Carried,
+    Facts,
+    Given,
+    Rounds,
+    Term,
+    Unknown,
+    Whole,
+    apply,
+    both,
+    negation,
+    unknowns_in,
+)
 from .._source.lexing import Unreadable
 from .._source.parser import tree
 from .._source.parser.operators import promoted
@@ -368,7 +381,9 @@ _FOLLOW: dict[type, Callable[[Any, Any], None]] = {
 
 
 def _plain_items(node: tree.CStatement) -> list[tree.CStatement]:
-    return [inner for item in node.items for inner in _plain_items(item)] if isinstance(node, tree.CCompound) else [node]
+    return (
+        [inner for item in node.items for inner in _plain_items(item)] if isinstance(node, tree.CCompound) else [node]
+    )
 
 
 def _is_counted(condition: Whole, loops: list[Rounds]) -> bool:

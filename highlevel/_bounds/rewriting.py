@@ -9,29 +9,28 @@ from __future__ import annotations
 
 import collections
 import functools
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .._source.lexing import Reading, closing
+from .._limits import CHECKED_BYTES, REPORT_BYTES
+from .._source.lexing import Reading
 from .._source.parser import tree
 from .._source.parser.tree import CDefinition, CFunction, CNode
 from .._source.parser.walking import walk
-from .accesses import LARGEST_CHECKED, Access, Survey, Visit
+from .accesses import Access, Survey, Visit
 
-HEADER_BYTES = 128  # of a report. The spare memory follows.
-REPORT_BYTES = HEADER_BYTES + 2 * LARGEST_CHECKED
 _STATE = "__private highlevel_state *highlevel"
 _LINKAGE = {"inline", "__inline", "__inline__", "static", "extern", "kernel", "__kernel"}
 _KERNEL = "highlevel_kernel"
 
 
 class Site(NamedTuple):
-    """A check, as an error tells of it. The report's offset counts from the start of `parameters[0]`."""
+    """A check, as an error tells of it."""
 
     place: str
-    parameters: tuple[int, ...]
+    parameter: int
     writes: bool
-    size: int | None
 
 
 class Rewritten(NamedTuple):
@@ -39,7 +38,7 @@ class Rewritten(NamedTuple):
 
     text: str
     name: str
-    sites: list[Site]
+    sites: dict[int, Site]
     measured: list[int]
 
 
@@ -50,6 +49,7 @@ class _Copy:
         self.start, self.end, self.tokens = start, end, reading.tokens[start:end]
         self.callees: list[_Copy] = []
         self.name = self.prototype = ""
+        self.moved: list[tuple[int, str]] = []  # directives that are now among the tokens
 
     def replace(self, at: int, text: str) -> None:
         self.tokens[at - self.start] = text
@@ -92,7 +92,10 @@ class _Rewriter:
         uses = collections.Counter(reading.tokens)
         result = Reading([], [], {}, frozenset())
         declared: set[_Copy] = set()
+        done = 0
         for item in self._survey.unit.items:
+            self._append(result, _Copy(reading, done, item.start))  # Even a lone semicolon may have directives.
+            done = item.end
             symbol = item.declarator.symbol if isinstance(item, CDefinition) else None
             is_unused = isinstance(symbol, CFunction) and symbol.is_kernel and uses[symbol.name] == 1
             self._append(result, _Copy(reading, item.start, item.end), is_left_out=is_unused)
@@ -102,32 +105,23 @@ class _Rewriter:
                 copy.surround(copy.start, copy.end, prototypes, "")
                 self._append(result, copy, is_copy=True)
                 declared.add(copy)
-            self._append_gap(result, item)
-        return Rewritten(self._prelude() + result.text(), _KERNEL, list(self._sites), self._measured)
+        return Rewritten(
+            self._prelude() + result.text(),
+            _KERNEL,
+            {number: site for site, number in self._sites.items()},
+            self._measured,
+        )
 
     def _append(self, result: Reading, part: _Copy, is_left_out: bool = False, is_copy: bool = False) -> None:
         reading, shift = self._reading, len(result.tokens) - part.start
         for at in range(part.start + is_copy, part.end) if reading.directives else ():
-            lines = reading.directives.get(at, [])
+            lines = [line for line in reading.directives.get(at, ()) if (at, line) not in part.moved]
             if is_left_out and at > part.start:  # Those about its loops and its arithmetic go with it.
                 lines = [line for line in lines if not line.startswith("#pragma") or "EXTENSION" in line]
             if lines:
                 result.directives[at + shift] = lines
         result.tokens.extend([""] * len(part.tokens) if is_left_out else part.tokens)
         result.places.extend(reading.places[part.start : part.end])
-
-    def _append_gap(self, result: Reading, item: CNode) -> None:
-        """What follows an item and is none, such as a lone semicolon, may have directives before it."""
-        items = self._survey.unit.items
-        following = self._starts.get(item.start, len(self._reading.tokens))
-        self._append(result, _Copy(self._reading, item.end, following))
-        if item is items[-1] and (last := self._reading.directives.get(following)):
-            result.directives[len(result.tokens)] = last
-
-    @functools.cached_property
-    def _starts(self) -> dict[int, int]:
-        starts = [item.start for item in self._survey.unit.items]
-        return dict(zip(starts, starts[1:], strict=False))
 
     def _prelude(self) -> str:
         fields = [f"__{self._survey.space_of(at)} const char *start{at}; ulong room{at};" for at in self._measured]
@@ -146,11 +140,15 @@ class _Rewriter:
             if isinstance(node, tree.CReturn):
                 copy.replace(node.start, "{")
                 copy.surround(node.end - 1, node.end, "", "highlevel_finish() return; }")
-        start = [f"highlevel_state highlevel_own; {_STATE} = &highlevel_own; highlevel->site = 0; highlevel->offset = 0;"]
-        start += [f"highlevel->spare = (__global char *)highlevel_report + {HEADER_BYTES};"]
+        start = [
+            f"highlevel_state highlevel_own; {_STATE} = &highlevel_own; highlevel->site = 0; highlevel->offset = 0;"
+        ]
+        start += [f"highlevel->spare = (__global char *)highlevel_report + {REPORT_BYTES};"]
         for at in self._measured:
             name, space = visit.function.parameters[at].name, self._survey.space_of(at)
-            start += [f"highlevel->start{at} = (__{space} const char *){name}; highlevel->room{at} = highlevel_room{at};"]
+            start += [
+                f"highlevel->start{at} = (__{space} const char *){name}; highlevel->room{at} = highlevel_room{at};"
+            ]
         if size := self._spare["local"]:
             aligned = min(1 << (size - 1).bit_length(), 128)
             start += [f"__local char highlevel_spare[{size}] __attribute__((aligned({aligned})));"]
@@ -158,11 +156,19 @@ class _Rewriter:
         if self._ends_together:
             start += ["__local uint highlevel_round; highlevel->first_round = &highlevel_round; highlevel->round = 1;"]
             start += ["highlevel_round = ~0u; barrier(CLK_LOCAL_MEM_FENCE);"]
-        copy.surround(definition.brace, definition.brace + 1, "", " ".join(start))
+        # A pragma about arithmetic must stay the first thing in its block.
+        first = self._reading.directives.get(definition.brace + 1, ())
+        copy.moved = [(definition.brace + 1, line) for line in first if re.search(r"FP_CONTRACT|FENV|\bfp\b", line)]
+        pragmas = "".join(f"\n{line}\n" for _, line in copy.moved)
+        copy.surround(definition.brace, definition.brace + 1, "", pragmas + " ".join(start))
         copy.surround(definition.end - 1, definition.end, "; highlevel_finish()", "")
         added = ["__global ulong *highlevel_report", "ulong highlevel_launch"]
-        self._rename(copy, definition, _KERNEL, ", ".join(added + [f"ulong highlevel_room{at}" for at in self._measured]))
-        before = "__kernel" * (not {"kernel", "__kernel"} & {*self._reading.tokens[definition.start : definition.brace]})
+        self._rename(
+            copy, definition, _KERNEL, ", ".join(added + [f"ulong highlevel_room{at}" for at in self._measured])
+        )
+        before = "__kernel" * (
+            not {"kernel", "__kernel"} & {*self._reading.tokens[definition.start : definition.brace]}
+        )
         if block:
             before += f" __attribute__((reqd_work_group_size({', '.join(map(str, (*block, 1, 1)[:3]))})))"
         copy.surround(copy.start, copy.end, before, "")
@@ -189,9 +195,10 @@ class _Rewriter:
     def _rename(self, copy: _Copy, definition: CDefinition, name: str, added: str) -> None:
         declarator, tokens = definition.declarator, self._reading.tokens
         assert declarator.parentheses
-        opening = declarator.parentheses[0]
-        copy.name, end = name, closing(tokens, opening)
-        copy.replace(next(at for at in range(opening, copy.start - 1, -1) if tokens[at] == declarator.symbol.name), name)
+        copy.name, (opening, end) = name, declarator.parentheses
+        copy.replace(
+            next(at for at in range(opening, copy.start - 1, -1) if tokens[at] == declarator.symbol.name), name
+        )
         if tokens[opening + 1 : end] == ["void"]:
             copy.replace(opening + 1, "")
         copy.replace(end, f"{',' * bool(declarator.parameters)} {added})")
@@ -243,7 +250,10 @@ class _Rewriter:
     def _check_copy(self, copy: _Copy, call: tree.CCall, accesses: list[Access]) -> None:
         """A stray copy copies nothing. Its arguments are the same for the whole group, so all agree on that."""
         limits, name = self._separators(call), f"highlevel_at{call.start}_"
-        count, types = f"{name}2", [f"__typeof__(({self._source(limits[at] + 1, limits[at + 1])}) + 0)" for at in (0, 1)]
+        count, types = (
+            f"{name}2",
+            [f"__typeof__(({self._source(limits[at] + 1, limits[at + 1])}) + 0)" for at in (0, 1)],
+        )
         types += ["size_t"] * (len(limits) - 4) + ["event_t"]
         checks = []
         for access in accesses:
@@ -272,23 +282,23 @@ class _Rewriter:
 
     def _test(self, access: Access, name: str, size: str) -> tuple[str, str]:
         """Whether the bytes at a pointer are in range, and the statement that notes that they are not."""
-        origins = tuple(sorted(access.pointer.origins))
-        known = access.size if isinstance(access.size, int) else None
-        number = self._sites.setdefault(
-            Site(self._survey.place_of(access), origins, access.writes, known), len(self._sites) + 1
-        )
-        offsets = [f"((__{self._survey.space_of(at)} const char *){name} - highlevel->start{at})" for at in origins]
-        tests = [f"highlevel_fits((long){one}, {size}, highlevel->room{at})" for at, one in zip(origins, offsets, strict=True)]
-        note = f"highlevel->site = {number}; highlevel->offset = {offsets[0]};"
+        tests, note = [], ""
+        for at in sorted(access.pointer.origins):
+            site = Site(self._survey.place_of(access), at, access.writes)
+            number = self._sites.setdefault(site, 2 * len(self._sites) + 2 + access.writes)
+            offset = f"(long)((__{self._survey.space_of(at)} const char *){name} - highlevel->start{at})"
+            tests.append(f"highlevel_fits({offset}, {size}, highlevel->room{at})")
+            note += f" if (abs({offset}) < abs(highlevel->offset))" * bool(note)  # The nearest parameter is meant.
+            note += f" {{ highlevel->site = {number}; highlevel->offset = {offset}; }}"
         note += " atomic_min(highlevel->first_round, highlevel->round);" * self._ends_together
-        return " | ".join(tests), f"if (!highlevel->site) {{ {note} }}"
+        return " | ".join(tests), f"if (!(highlevel->site{' & 1' * access.writes})) {{ {note} }}"
 
     def _redirect(self, access: Access, name: str, size: str) -> str:
         """The statements that end with a pointer, or with one to spare memory in its place."""
         test, note = self._test(access, name, size)
         space = self._survey.space_of(min(access.pointer.origins))
-        most = access.size if isinstance(access.size, int) else LARGEST_CHECKED // 16
-        spare = f"(highlevel->spare + {LARGEST_CHECKED * access.writes})"
+        most = access.size if isinstance(access.size, int) else CHECKED_BYTES // 16
+        spare = f"(highlevel->spare + {CHECKED_BYTES * access.writes})"
         if space in self._spare:
             self._spare[space] = max(self._spare[space], most)
             spare = "highlevel_zeros" if space == "constant" else "highlevel->local_spare"

@@ -75,6 +75,7 @@ class Build:
         self.trials: Cache[str, bytes] = Cache(16)  # what `trial` has compiled
         self.private_data: dict[str, Estimate] = {}  # of each kernel
         self.first_launches: dict[str, object] = {}  # of the kernels that must keep their sizes
+        self.bounds: dict[str, Any] = {}  # what `bounds` keeps for each kernel
         self.log = ""
         screen(source, self.device, lambda: self.outline)
         program, code = self._attempt(text, self.options)

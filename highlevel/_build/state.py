@@ -21,7 +21,7 @@ from .build import Build, build, build_apart
 def build_for_load(source: Source, runtime: Runtime) -> Build:
     """Equal loads share a build, unless each must start with variables of its own."""
     shared = build(source, runtime)
-    return build_apart(source, runtime) if source.complete and _has_variables(shared) else shared
+    return build_apart(source, runtime) if source.complete and has_variables(shared) else shared
 
 
 def check(built: Build, kernel: str) -> None:
@@ -56,7 +56,7 @@ def _refusal(built: Build, variable: Variable, conflict: str) -> BuildError:
     )
 
 
-def _has_variables(built: Build) -> bool:
+def has_variables(built: Build) -> bool:
     device = built.device
     if not device.version.startswith("OpenCL 1.") and not quirks.copies_program_variables(device):
         query = c.CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE

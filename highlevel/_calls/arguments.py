@@ -10,6 +10,8 @@ from .._launch.geometry import Options, check_block, sizes
 from .._launch.kernel import NOTHING
 from .kernel import UserKernel
 
+SWITCHES = ("inplace", "checked")  # the options that are no sizes
+
 
 def arrange(kernel: UserKernel, values: Sequence[Any], named: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """The arguments in order, and the launch options by name."""
@@ -56,10 +58,10 @@ def changed(kernel: UserKernel, options: Options, given: Mapping[str, Any]) -> O
 def replaced(options: Options, given: Mapping[str, Any]) -> Options:
     """None leaves an option as it is."""
     for name, value in given.items():
-        if name == "inplace" and value not in (None, True, False):
-            raise ArgumentError("inplace is True or False")
+        if name in SWITCHES and value not in (None, True, False):
+            raise ArgumentError(f"{name} is True or False")
         if value is not None:
-            options = options._replace(**{name: bool(value) if name == "inplace" else sizes(value, name)})  # type: ignore[arg-type]
+            options = options._replace(**{name: bool(value) if name in SWITCHES else sizes(value, name)})  # type: ignore[arg-type]
     return options
 
 

@@ -57,6 +57,8 @@ class Launch:
         with self._lock:
             launch, values = self._launch, self._values
         _run(self._kernel, launch, None, values, timing)
+        if queue.report:
+            queue.finish()
         timing.read()
         return max(timing.end - timing.start, 0.0)
 

@@ -42,9 +42,12 @@ class Function:
         block: SizesLike | None = None,
         offset: SizesLike | None = None,
         inplace: bool | None = None,
+        checked: bool | None = None,
     ) -> Function:
         """The same kernel with other launch options. One that is left out stays as it is."""
-        return self._using({"threads": threads, "block": block, "offset": offset, "inplace": inplace})
+        return self._using(
+            {"threads": threads, "block": block, "offset": offset, "inplace": inplace, "checked": checked}
+        )
 
     def bind(self, /, *values: Any, **named: Any) -> Launch:
         """Prepare a call whose pointers are all `Memory`, to be repeated at the least cost."""
@@ -121,6 +124,7 @@ class Function:
             "RequiredWorkGroupSize": kernel.limits.required,
             "LocalMemorySize": kernel.own_local_bytes,
             "PrivateMemorySize": kernel.ask(c.CL_KERNEL_PRIVATE_MEM_SIZE),
+            "UncheckedAccesses": kernel.unchecked_accesses(),
         }
 
     def _for(self, values: Sequence[Any], named: Mapping[str, Any]) -> Function:

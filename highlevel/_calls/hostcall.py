@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +10,7 @@ import numpy as np
 from .._data.image import Image
 from .._data.memory import Memory
 from .._errors import ArgumentError, NoRoomError, show
+from .._launch.checks import Report, raise_faults
 from .._launch.prepared import PreparedLaunch
 from .._memory.host import host_address
 from .._memory.transfer import Transfer
@@ -22,7 +21,6 @@ from . import repeat
 from .arrays import as_memory, share_memory, write_back
 from .hostdata import HostBuffer, HostImage, Read
 from .kernel import UserKernel
-from .markers import Out
 from .outputs import Outputs
 
 if TYPE_CHECKING:
@@ -33,11 +31,11 @@ _SNAPSHOT_BYTES = 1 << 16  # Inputs this small are copied where that saves the c
 
 def call(kernel: UserKernel, launch: PreparedLaunch, values: Sequence[Any]) -> Outputs:
     try:
-        prepared: repeat.Repeat = kernel.repeats.pop()
-    except IndexError:
+        prepared: repeat.Repeat | None = kernel.repeats.pop()
+    except IndexError:  # An error of the call must not be raised in here, or its traceback would show this one.
+        prepared = None
+    if prepared is None:
         return _call_afresh(kernel, launch, values)
-    if kernel.vector_outputs and not launch.options.threads:
-        _check_vector_outputs(kernel, values, [])
     outputs = prepared.run(kernel, launch, values)
     if not kernel.repeats and kernel.owned:
         kernel.repeats.append(prepared)
@@ -101,7 +99,17 @@ def submit(kernel: UserKernel, launch: PreparedLaunch, values: Sequence[Any], ke
 class _Call:
     """The arguments of one call, from the user's values to its outputs."""
 
-    __slots__ = ("_buffers", "_given", "_inplace", "_kernel", "_transfer", "_values", "arguments", "returned")
+    __slots__ = (
+        "_buffers",
+        "_given",
+        "_inplace",
+        "_kernel",
+        "_reports",
+        "_transfer",
+        "_values",
+        "arguments",
+        "returned",
+    )
 
     def __init__(self, kernel: UserKernel, values: Sequence[Any], given: Sequence[Any], inplace: bool) -> None:
         self._kernel, self._inplace, self._given, self._values = kernel, inplace, given, kernel.convert(values)
@@ -109,6 +117,7 @@ class _Call:
         self.arguments: list[Any] = []  # those that are host data
         self.returned: list[Any] = []  # the outputs among them
         self._buffers: list[HostBuffer] = []  # those for pointers
+        self._reports: list[Report] = []
         for parameter in kernel.arrays:
             value = values[parameter.index]
             if value is None or type(value) is Memory:
@@ -137,15 +146,14 @@ class _Call:
         """Stage, launch, and start the downloads. Only a call that `waits` may use the caller's arrays in place."""
         values, downloads = self._values, []
         try:
-            if self._kernel.vector_outputs and not launch.options.threads:
-                _check_vector_outputs(self._kernel, self._given, self.arguments)
             self._stage(queue, waits)
             for argument in self.arguments:
                 staged = values[argument.parameter.index] = argument.staged
                 download = type(argument) is HostBuffer and argument.returned and staged.download
                 if download and download not in downloads:
                     downloads.append(download)
-            event = launch.run(values, queue, (), downloads, queue.enqueue_with_event if with_event else None)
+            last, reports = (queue.enqueue_with_event, self._reports) if with_event else (None, None)
+            event = launch.run(values, queue, (), downloads, last, None, reports)
             reads: list[Read] = [(event or queue.mark(), None)] if with_event else []
             for argument in self.returned:
                 if read := argument.start_read(queue):
@@ -167,6 +175,8 @@ class _Call:
         for buffer in self._buffers:
             if buffer.staged.allocation:
                 buffer.staged.allocation.block.forget()
+        if self._reports:
+            raise_faults(self._reports)
         for argument in self.returned:
             try:
                 results[argument.parameter.index] = argument.result()
@@ -223,23 +233,6 @@ class _Call:
             return False
         buffer.staged = self._transfer.wrap(layout, start, buffer.target is not None, queue, call)
         return buffer.staged is not None
-
-
-def _check_vector_outputs(kernel: UserKernel, values: Sequence[Any], arguments: list[Any]) -> None:
-    """Complex data counts whole elements and `out` counts components, so the default threads would overrun it."""
-    layouts = {one.parameter.index: one.layout for one in arguments if type(one) is HostBuffer}
-    for output, other in itertools.product(kernel.vector_outputs, kernel.arrays):
-        out, given = values[output.index], values[other.index]
-        data = given if isinstance(given, (np.ndarray, Memory)) else layouts.get(other.index)
-        if type(out) is not Out or out.dtype is not None or data is None:
-            continue
-        counts_elements = data.dtype.kind == "c" or (data.dtype.names and other.element == output.element)
-        if counts_elements and math.prod(data.shape) == math.prod(out.shape) > 0:
-            reason = (
-                f"{out} counts components, so it has too few elements for those of '{other.name}'. "
-                "Give hl.out(shape, dtype) with the dtype of that, or say how many to run with threads="
-            )
-            raise output.blame(kernel.name, ArgumentError(reason))
 
 
 def _refuse_host_data(kernel: UserKernel, values: Sequence[Any]) -> None:

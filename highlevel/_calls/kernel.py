@@ -13,24 +13,31 @@ from typing import Any
 
 from rawcl import CLResultCode, c
 
+from .._bounds.accesses import Arguments
 from .._build import state
+from .._build.bounds import KernelBounds, bounds_of
 from .._build.build import Build
 from .._build.private_data import largest_block
 from .._build.reflection import AddressQualifier
 from .._build.signature import Parameter
+from .._cache import Cache
 from .._driver import quirks, sanitizer
 from .._driver.commands import failure
 from .._driver.ownership import Owned
 from .._errors import ArgumentError, DeviceError
-from .._launch.geometry import Geometry, Limits, Options, block_within, geometry_of
+from .._launch.checks import CheckedKernel, Checks
+from .._launch.geometry import Geometry, Limits, Options, block_of, block_within, geometry_of
 from .._launch.kernel import Kernel
 from .._launch.slots import BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
 from .._source.image_accesses import accesses
 from .._source.outline import Usage
 from .._values.declarations import Direction
 from .outputs import outputs_class
+from .planning import advice_for, checked_build_for, default_threads
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_KEPT_PLANS = 512
+_POINTERS = ("buffer", "local")
 
 
 class UserKernel(Kernel):
@@ -53,7 +60,7 @@ class UserKernel(Kernel):
         }
         super().__init__(build.runtime, name)
         self.arrays = [parameter for parameter in parameters if parameter.form in ("buffer", "image")]
-        self.vector_outputs = [one for one in self.arrays if one.writable and one.element and one.element.width > 1]
+        self._plans: Cache[object, tuple[Geometry, Checks | None]] = Cache(_KEPT_PLANS)  # Its copies share them.
         self.numbers = [slot for slot in self.slots if slot.parameter.form in ("value", "local")]
         self.last_forms: object = None  # of the arrays of its last call
         self.repeats: list[Any] = []  # at most one `Repeat`, in a list so that a thread can take it in one step
@@ -82,35 +89,79 @@ class UserKernel(Kernel):
             converted[index] = slot.convert(values[index])
         return converted
 
-    def geometry(self, options: Options) -> Geometry:
-        device = self.device
-        local_bytes = self.own_local_bytes + sum(extent[0] for extent in self._extents("local"))
+    def plan(self, options: Options) -> tuple[Geometry, Checks | None]:
+        bounds = self._bounds
+        found = self._plans[self._key(options)]
+        if found is None:
+            found = self._new_plan(options)
+            self._plans.put(self._key(options), found)  # It may have come to watch more values.
+        for index in bounds.watched:
+            if type(slot := self.slots[index]) is ValueSlot:
+                slot.is_watched = True
+        return found
+
+    def with_checks(self, checks: Checks) -> CheckedKernel:
+        key = checks.build.key
+        if key not in self.checked_kernels:
+            self.require()
+            self.checked_kernels[key] = CheckedKernel(
+                self.runtime, self._bounds.create_kernel(checks.build), self.arity
+            )
+        return self.checked_kernels[key]
+
+    def unchecked_accesses(self) -> list[str]:
+        return self._bounds.gaps if self._bounds.survey or any(one.form in _POINTERS for one in self.parameters) else []
+
+    def _key(self, options: Options) -> tuple[object, ...]:
+        """All on which a plan depends."""
+        watched = self._bounds.watched
+        return options, *[
+            (slot.extent, slot.nbytes) if type(slot) is BufferSlot else slot.sent if at in watched else slot.extent
+            for at, slot in enumerate(self.slots)
+        ]
+
+    def _new_plan(self, options: Options) -> tuple[Geometry, Checks | None]:
+        arguments, shapes = Arguments({}, {}), {}
+        for at, slot in enumerate(self.slots):
+            if type(slot) is ValueSlot and isinstance(slot.sent, bytes):
+                arguments.values[at] = slot.sent
+            elif type(slot) is LocalSlot and slot.extent:
+                arguments.sizes[at] = slot.extent[0]
+            elif slot.extent is not None:
+                shapes[at] = slot.extent
+            if type(slot) is BufferSlot:
+                arguments.sizes[at] = slot.nbytes
+        local_bytes = sum(arguments.sizes[one.index] or 0 for one in self.parameters if one.form == "local")
+        threads, fitting, bounds = options.threads, None, self._bounds
         try:
-            if local_bytes > device.local_memory_size:
-                raise ArgumentError(
-                    f"it needs {local_bytes} bytes of local memory, and the device has {device.local_memory_size}"
-                )
-            found = geometry_of(options, self.limits, self._extents("buffer", "image"), lambda: self.usage.dimensions)
+            if (local_bytes := local_bytes + self.own_local_bytes) > (most := self.device.local_memory_size):
+                raise ArgumentError(f"it needs {local_bytes} bytes of local memory, and the device has {most}")
+            if threads is None:
+                blocked = options._replace(block=block_of(options, self.limits))
+                threads, fitting = default_threads(bounds, blocked, arguments, shapes, lambda: self.usage.dimensions)
+            geometry = geometry_of(threads, options, self.limits)
         except ArgumentError as error:
             raise ArgumentError(f"{self.name}: {error}") from None
-        if not all(found.threads):
-            return found
-        if found.threads != found.asked and "rounded" not in self._warned and self.usage.reads_global_size:
+        if not all(geometry.threads):
+            return geometry, None
+        advice, geometry = advice_for(options, geometry, fitting), self._suited(geometry)
+        if self.is_sanitized or not options.checked:  # The simulator must see the accesses that it is to find.
+            return geometry, None
+        promised = None if self.limits.required else self.promised_block
+        build = checked_build_for(bounds, geometry, arguments, self.parameters, self.device, promised)
+        return geometry, build and Checks(build, self.name, self.parameters, arguments.sizes, len(threads), advice)
+
+    def _suited(self, found: Geometry) -> Geometry:
+        """With the block that this driver needs."""
+        if found.threads != found.asked and not self._warned and self.usage.reads_global_size:
             _warn(
                 f"{self.name}: the threads {found.asked} were rounded up to {found.threads} to fit the block "
                 f"{found.block}, so get_global_size, which the kernel reads, gives the larger numbers"
             )
             self._warned.add("rounded")
-        is_flat = not options.threads and all(len(extent) <= 1 for extent in self._extents("buffer", "image"))
-        if is_flat and found.asked[0] > 1 and "flat" not in self._warned and self._uses_rows:
-            _warn(
-                f"{self.name} uses axis 1, and its arrays are flat, so it runs as one row of {found.asked[0]} "
-                "work-items. Give the arrays their shape, or say what is meant with threads=(width, height)"
-            )
-            self._warned.add("flat")
         if most := largest_block(self.build, self.name, found.threads, found.block, self.limits.total):
             found = found._replace(block=block_within(found.threads, most, self.limits))
-        if not found.block and self.is_sanitized and all(found.threads):
+        if not found.block and self.is_sanitized:
             found = found._replace(block=block_within(found.threads, sanitizer.BLOCK, self.limits))
         if self._launch_check:
             self._launch_check(quirks.specialization(found.threads, found.block, found.offset))
@@ -130,12 +181,12 @@ class UserKernel(Kernel):
         return None
 
     def release(self) -> None:
-        self.owned = None
+        super().release()
         self.repeats.clear()
 
     @functools.cached_property
-    def _uses_rows(self) -> bool:
-        return (self.usage.dimensions or 1) > 1
+    def _bounds(self) -> KernelBounds:
+        return bounds_of(self.build, self.name)
 
     @functools.cached_property
     def _launch_check(self) -> Callable[[object], None] | None:
@@ -154,9 +205,6 @@ class UserKernel(Kernel):
             return ImageSlot(self.state, parameter, self.image_functions[parameter.index])
         kind = {"value": ValueSlot, "local": LocalSlot, "sampler": SamplerSlot}.get(parameter.form, ParameterSlot)
         return kind(self.state, parameter)
-
-    def _extents(self, *forms: str) -> list[tuple[int, ...]]:
-        return [slot.extent for slot in self.slots if slot.extent is not None and slot.parameter.form in forms]
 
 
 def _warn(message: str) -> None:

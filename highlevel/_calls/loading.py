@@ -19,7 +19,7 @@ from .._source.source import Source
 from .._streams.runtime import Runtime
 from .._values.declarations import Direction
 from . import hostcall
-from .arguments import arrange, changed
+from .arguments import SWITCHES, arrange, changed
 from .kernel import UserKernel
 from .outputs import Outputs
 
@@ -55,7 +55,7 @@ class LoadedKernel:
     def _prepared(self, options: Options, given: dict[str, Any]) -> tuple[PreparedLaunch, Callable[..., Outputs]]:
         for name, value in given.items():  # True is equal to 1, and must not get the launch that 1 has.
             is_plain = type(value) is int or (type(value) is tuple and _INTEGERS.issuperset(map(type, value)))
-            if not (is_plain or value is None or (type(value) is bool and name == "inplace")):
+            if not (is_plain or value is None or (type(value) is bool and name in SWITCHES)):
                 return self._prepared(changed(self.kernel, options, given), {})
         key = options, *given.items()
         if found := self._launches[key]:

@@ -108,6 +108,7 @@ def kernel(
     include_dirs: Folders = (),
     options: CompilerOptions = (),
     precision: Precision = None,
+    checked: bool = True,
 ) -> Function:
     """Like `load`, for a function that runs in the context of its device arguments, or else in the current one.
 
@@ -116,7 +117,7 @@ def kernel(
     if not isinstance(name, (str, type(None))):
         raise ArgumentError(f"a kernel's name is text, not {show(name)}")
     found = read_source(source, defines, include_dirs, options, precision)
-    launch = replaced(Options(), {"block": block})
+    launch = replaced(Options(), {"block": block, "checked": checked})
     return Portable(Recipe(found, name, copy.deepcopy(types), copy.copy(outputs), launch))
 
 

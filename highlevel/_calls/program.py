@@ -19,6 +19,7 @@ from .._errors import ArgumentError, BuildError
 from .._launch.geometry import Options
 from .._source.source import read_source
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
+from .arguments import replaced
 from .function import Function
 from .loading import LoadedKernel, kernel_named
 
@@ -37,7 +38,9 @@ class Program:
         include_dirs: Folders = (),
         options: CompilerOptions = (),
         precision: Precision = None,
+        checked: bool = True,
     ) -> None:
+        self._options = replaced(Options(), {"checked": checked})
         self._source = read_source(source, defines, include_dirs, options, precision)
         self._context = context = choose_context(device)
         self._build = build_for_load(self._source, context._runtime)
@@ -93,7 +96,7 @@ class Program:
             if name not in self._loaded:
                 self._loaded[name] = LoadedKernel(self._build, self._source, name, None, None)
             loaded = self._loaded[name]
-            function = self._functions[name] = Function(loaded, loaded.launch(Options(), {}), self._context, self)
+            function = self._functions[name] = Function(loaded, loaded.launch(self._options, {}), self._context, self)
         return function
 
     def __iter__(self) -> Iterator[str]:
@@ -107,7 +110,7 @@ class Program:
 
     def _function(self, name: Any, types: Any, outputs: Any) -> Function:
         loaded = LoadedKernel(self._build, self._source, kernel_named(self._build, self._source, name), types, outputs)
-        return Function(loaded, loaded.launch(Options(), {}), self._context, self)
+        return Function(loaded, loaded.launch(self._options, {}), self._context, self)
 
 
 class _Kernels(Mapping[str, Function]):
@@ -144,6 +147,7 @@ def load(
     include_dirs: Folders = (),
     options: CompilerOptions = (),
     precision: Precision = None,
+    checked: bool = True,
 ) -> Function:
     """Build a source, and return one of its kernels as a function.
 
@@ -155,9 +159,16 @@ def load(
     device: a Device, a Context, "cpu", "gpu", "platform:device" or part of a name.
     defines, include_dirs, options: macros by name, folders of headers, and options for the compiler.
     precision: "single" makes Real_t a float, where it would be a double.
+    checked: False runs the source as it is, with nothing to keep it inside its buffers.
     """
     program = Program(
-        source, device=device, defines=defines, include_dirs=include_dirs, options=options, precision=precision
+        source,
+        device=device,
+        defines=defines,
+        include_dirs=include_dirs,
+        options=options,
+        precision=precision,
+        checked=checked,
     )
     return program._function(name, types, outputs).using(block=block)
 

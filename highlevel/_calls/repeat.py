@@ -15,6 +15,7 @@ from .._data.image import Image
 from .._data.memory import Memory
 from .._data.strided import Strided
 from .._errors import ArgumentError
+from .._launch.checks import Report, raise_faults
 from .._launch.prepared import PreparedLaunch
 from .._memory.transfer import Transfer
 from .._streams.scope import current_queue, diversions
@@ -104,11 +105,14 @@ class Repeat:
             if data != argument.sent:
                 uploads.append(argument.staged.upload)
                 argument.sent = data or None
+        reports: list[Report] = []
         try:
-            (launch.run(staged, queue, uploads, self._downloads, queue.enqueue_last) or queue.finish)()
+            (launch.run(staged, queue, uploads, self._downloads, queue.enqueue_last, None, reports) or queue.finish)()
         except BaseException:  # The device may still be using the buffers. The caller drops this object.
             queue.hold(arguments)
             raise
+        if reports:
+            raise_faults(reports)
         results = list(values)
         for argument in self._returned:
             results[argument.index] = argument.view.copy()

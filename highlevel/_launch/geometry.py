@@ -17,6 +17,7 @@ class Options(NamedTuple):
     block: Sizes | None = None
     offset: Sizes | None = None
     inplace: bool = False
+    checked: bool = True
 
 
 class Limits(NamedTuple):
@@ -58,12 +59,12 @@ def check_block(block: Sizes, limits: Limits) -> None:
         raise ArgumentError(f"the block is {block}, and the device allows {limits.axes} along its axes")
 
 
-def geometry_of(
-    options: Options, limits: Limits, extents: Sequence[Sizes], dimensions: Callable[[], int | None]
-) -> Geometry:
-    """`dimensions` reads the source, so it is asked only where the answer matters."""
-    block = options.block or (limits.required and _trimmed(limits.required))
-    threads = options.threads or _default_threads(extents, block, dimensions)
+def block_of(options: Options, limits: Limits) -> Sizes | None:
+    return options.block or (limits.required and _trimmed(limits.required))
+
+
+def geometry_of(threads: Sizes, options: Options, limits: Limits) -> Geometry:
+    block = block_of(options, limits)
     count = max(len(threads), len(block or ()), len(options.offset or ()))
     threads = rounded = _padded(threads, count, 1)
     if block:
@@ -85,9 +86,8 @@ def block_within(threads: Sizes, most: int, limits: Limits) -> Sizes:
     return tuple(block)
 
 
-def _default_threads(extents: Sequence[Sizes], block: Sizes | None, dimensions: Callable[[], int | None]) -> Sizes:
-    if not extents:
-        raise ArgumentError("no argument is an array, so say how many work-items to run with threads=")
+def threads_by_shape(extents: Sequence[Sizes], block: Sizes | None, dimensions: Callable[[], int | None]) -> Sizes:
+    """One for each element of the largest array. `dimensions` reads the source, so it is asked only where it matters."""
     shape = max(extents, key=lambda extent: (len(extent), math.prod(extent)))
     if len(shape) <= 1 or 0 in shape:  # Further axes would all be 1.
         return (math.prod(shape),)

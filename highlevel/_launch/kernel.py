@@ -12,6 +12,7 @@ from .._driver.commands import failure, outs_of, pointer
 from .._driver.ownership import Owned, as_argument
 from .._memory.allocation import READ
 from .._streams.runtime import Runtime
+from .checks import CheckedKernel, Checks
 from .geometry import Geometry, Options
 
 Self = TypeVar("Self", bound="Kernel")
@@ -27,7 +28,7 @@ class ArgumentState:
 
     def __init__(self, runtime: Runtime, name: str, handle: Any) -> None:
         self.runtime, self.name, self.handle = runtime, name, handle
-        self.extents = object()  # It is replaced whenever the extent of any argument changes.
+        self.extents = object()  # It is replaced whenever the extent of any argument changes, or a watched value.
         self.values: object = None  # those of a bound launch, while the driver has just these
         self.is_spent = False  # The next arguments need a new `cl_kernel`.
 
@@ -69,6 +70,13 @@ class Slot:
         if argument is not self.sent:
             self._store(argument, argument)
 
+    def send_again(self) -> None:
+        """Give what was last sent to another `cl_kernel`."""
+        if code := self._set(
+            self._state.handle, self._index, self._size, self.sent if type(self.sent) is not int else None
+        ):
+            raise self._failure(code)
+
     def _store(self, data: bytes | None, sent: object) -> None:
         self.token = self.sent = NOTHING
         if code := self._set(self._state.handle, self._index, self._size, data):
@@ -93,10 +101,21 @@ class Kernel:
         self.runtime, self.name = runtime, name
         self._open()
 
-    def geometry(self, options: Options) -> Geometry:
-        """The sizes of a launch with the arguments that were last sent."""
+    def plan(self, options: Options) -> tuple[Geometry, Checks | None]:
+        """The sizes of a launch with the arguments that were last sent, and the checks that it needs."""
         assert options.threads
-        return Geometry(options.threads, options.block, options.offset, options.threads)
+        return Geometry(options.threads, options.block, options.offset, options.threads), None
+
+    def with_checks(self, checks: Checks) -> CheckedKernel:
+        raise NotImplementedError
+
+    def switch_to(self, target: CheckedKernel | None) -> None:
+        """Send all arguments, now and from now on, to a checked build's kernel, or with None to the own one."""
+        self.target, self.state.extents = NOTHING, object()
+        self.state.handle = ((target and target.owned) or self.require()).pointer
+        for slot in self.slots:
+            slot.send_again()
+        self.target = target
 
     def explain(self, code: int, geometry: Geometry) -> Exception | None:
         """A better error than the driver's code, for a launch that was refused."""
@@ -113,7 +132,7 @@ class Kernel:
         """Go on with a new `cl_kernel`. Work that is enqueued keeps the old one."""
         for slot in self.slots:
             slot.forget()
-        state, owned = self.state, self._create()
+        state, owned, self.target, self.checked_kernels = self.state, self._create(), None, {}
         self.owned, state.handle, state.extents, state.is_spent = owned, owned.pointer, object(), False
 
     def ask(self, query: int) -> Any:
@@ -127,6 +146,8 @@ class Kernel:
 
     def release(self) -> None:
         self.owned = None
+        for checked in self.checked_kernels.values():
+            checked.owned = None
 
     def _create(self) -> Owned:
         raise NotImplementedError
@@ -138,5 +159,7 @@ class Kernel:
         self.owned = owned = self._create()
         self.state = ArgumentState(self.runtime, self.name, owned.pointer)
         self.slots = self._make_slots()
+        self.target: object = None  # See `switch_to`.
+        self.checked_kernels: dict[object, CheckedKernel] = {}  # by their builds' keys
         self.is_free = True  # False from the first argument of a launch until that is enqueued
         self.runtime.resources.add(self)

@@ -15,21 +15,25 @@ from .._streams.queue import Queue
 from .._streams.scope import current_queue, running_queue
 from .._streams.timing import Timing
 from . import checked_mode, written_out
+from .checks import Checks, Report, raise_faults
 from .detours import Detour, with_detours
 from .geometry import Geometry, Options
 from .kernel import Kernel
 
 
 class _LaunchCommand(Command):
-    def __init__(self, kernel: Kernel, geometry: Geometry, label: str) -> None:
+    def __init__(self, kernel: Kernel, geometry: Geometry, checks: Checks | None, label: str) -> None:
         quirks.require_linker(kernel.runtime.device)
         sizes = [
             None if axes is None else ctypes.byref((ctypes.c_size_t * len(axes))(*axes))
             for axes in (geometry.offset, geometry.threads, geometry.block)
         ]
-        arguments = kernel.require().pointer, len(geometry.threads), *sizes
+        self.target = checks and kernel.with_checks(checks)
+        arguments = ((self.target and self.target.owned) or kernel.require()).pointer, len(geometry.threads), *sizes
         super().__init__(kernel.runtime.commands.launch, arguments, "kernel", kernel=label)
         self.launched, self.geometry = kernel, geometry
+        if checks and self.target:
+            self.arm = functools.partial(self.target.arm, checks)
 
     def failure(self, code: int) -> Any:
         return self.launched.explain(code, self.geometry) or super().failure(code)
@@ -60,11 +64,13 @@ class PreparedLaunch:
         after: Sequence[Command] = (),
         enqueue_last: Callable[[Command], Any] | None = None,
         timing: Timing | None = None,
+        reports: list[Report] | None = None,
     ) -> Any:
         """Launch on a queue or into a recording, between other commands. The values are converted, and on the device.
 
         It returns what `enqueue_last` makes of the last command, such as an event, or None if there is no command.
-        `timing` is where the kernel's own time goes.
+        `timing` is where the kernel's own time goes. A caller that will wait, and then look for a stray access itself,
+        gives `reports` to be filled. Otherwise the next wait looks.
         """
         launch = self._for_recording(queue, values) if queue.records else self
         given = values
@@ -82,7 +88,7 @@ class PreparedLaunch:
                     if kernel.state.is_spent:
                         kernel.renew()
                     if launch.send(values, queue) and (not detours or all(one.use(queue) for one in detours)):
-                        command = launch.update()
+                        command = launch._select()
                         if launch.is_bound and not detours:
                             kernel.state.values = given
                         if queue.records and kernel.is_checked:  # Its guard zones need the host at each replay.
@@ -96,6 +102,9 @@ class PreparedLaunch:
                         commands = after if command is NO_COMMAND else (command, *after)
                         if (kernel.is_checked or timing) and command is not NO_COMMAND:
                             launch._run_watched(values, queue, timing)
+                            commands = after
+                        elif command.arm and reports is not None:
+                            reports.append(queue.report_of(functools.partial(queue.enqueue, command)))
                             commands = after
                         for step in commands[:-1]:
                             queue.enqueue(step)
@@ -138,14 +147,22 @@ class PreparedLaunch:
         """The command for the arguments that were last sent."""
         kernel = self.kernel
         if self.extents is not kernel.state.extents:
-            geometry, self.mode = kernel.geometry(self.options), None
-            self.command = _LaunchCommand(kernel, geometry, self.label) if all(geometry.threads) else NO_COMMAND
+            (geometry, checks), self.mode = kernel.plan(self.options), None
+            self.command = _LaunchCommand(kernel, geometry, checks, self.label) if all(geometry.threads) else NO_COMMAND
             self.extents = kernel.state.extents
         return self.command
 
     def aim_at(self, queue: Queue) -> None:
-        self.enqueue = queue.enqueuer(self.update())
+        self.enqueue = queue.enqueuer(self._select())
         self.mode = queue.mode
+
+    def _select(self) -> Command:
+        """The command, with the arguments in the `cl_kernel` that it launches. All of them have just been sent."""
+        command, kernel = self.update(), self.kernel
+        if type(command) is _LaunchCommand and command.target is not kernel.target:
+            kernel.switch_to(command.target)
+            self.extents = kernel.state.extents
+        return command
 
     def _run_here(self, values: Sequence[Any]) -> None:
         self.run(values, current_queue(self.kernel.runtime))
@@ -153,8 +170,9 @@ class PreparedLaunch:
     def _run_watched(self, values: Sequence[Any], queue: Queue, timing: Timing | None) -> None:
         command = self.command
         assert isinstance(command, _LaunchCommand)
-        launch = functools.partial(queue.enqueue_with_event, command, timing)
+        launch: Callable[[], object] = functools.partial(queue.enqueue_with_event, command, timing)
         if self.kernel.is_checked:
+            launch = functools.partial(_run_and_look, queue, launch) if command.arm else launch
             checked_mode.between_guards(launch, self.kernel, command.geometry, queue, values, timing is not None)
         else:
             launch()
@@ -166,3 +184,9 @@ class PreparedLaunch:
         recording.hold(launch.kernel)
         recording.checks.update({value._live: None for value in values if isinstance(value, Resident)})
         return launch
+
+
+def _run_and_look(queue: Queue, launch: Callable[[], object]) -> None:
+    report = queue.report_of(launch)
+    queue.finish()
+    raise_faults([report])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,7 +108,7 @@ class ParameterSlot(Slot):
 
 
 class ValueSlot(ParameterSlot):
-    __slots__ = ("_pack", "_plain")
+    __slots__ = ("_pack", "_plain", "is_watched")
 
     def __init__(self, state: ArgumentState, parameter: Parameter) -> None:
         super().__init__(state, parameter)
@@ -118,6 +119,7 @@ class ValueSlot(ParameterSlot):
         # It checks a float's range only in its standard mode, and agrees on an `l` only in its native one.
         self._pack: Callable[[Any], bytes] = struct.Struct(f"{'=' * (code == 'f')}{code or 'x'}").pack
         self._plain = _REAL if code else frozenset()
+        self.is_watched = False  # The thread count, or which accesses need checks, depends on its value.
 
     def convert(self, value: Any) -> Any:
         if type(value) in IMMUTABLE or type(value) is Packed:
@@ -136,6 +138,8 @@ class ValueSlot(ParameterSlot):
             return super().send(value, queue)
         if data != self.sent:  # This is `_store`, written out for the scalar that changes at every call.
             self.token = self.sent = NOTHING
+            if self.is_watched:
+                self._state.extents = object()
             if code := self._set(self._state.handle, self._index, self._size, data):
                 raise self._failure(code)
             self.sent = data
@@ -146,6 +150,8 @@ class ValueSlot(ParameterSlot):
         if type(value) is not Packed and type(value) not in IMMUTABLE:
             return False
         if (data := value if type(value) is Packed else self._bytes_of(value)) != self.sent:
+            if self.is_watched:
+                self._state.extents = object()
             self._store(data, data)
         self.token = value
         return True
@@ -159,7 +165,7 @@ class ValueSlot(ParameterSlot):
 
 
 class BufferSlot(ParameterSlot):
-    __slots__ = ("_extents", "_runtime", "_took_svm", "alignment")
+    __slots__ = ("_extents", "_runtime", "_svm", "_took_svm", "alignment", "nbytes")
     IS_SENT = (
         "type({value}) is Memory and {value}._token is {slot}.token and {value}._allocation.ready[{access}] is span"
     )
@@ -170,14 +176,17 @@ class BufferSlot(ParameterSlot):
             self.access = MAY_WRITE
         self.alignment = parameter.element.alignment if parameter.element else 1
         self._runtime = state.runtime
+        self.nbytes: int | None = None  # of the view. For a `void *`, its extent does not tell.
         self._extents: Cache[object, Shape] = Cache(_REMEMBERED)  # by the shapes and types that have been found to fit
 
     def forget(self) -> None:
         super().forget()
         self._took_svm = False
+        self._svm: tuple[object, int] = None, 0  # the last SVM pointer, after what `sent` has for it
 
     def send(self, value: Any, queue: Any) -> bool:
         token: object
+        nbytes: int | None
         if type(value) is Memory:
             allocation, extent = value._allocation, self._extents[value._form]
             if extent is None or allocation.runtime is not self._runtime:
@@ -194,9 +203,10 @@ class BufferSlot(ParameterSlot):
                 return False
             elif (argument := (part := value._part or value._find_part()).argument) is not self.sent and part.is_svm:
                 self._store_svm(part)
-            token = value._token
+            token, nbytes = value._token, value._nbytes
         elif type(value) is Staged:
-            if value.argument is self.sent and value.extent == self.extent:
+            nbytes = value.layout.nbytes
+            if value.argument is self.sent and value.extent == self.extent and nbytes == self.nbytes:
                 return True
             argument, extent, token = value.argument, value.extent, NOTHING
             if value.allocation is not None:
@@ -204,7 +214,7 @@ class BufferSlot(ParameterSlot):
                     return False
                 argument = value.allocation.block.argument  # type: ignore[union-attr]
         elif value is None:
-            argument, extent, token = NULL, None, NOTHING
+            argument, extent, token, nbytes = NULL, None, NOTHING, None
         elif isinstance(value, Strided):
             memory = value._in_place()
             if memory is None or self._extents[memory._form] is None or memory._allocation.runtime is not self._runtime:
@@ -217,8 +227,9 @@ class BufferSlot(ParameterSlot):
                 self._state.is_spent = True
                 return False
             self._store(argument, argument)
-        if extent != self.extent:
+        if extent != self.extent or nbytes != self.nbytes:
             self._resize(extent)
+            self.nbytes = nbytes
         self.token = token
         return True
 
@@ -227,7 +238,14 @@ class BufferSlot(ParameterSlot):
             return False
         self.token = NOTHING
         self._resize(None if value is None else self.extent_of(value))
+        self.nbytes = None if value is None else math.prod(value._shape) * value._dtype.itemsize
         return True
+
+    def send_again(self) -> None:
+        if self.sent is self._svm[0]:
+            self._set_svm(self._svm[1])
+        else:
+            super().send_again()
 
     def extent_of(self, memory: Memory | Strided) -> Shape:
         """Its shape in the kernel's elements. It raises unless the memory fits."""
@@ -249,10 +267,13 @@ class BufferSlot(ParameterSlot):
 
     def _store_svm(self, part: Part) -> None:
         self.token = self.sent = NOTHING
-        self._took_svm = True
-        if code := self._runtime.commands.set_svm_argument(self._state.handle, self._index, pointer(part.address)):
-            raise self._failure(code)
+        self._took_svm, self._svm = True, (part.argument, part.address)
+        self._set_svm(part.address)
         self.sent = part.argument
+
+    def _set_svm(self, address: int) -> None:
+        if code := self._runtime.commands.set_svm_argument(self._state.handle, self._index, pointer(address)):
+            raise self._failure(code)
 
 
 class LocalSlot(ParameterSlot):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 from .._driver.commands import failure
@@ -17,12 +18,13 @@ class Command:
     It holds none of the objects that they stand for.
     """
 
-    __slots__ = ("advice", "arguments", "function", "kernel", "kind", "nbytes")
+    __slots__ = ("advice", "arguments", "arm", "function", "kernel", "kind", "nbytes")
 
     def __init__(self, function: Any, arguments: tuple[Any, ...], kind: str, nbytes: int = 0, kernel: str = "") -> None:
         self.function, self.arguments = function, (*arguments, 0, None)  # with an empty list of events to wait for
         self.kind, self.nbytes, self.kernel = kind, nbytes, kernel
         self.advice = ""  # for when it fails
+        self.arm: Callable[[Any], None] | None = None  # A kernel with checks must first be told its queue.
 
     def failure(self, code: int) -> DeviceError:
         doing = f"launching {self.kernel}" if self.kernel else f"{_DOING[self.kind]} {self.nbytes} bytes"
@@ -40,6 +42,7 @@ class Batch:
     def __init__(self, commands: list[Command]) -> None:
         self.commands = commands
         self.kernels = [*dict.fromkeys(command.kernel for command in commands)]
+        self.arms = [command.arm for command in commands if command.arm]
         self._groups = [list(group) for _, group in itertools.groupby(commands, lambda command: command.function)]
         self._prepared: tuple[object, list[list[tuple[Any, ...]]]] = None, []
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from .._driver.interrupts import in_background
 from .._errors import ArgumentError, DeviceError
 from . import service
-from .marks import Mark, Progress
+from .marks import Mark, Progress, seconds_of
 from .scope import refuse_in_recording
 
 Result = TypeVar("Result")
@@ -71,7 +71,7 @@ class Future(concurrent.futures.Future[Result]):
         if work is not None:
             refuse_in_recording("waiting for an event")
             with contextlib.suppress(TimeoutError, DeviceError):
-                work[0].wait(timeout)
+                work[0]._wait(seconds_of(timeout), for_faults=False)  # A fault is the future's, below.
             if work[0].done() and (timeout is None or not self._slow):
                 self._complete()
         return None if timeout is None else max(start + timeout - time.monotonic(), 0)

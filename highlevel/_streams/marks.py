@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import ctypes
+import functools
 import math
 import numbers
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from .._errors import ArgumentError, show
 from .handles import Handles
 
 WAITING = "running a kernel or a transfer"
+_UNREAD_REPORTS = 8
 _HELD_OBJECT_BYTES = 1 << 18  # what each object counts as, at least
 
 
@@ -83,12 +85,9 @@ class Mark:
         return self._poll() <= 0
 
     def wait(self, timeout: float | None = None) -> None:
-        if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout == timeout):
-            raise ArgumentError(f"a timeout is a number of seconds or None, not {show(timeout)}")
-        process.enter()
-        self._wait(math.inf if timeout is None else timeout)
+        self._wait(seconds_of(timeout))
 
-    def _wait(self, timeout: float = math.inf) -> None:
+    def _wait(self, timeout: float = math.inf, for_faults: bool = True) -> None:
         queue = self._queue
         if owned := self._pending():
             self._note(queue.commands.wait_for_owned(owned, timeout))
@@ -96,8 +95,8 @@ class Mark:
             raise failure(self._failure, WAITING)
         if self._prints and queue.prints and timeout == math.inf:
             queue.show_prints()
-        if queue.fault_reports:
-            queue.lock.between_calls(queue.fault_reports.raise_finished)  # A wait under the lock is none of the user's.
+        if queue.fault_reports and for_faults and queue.lock.may_wait():  # A wait under the lock is none of the user's.
+            queue.fault_reports.raise_before(self)
 
     def _block(self) -> None:
         """Wait inside the driver, deaf to Ctrl-C."""
@@ -121,11 +120,55 @@ class Mark:
         return status
 
 
-class FaultReports(dict[Callable[[], Exception | None], Mark]):
-    """Functions that give the fault that some work has met, if any, each for the first wait after its mark."""
+def seconds_of(timeout: float | None) -> float:
+    """For a wait that a user begins."""
+    if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout == timeout):
+        raise ArgumentError(f"a timeout is a number of seconds or None, not {show(timeout)}")
+    process.enter()
+    return math.inf if timeout is None else timeout
 
-    def raise_finished(self) -> None:
-        finished = [report for report, mark in self.copy().items() if mark._poll() <= 0]
-        for error in [report() for report in finished if self.pop(report, None) is not None]:
+
+_Report = Callable[[], Exception | None]
+
+
+class FaultReports(dict[_Report, tuple[Mark, dict[Progress, int]]]):
+    """Functions that give the fault that some work has met, if any. Each is asked by the first wait for that work.
+
+    Each has the mark after its work, and for each queue that follows that, the first of its own marks that does.
+    """
+
+    def add(self, report: _Report, mark: Mark) -> None:
+        self[report] = mark, {mark._queue: mark._number}
+
+    def pass_on(self, followed: Mark, queue: Progress, number: int) -> None:
+        for _, firsts in self.copy().values():
+            if firsts.get(followed._queue, math.inf) <= followed._number:
+                firsts.setdefault(queue, number)
+
+    def raise_before(self, waited: Mark | None) -> None:
+        """Raise the first fault of the work that a mark follows, or with None of all that has finished."""
+        due = [
+            report
+            for report, (mark, firsts) in self.copy().items()
+            if (firsts.get(waited._queue, math.inf) <= waited._number if waited else mark._poll() <= 0)
+        ]
+        for error in [report() for report in due if self.pop(report, None) is not None]:
             if error is not None:
                 raise error
+
+    def drop_empty(self) -> None:
+        """For a program that does not wait. Of finished work, each queue keeps only its first fault."""
+        faulty = set()
+        for report, place in self.copy().items() if len(self) > _UNREAD_REPORTS else ():
+            if (
+                not place[0]._poll()
+                and self.pop(report, None)
+                and (error := report())
+                and place[0]._queue not in faulty
+            ):
+                faulty.add(place[0]._queue)
+                self[functools.partial(_given, error)] = place
+
+
+def _given(error: Exception) -> Exception:
+    return error

@@ -130,6 +130,7 @@ class Queue(Progress):
         self.name = name
         self.stream_gone: Callable[[], object] = lambda: self  # It gives None once no more work can come.
         self.span: Span | None = None  # set while this is the queue that the context used last
+        self.report: Any = None  # Kernels with checks note a stray access there, until the next mark has it read.
         self._timed = False
         self._pointer = owned.pointer  # of the one that work goes to
         self._followed: Cache[Progress, int] = Cache(16)  # the last mark of another queue that this one waits for
@@ -179,6 +180,8 @@ class Queue(Progress):
 
     def enqueue(self, command: Command) -> None:
         if self._plain:
+            if command.arm:
+                command.arm(self)
             recent_kernels.append(command.kernel)
             if code := command.function(self._pointer, *command.arguments, None):
                 raise command.failure(code)
@@ -187,7 +190,7 @@ class Queue(Progress):
 
     def enqueuer(self, command: Command) -> Callable[[], int | None]:
         """What enqueues a command at the least cost, while `mode` stays the same. It gives a code, or raises."""
-        if self._plain:
+        if self._plain and not command.arm:
             return functools.partial(command.function, self._pointer, *command.arguments, None)
         return functools.partial(self.enqueue, command)
 
@@ -196,6 +199,8 @@ class Queue(Progress):
             for command in batch.commands * times:
                 self.enqueue_with_event(command)
         else:
+            for arm in batch.arms:
+                arm(self)
             recent_kernels.extend(batch.kernels)
             batch.enqueue(self._pointer, times)
             self._after_enqueueing(self._flushes, any(batch.kernels))
@@ -203,6 +208,10 @@ class Queue(Progress):
     def enqueue_with_event(self, command: Command, timing: Timing | None = None) -> Mark:
         """`timing` is where its time goes, if that is not a new record of the open profiles."""
         handle, started = ctypes.c_void_p(), time.perf_counter()
+        if command.arm:
+            command.arm(self)
+        elif self.report:
+            self._start_report(self.report)
         recent_kernels.append(command.kernel)
         if code := command.function(self._pointer, *command.arguments, ctypes.byref(handle)):
             raise command.failure(code)
@@ -211,6 +220,8 @@ class Queue(Progress):
         finally:
             self._marks += 1
             mark = Mark(self, self._own_event(handle), self._marks)
+        if self.report and not command.arm:
+            self._close_report(mark)
         if self._timed:
             (timing or Timing(command.kernel or command.kind, command.kind, self)).add(mark, command.nbytes, started)
         return mark
@@ -220,7 +231,7 @@ class Queue(Progress):
 
         No `Mark` is made for that, since one costs a fifth of a small call. A `deaf` wait is inside the driver.
         """
-        if not self._plain or self.prints or self.fault_reports:
+        if not self._plain or self.prints or self.fault_reports or self.report or command.arm:
             return self.enqueue_with_event(command, timing)._wait
         handle = ctypes.c_void_p()
         recent_kernels.append(command.kernel)
@@ -234,12 +245,26 @@ class Queue(Progress):
         with self.lock:
             if self._own is None:  # A queue is released only when its work is done.
                 return kind(self, None, self.reached)
+            if self.report:
+                self._start_report(self.report)
             if self._timed:
                 self._join(self._pointer, self._own.pointer)
             owned = self._marker(self._pointer)
             self._marks += 1
             self.runtime.marks.add(mark := kind(self, owned, self._marks))
+            if self.report:
+                self._close_report(mark)
             return mark
+
+    def report_of(self, launch: Callable[[], object]) -> Any:
+        """Launch a kernel with checks, with a report of its own that no wait looks at. The caller holds the lock."""
+        others, self.report = self.report, None
+        try:
+            launch()
+            self._start_report(report := self.report)
+        finally:
+            self.report = others
+        return report
 
     def finish(self) -> None:
         self.mark()._wait()
@@ -247,6 +272,8 @@ class Queue(Progress):
     def follow(self, mark: Mark) -> None:
         """Let later work wait for a mark of another queue. The caller holds the lock."""
         other, owned = mark._queue, mark._owned
+        if self.fault_reports:
+            self.fault_reports.pass_on(mark, self, self._marks + 1)
         if owned and other is not self and mark._number > max(other.reached, self._followed[other] or 0):
             self._barrier(self._pointer, owned)
             if self._timed:  # The user's own commands on the lent handle are later work too.
@@ -275,9 +302,17 @@ class Queue(Progress):
 
     def release(self) -> None:
         """For when its work is done, and no more can come."""
-        self._own = self._profiling = None
+        self._own = self._profiling = self.report = None
         self._followed.clear()
         self.reach(self._marks + 1)
+
+    def _start_report(self, report: Any) -> None:
+        if (read := report.download) and (code := read.function(self._pointer, *read.arguments, None)):
+            raise read.failure(code)
+
+    def _close_report(self, mark: Mark) -> None:
+        report, self.report = self.report, None
+        self.fault_reports.add(report, mark)
 
     def _wait_and_release(self, event: ctypes.c_void_p, number: int, queue: Owned, deaf: bool) -> None:
         try:

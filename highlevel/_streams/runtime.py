@@ -77,10 +77,12 @@ class Runtime(Queues):
             self.lock.between_calls(self.end_span)  # A new span will tell that the context is no longer idle.
         sweep = self._mark_all()
         for mark in sweep.marks:
-            mark._wait()
+            mark._wait(for_faults=False)
         for complete in futures:
             self.lock.between_calls(complete)
         self._release_dropped(sweep.releases)
+        if self.fault_reports:
+            self.lock.between_calls(lambda: self.fault_reports.raise_before(None))
 
     def release_now(self) -> None:
         """Wait and release, with other threads' launches paused, so that the context does become idle."""

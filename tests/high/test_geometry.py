@@ -179,14 +179,10 @@ def test_only_the_overload_that_is_called_counts():
 
 
 @pytest.mark.parametrize(("name", "size"), [("two", 6), ("wide", 24)])
-def test_flat_arrays_for_a_kernel_with_rows_warn_once(name, size):
-    program = hl.Program(COUNTERS)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert launched(program[name], size, threads=6) == launched(program["one"], 6) == (6, 1, 1)
-    with pytest.warns(UserWarning, match=f"{name} uses axis 1.*threads=") as caught:
-        assert [launched(program[name], n * size) for n in (1, 2)] == [(6, 1, 1), (12, 1, 1)]
-    assert [warning.filename for warning in caught] == [__file__]
+def test_flat_arrays_for_a_kernel_whose_rows_nothing_counts(program, name, size):
+    assert launched(program[name], size, threads=6) == launched(program["one"], 6) == (6, 1, 1)
+    with pytest.raises(hl.ArgumentError, match=rf"{name}: .*threads=\(x, y\)"):
+        launched(program[name], size)
 
 
 @pytest.mark.parametrize(
@@ -210,5 +206,5 @@ def test_an_output_that_counts_components_beside_complex_data(shape):
     if x.size % 2 == 0:
         assert copy(x, hl.out(shape), threads=x.size // 2).target.sum() == 3 * x.size // 2
     for given in (x, x.tolist(), hl.Memory.load(x)):
-        with pytest.raises(hl.ArgumentError, match=r"'target'.*hl\.out\(shape, dtype\)"):
+        with pytest.raises(hl.ArgumentError if x.size % 2 else hl.BoundsError, match="'target'"):
             copy(given, hl.out(shape))

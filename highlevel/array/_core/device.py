@@ -103,7 +103,7 @@ def raise_if_set(flag: Allocation, error: Callable[[bool], Exception]) -> None:
     def after_replay(queue: Queue) -> None:
         event, _ = flag.start_read(queue, 0, seen)
         queue.hold(seen)
-        queue.runtime.fault_reports[report] = event
+        queue.runtime.fault_reports.add(report, event)
 
     recording.afterwards.append(after_replay)
 

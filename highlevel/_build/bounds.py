@@ -1,0 +1,160 @@
+"""What keeps one kernel of a build inside its buffers: proofs for its launches, and private builds with checks."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+from rawcl import CL, c
+
+from .._bounds import proof
+from .._bounds.accesses import Access, Arguments, Survey
+from .._bounds.counts import Count, Counter, Question
+from .._bounds.following import survey
+from .._bounds.rewriting import Site, rewrite
+from .._codegen.ranges import TooHard
+from .._contexts.programs import compile_program, create_program
+from .._driver.commands import OUT_OF_MEMORY, failure, outs_of
+from .._driver.ownership import Owned
+from .._errors import BuildError
+from .._source.lexing import Unreadable
+from .._source.options import asks_for_opencl_2
+from . import state
+from .build import Build
+from .compiler import create_kernel
+
+_EXACT_BUILDS = 4  # of one kernel, each with just the checks that some launch needs. Later launches share.
+_BUILDS_FOR_BLOCKS = 12
+
+
+class CheckedBuild(NamedTuple):
+    """`measured` are the parameters whose sizes follow the kernel's own arguments, the report and the launch's number."""
+
+    key: object
+    name: str
+    sites: dict[int, Site]
+    measured: list[int]
+    max_block: int
+    local_bytes: int
+
+
+class KernelBounds:
+    """All loads of a kernel share one. It does not keep their build alive. It is used under the context's lock."""
+
+    def __init__(self, build: Build, name: str) -> None:
+        self._runtime, self._name, self._flags = build.runtime, name, build.source.flags
+        self._file = build.source.name
+        self.survey: Survey | None = None
+        self._gaps: dict[str, None] = {}
+        self._builds: dict[tuple[frozenset[Access], object], CheckedBuild | None] = {}
+        self._programs: dict[object, Owned] = {}
+        # The arguments on whose values a count or a proof has depended, and all on which one could.
+        self.watched = self._telling = frozenset[int]()
+        try:
+            self.survey = _survey_of(build, name)
+        except Unreadable as error:
+            self.note_gap(f"it cannot be followed, since {error}")
+            return
+        self.watched, self._telling = proof.telling_arguments(self.survey)
+        self._gaps = {f"{self.survey.place_of(one)}: {one.obstacle}": None for one in self.survey.accesses if one.obstacle}
+        self._checkable = frozenset(one for one in self.survey.accesses if not one.obstacle)
+        if self._checkable and state.has_variables(build):
+            self._checkable = frozenset()
+            self.note_gap("what cannot be proven is not checked, since a second build would have its own variables")
+
+    @property
+    def gaps(self) -> list[str]:
+        return list(self._gaps)
+
+    def note_gap(self, reason: str) -> None:
+        kernel = self.survey and self.survey.kernel.function
+        place = "{}:{}".format(*self.survey.unit.reading.places[kernel.at]) if self.survey and kernel else self._file
+        self._gaps[f"{place}: all of {self._name}: {reason}"] = None
+
+    def count(self, question: Question, arguments: Arguments) -> Count:
+        try:
+            found = self._counter.count(question, self._only_watched(arguments))
+            if found != Count(question.by_shape) and self._telling - self.watched:
+                if (better := self._counter.count(question, arguments)) != found:
+                    self.watched, found = self._telling, better
+        except (TooHard, RecursionError):
+            return Count(question.by_shape if len(set(question.shapes.values())) <= 1 else None)
+        return found
+
+    def unproven(self, grid: proof.Grid, arguments: Arguments) -> frozenset[Access]:
+        """The accesses that need a check, and can have one."""
+        if self.survey is None or not self._checkable:
+            return frozenset()
+        left = proof.unproven(self.survey, grid, self._only_watched(arguments)) & self._checkable
+        if left and self._telling - self.watched:
+            if (fewer := proof.unproven(self.survey, grid, arguments) & left) != left:
+                self.watched, left = self._telling, fewer
+        return left
+
+    def checked_build(self, accesses: frozenset[Access], block: tuple[int, ...] | None) -> CheckedBuild | None:
+        """One with at least these checks, or None if that does not build. With a `block`, it is for that alone."""
+        if (accesses, block) not in self._builds and len(self._builds) >= _EXACT_BUILDS:
+            if len(self._builds) >= _BUILDS_FOR_BLOCKS and (self._checkable, block) not in self._builds:
+                block = None
+            wider = [has for (has, its_block), made in self._builds.items() if made and its_block == block and has >= accesses]
+            accesses = min(wider, key=len, default=self._checkable)
+        if (accesses, block) not in self._builds:
+            self._builds[accesses, block] = self._build(accesses, block)
+        return self._builds[accesses, block]
+
+    def create_kernel(self, checked: CheckedBuild) -> Owned:
+        return create_kernel(self._runtime, self._programs.get(checked.key) or self._runtime.refuse(), checked.name)
+
+    def release(self) -> None:
+        self._programs.clear()
+
+    @functools.cached_property
+    def _counter(self) -> Counter:
+        assert self.survey
+        return Counter(self.survey)
+
+    def _only_watched(self, arguments: Arguments) -> Arguments:
+        return Arguments(arguments.sizes, {at: data for at, data in arguments.values.items() if at in self.watched})
+
+    def _build(self, accesses: frozenset[Access], block: tuple[int, ...] | None) -> CheckedBuild | None:
+        assert self.survey
+        runtime, device, rewritten = self._runtime, self._runtime.device.handle, rewrite(self.survey, accesses, block)
+        try:
+            program = create_program(runtime, rewritten.text)
+        except BuildError as error:
+            self.note_gap(f"it cannot be built with checks: {error}")
+            return None
+        options = " ".join([*(flag for flag in self._flags if flag != "-Werror"), "-w"])
+        if code := compile_program(runtime, program, options, f"{self._name}, with checks"):
+            if code in OUT_OF_MEMORY:
+                raise failure(code, f"building {self._name} with checks")
+            log = CL.GetProgramBuildInfo(program.handle, device, c.CL_PROGRAM_BUILD_LOG)[1] or ""
+            reason = next((line for line in log.splitlines() if "error" in line), code.name)
+            self.note_gap(f"it does not build with checks ({reason[:200]})")
+            return None
+        kernel = create_kernel(runtime, program, rewritten.name)
+        limits = [
+            outs_of(CL.GetKernelWorkGroupInfo(kernel.handle, device, query), f"describing {self._name}")
+            for query in (c.CL_KERNEL_WORK_GROUP_SIZE, c.CL_KERNEL_LOCAL_MEM_SIZE)
+        ]
+        self._programs[key := object()] = program
+        return CheckedBuild(key, rewritten.name, rewritten.sites, rewritten.measured, *limits)
+
+
+def bounds_of(build: Build, name: str) -> KernelBounds:
+    if name not in build.bounds:
+        made = KernelBounds(build, name)
+        build.runtime.resources.add(made)
+        build.bounds.setdefault(name, made)
+    found: KernelBounds = build.bounds[name]
+    return found
+
+
+def _survey_of(build: Build, name: str) -> Survey:
+    if not build.text:
+        raise Unreadable("it is compiled already")
+    if not build.scanned:
+        raise Unreadable("only the compiler can find one of its headers")
+    if build.outline is None:
+        raise Unreadable("its source is not understood")
+    return survey(build.outline.unit, name, asks_for_opencl_2(build.source.flags))
