@@ -76,6 +76,7 @@ class Commands:
     def __init__(self, context: rawcl.CLContext) -> None:
         self._context, self.sanitizes = context, False
         self._releases: dict[str, Any] = {}
+        self.left_over: collections.deque[Any] = collections.deque()  # releases that wait for `catch_up`
         self.lock = Lock()  # the context's
         self.spin_seconds = 0.0  # how long a wait polls before it starts to sleep
         self.CL: type[CL] = CL
@@ -130,10 +131,7 @@ class Commands:
                 time.sleep(min(waited * _NAP_SHARE, _LONGEST_NAP))
         return status
 
-    def wait_for_owned(self, event: Owned, timeout: float = math.inf) -> int:
-        return self.wait_for(ctypes.c_void_p(event.address), timeout)
-
-    def drive(self, event: Owned) -> None:
+    def drive(self, event: Owned, then_sweep: bool = False) -> None:
         """Have the work up to an event done, if the driver would not do it by itself."""
 
     def finalizer(self, release: Any) -> Any:
@@ -142,9 +140,6 @@ class Commands:
 
     def catch_up(self) -> None:
         """Make the releases that finalizers have left."""
-
-    def is_behind(self) -> bool:
-        return False
 
     def sweep_in_waits(self, sweep: Callable[[], object]) -> bool:
         """True if the service must keep out of this driver, and so each wait will call `sweep`."""

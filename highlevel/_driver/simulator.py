@@ -6,11 +6,9 @@ it must not wait for another that needs the driver.
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import ctypes
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +28,6 @@ class SimulatorCommands(Commands):
         """With `reports`, a launch runs at once, and raises what the sanitizer finds."""
         super().__init__(context)
         self.lock, self.sanitizes = _lock, reports is not None
-        self._dropped: collections.deque[Any] = collections.deque()
         self._sweep: Callable[[], object] = lambda: None
         self.CL = _LockedCL(self._locked)  # type: ignore[assignment]
         self.release = self._locked(self.release)
@@ -39,29 +36,23 @@ class SimulatorCommands(Commands):
             self.launch = self._locked(reports.watching(self.launch, self._function("clFinish")))
 
     def finalizer(self, release: Any) -> Any:
-        return self._dropped.append  # A release needs the lock, so it is left to the next call.
+        return self.left_over.append  # A release needs the lock, so it is left to the next call.
 
     def catch_up(self) -> None:
         with _lock:
-            while self._dropped:
-                record = self._dropped.popleft()
+            while self.left_over:
+                record = self.left_over.popleft()
                 record.release(record)
-
-    def is_behind(self) -> bool:
-        return bool(self._dropped)
 
     def sweep_in_waits(self, sweep: Callable[[], object]) -> bool:
         self._sweep = sweep  # The service could meet the program's own call on a lent handle, which takes no lock.
         return True
 
-    def drive(self, event: Owned) -> None:
+    def drive(self, event: Owned, then_sweep: bool = False) -> None:
         if self.status(event.pointer) > 0:
             self.interruptibly(lambda: self.wait(1, ctypes.byref(ctypes.c_void_p(event.address))))
-
-    def wait_for_owned(self, event: Owned, timeout: float = math.inf) -> int:
-        self.drive(event)
-        self._sweep()
-        return super().wait_for_owned(event, timeout)
+        if then_sweep:
+            self._sweep()
 
     def interruptibly(self, call: Callable[[], Result], stack_bytes: int = 0) -> Result:
         return super().interruptibly(call, stack_bytes) if _lock.may_wait() else call()

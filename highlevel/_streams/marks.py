@@ -91,7 +91,8 @@ class Mark:
     def _wait(self, timeout: float = math.inf) -> None:
         queue = self._queue
         if owned := self._pending():
-            self._note(queue.commands.wait_for_owned(owned, timeout))
+            queue.commands.drive(owned, then_sweep=True)
+            self._note(queue.commands.wait_for(ctypes.c_void_p(owned.address), timeout))
         if self._failure:
             raise failure(self._failure, WAITING)
         if self._prints and queue.prints and timeout == math.inf:

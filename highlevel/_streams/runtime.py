@@ -129,7 +129,7 @@ class Runtime(Queues):
 
     def _needs_sweep(self) -> bool:
         if self._handle is None:  # Another thread may have held a handle while the context was closed.
-            return bool(self._dropped) or self.commands.is_behind()
+            return bool(self._dropped or self.commands.left_over)
         return self._is_ending() or bool(self._dropped)
 
     def _tend_queues(self) -> None:
