@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import importlib.util
-import os
 from collections.abc import Collection, Iterator
 
-from .. import _public as hl
+from .._driver import quirks
+from .._driver.devices import Platform
 
 
-def advise(platforms: Collection[hl.Platform]) -> Iterator[str]:
+def advise(platforms: Collection[Platform]) -> Iterator[str]:
     """Notes on one driver. Its trial may pass all the same."""
     for platform in platforms:
-        if platform.name == "rusticl" and not platform.devices and not os.environ.get("RUSTICL_ENABLE"):
+        if not platform.devices and quirks.hides_devices(platform):
             yield "rusticl lists only what RUSTICL_ENABLE names: llvmpipe for the processor, or iris or radeonsi."
-        if platform.name == "Portable Computing Language":
-            yield from _about_pocl(platform.devices)
-
-
-def _about_pocl(devices: Collection[hl.Device]) -> Iterator[str]:
-    # These are the names that rawcl gives to a processor that the wheel does not know.
-    renamed = any(one.driver_version == "3.0-rc2" and one.version.endswith(("-skx", "-haswell")) for one in devices)
-    if renamed and importlib.util.find_spec("pyopencl"):
-        yield 'If PyOpenCL fails here with "unknown target CPU", call highlevel.devices() before it builds.'
+        if any(map(quirks.was_renamed, platform.devices)) and importlib.util.find_spec("pyopencl"):
+            yield 'If PyOpenCL fails here with "unknown target CPU", call highlevel.devices() before it builds.'

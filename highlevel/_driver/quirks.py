@@ -30,6 +30,7 @@ class DeviceFacts(Named, Protocol):
     """What tells one driver from another. A `Device` has it."""
 
     type: str
+    driver_version: str
     supports_double: bool
 
     @property
@@ -166,6 +167,16 @@ def chokes_on_no_parameters(log: str) -> bool:
 def refuses_options(log: str) -> bool:
     """rusticl reports an option that it does not know as a failed build, and does not name it."""
     return "Couldn't create Clang invocation" in log
+
+
+def hides_devices(platform: Named) -> bool:
+    return platform.name == "rusticl" and not os.environ.get("RUSTICL_ENABLE")
+
+
+def was_renamed(device: DeviceFacts) -> bool:
+    """Whether this is the PoCL wheel, with a name that `rawcl` gives to a processor that the wheel does not know."""
+    is_wheel = device.platform.name == _POCL and device.driver_version == "3.0-rc2"
+    return is_wheel and device.version.endswith(("-skx", "-haswell"))
 
 
 def without_noise(log: str) -> str:
