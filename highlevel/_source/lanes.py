@@ -10,8 +10,9 @@ from .lexing import mask
 # For each function: its element type, the type of a second argument, and when the driver's own function is right.
 _SMALL = "!any(fabs(_x) >= 0x1p23f)"
 _FUNCTIONS = {prefix + name: ("float", "", _SMALL) for prefix in ("", "half_") for name in ("sin", "cos", "tan")}
-_FUNCTIONS |= {"pow": ("double", "double", "0"), "powr": ("double", "double", "0")}
-_FUNCTIONS |= {"pown": ("double", "int", "0"), "rootn": ("double", "int", "0")}
+_MODERATE = "all(fabs(convert_TYPE(_y)) * (fabs(logb(_x)) + 1) < 1000)"  # No lane is near the ends of the range.
+_FUNCTIONS |= {"pow": ("double", "double", _MODERATE), "powr": ("double", "double", _MODERATE)}
+_FUNCTIONS |= {"pown": ("double", "int", _MODERATE), "rootn": ("double", "int", "0")}
 _NAMED = re.compile(rf"\b({'|'.join(_FUNCTIONS)}|sincos)\b(\s*\([^()]*\)\s*(?:\{{|__attribute))?")
 
 # Among equal overloads, Clang prefers the one with more `enable_if`. So no name changes, and no scalar call does.
@@ -41,7 +42,8 @@ def overloads_for(text: str, faulty_types: Collection[str]) -> str:
                 parts = {"parameters": f"{element}{width} _x", "arguments": "_x", "lanes": "_x[_i]"}
                 more = {"parameters": f", {second}{width} _y", "arguments": ", _y", "lanes": ", _y[_i]"}
                 parts = {key: part + more[key] * bool(second) for key, part in parts.items()}
-                parts |= {"type": f"{element}{width}", "name": name, "is_right": is_right}
+                parts |= {"type": f"{element}{width}", "name": name}
+                parts["is_right"] = is_right.replace("TYPE", parts["type"])
                 code += _BY_LANES.format(own=_OWN, preferred=_PREFERRED, width=width, **parts)
         # A pointer without a space is a generic one, or else a second private one, which must not tie with the first.
         for space, rank in [("__private", 2), ("", 1), ("__local", 1), ("__global", 1)] if "sincos" in names else ():

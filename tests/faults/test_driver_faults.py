@@ -48,6 +48,7 @@ def test_a_large_lane_leaves_the_sines_of_the_others_alone(pocl, width):
 def test_an_extreme_lane_leaves_the_powers_of_the_others_alone(pocl):
     rng = np.random.default_rng(0)
     x, y = rng.choice([0.5, 3, 17.25, 1e300, 1e-300], 240), rng.choice([-3.0, 1, 2, 80, 1e9], 240)
+    x[:48], y[:48] = rng.uniform(0.1, 9, 48), rng.integers(1, 9, 48)
     with np.errstate(all="ignore"):
         wanted = [x**y] * 3 + [x ** (1 / y)]
     got = by_vectors("double", 8, ["pow(x, y)", "powr(x, y)", "pown(x, n)", "rootn(x, n)"], x, y)
