@@ -43,8 +43,12 @@ def watch(api: Any, name: str, arguments: dict[str, Any], call: Callable[[], Any
         if platform is None or not pocl.is_pocl(platform.file):
             return call()
         getter = platform.locate("clGetProgramInfo")
-        source = ask(getter, "clGetProgramInfo", program, c.CL_PROGRAM_SOURCE).rstrip(b"\0")
-        source = source or ask(getter, "clGetProgramInfo", program, c.CL_PROGRAM_IL)
+        source = ask(getter, "clGetProgramInfo", program, c.CL_PROGRAM_SOURCE)
+        if not source:  # Even an empty one has its NUL, so the program is not valid or memory has run out.
+            code = api.clGetProgramInfo(arguments["program"], c.CL_PROGRAM_SOURCE, 0, None, None)
+            return code or c.CL_OUT_OF_HOST_MEMORY
+        if source == b"\0":
+            source = ask(getter, "clGetProgramInfo", program, c.CL_PROGRAM_IL)
         settings = f"{platform.file} {name} {arguments['options']!r}".encode(errors="replace")
         return pocl_cache.build(program, source + settings, call)
 
