@@ -45,7 +45,7 @@ def keep_if_repeated(kernel: UserKernel, arguments: Sequence[HostBuffer | HostIm
     kernel.last_forms = forms
 
 
-class _Argument:
+class _KeptArray:
     """One array's buffer."""
 
     __slots__ = ("dtype", "index", "is_zeros", "kind", "sent", "shape", "staged", "view")
@@ -65,7 +65,7 @@ class Repeat:
     """It serves one call at a time, which takes it from its kernel meanwhile."""
 
     def __init__(self, kernel: UserKernel, buffers: Sequence[HostBuffer]) -> None:
-        self._arguments = [_Argument(kernel, buffer) for buffer in buffers]
+        self._arguments = [_KeptArray(kernel, buffer) for buffer in buffers]
         self._returned = [one for one, buffer in zip(self._arguments, buffers, strict=True) if buffer.returned]
         taken = {buffer.parameter.index for buffer in buffers}
         self._others = [
@@ -78,7 +78,7 @@ class Repeat:
         queue: Any = current_queue(kernel.runtime) if diversions else kernel.runtime.default
         if queue.records or launch.options.inplace:
             return None
-        arguments, staged, uploads = self._arguments, kernel.convert(values), []
+        arguments, staged = self._arguments, kernel.convert(values)
         for index, kind in self._others:
             if isinstance(value := values[index], Strided):
                 staged[index] = value._in_place()
@@ -98,6 +98,7 @@ class Repeat:
                 except ArgumentError:  # The long way says which parameter it was.
                     return None
             staged[argument.index] = argument.staged
+        uploads: list[Any] = []
         for argument in arguments if self._downloads else ():
             data = argument.sent is not None and argument.view.tobytes()
             if data != argument.sent:
