@@ -8,8 +8,8 @@ typedef struct {
     HIGHLEVEL_FIELDS
 } highlevel_state;
 
-// Whether `size` bytes at `offset` lie within `room`. All but the last comparison is the same throughout a loop.
-#define highlevel_fits(offset, size, room) ((ulong)(offset) < ((room) >= (size) ? (room) - (size) + 1 : 0))
+// Whether `size` bytes at `offset` lie within `room`.
+#define highlevel_fits(offset, size, room) (((offset) >= 0) & ((offset) <= (long)(room) - (long)(size)))
 
 // The first work-item of any launch to get here fills in the report, which the host reads when it waits.
 #define highlevel_finish() \

@@ -16,7 +16,7 @@ from .._codegen.ranges import TooHard
 from .._contexts.programs import compile_program, create_program
 from .._driver.commands import OUT_OF_MEMORY, failure, outs_of
 from .._driver.ownership import Owned
-from .._errors import BuildError
+from .._errors import BuildError, DeviceError
 from .._source.lexing import Unreadable
 from .._source.options import asks_for_opencl_2
 from . import state
@@ -121,7 +121,7 @@ class KernelBounds:
         runtime, device, rewritten = self._runtime, self._runtime.device.handle, rewrite(self.survey, accesses, block)
         try:
             program = create_program(runtime, rewritten.text)
-        except BuildError as error:
+        except (BuildError, DeviceError) as error:
             self.note_gap(f"it cannot be built with checks: {error}")
             return None
         options = " ".join([*(flag for flag in self._flags if flag != "-Werror"), "-w"])
@@ -132,7 +132,13 @@ class KernelBounds:
             reason = next((line for line in log.splitlines() if "error" in line), code.name)
             self.note_gap(f"it does not build with checks ({reason[:200]})")
             return None
-        kernel = create_kernel(runtime, program, rewritten.name)
+        try:
+            kernel = create_kernel(runtime, program, rewritten.name)
+        except DeviceError as error:
+            if error.code in OUT_OF_MEMORY:
+                raise
+            self.note_gap(f"it does not build with checks ({error})")
+            return None
         limits = [
             outs_of(CL.GetKernelWorkGroupInfo(kernel.handle, device, query), f"describing {self._name}")
             for query in (c.CL_KERNEL_WORK_GROUP_SIZE, c.CL_KERNEL_LOCAL_MEM_SIZE)
