@@ -48,7 +48,7 @@ class DeviceError(Error):
 
 
 class BoundsError(DeviceError, IndexError):
-    """A kernel reached outside one of its buffers. Nothing outside was written or read, and its outputs are undefined."""
+    """A kernel reached outside a buffer. Nothing outside was written or read, and its outputs are undefined."""
 
     __module__ = "highlevel"
 

@@ -15,8 +15,8 @@ from tests.support import ROOT
 pytestmark = pytest.mark.once
 
 # A part may import those before it. docs/architecture.md describes each.
-ORDER = """_errors _limits _cache _codegen symbolic _source _bounds _values _driver _streams _memory _contexts _data _build
-    _launch _calls array _public examples opencllink _cli _notebook _pyinstaller testing __main__ __init__""".split()  # noqa: SIM905
+ORDER = """_errors _limits _cache _codegen symbolic _source _bounds _values _driver _streams _memory _contexts _data
+_build     _launch _calls array _public examples opencllink _cli _notebook _pyinstaller testing __main__ __init__""".split()  # noqa: SIM905
 WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_bounds", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}

@@ -35,8 +35,9 @@ class Access:
     writes: bool
     facts: Facts
     obstacle: str = ""
+    is_repeated: bool = False  # It is inside a loop.
     argument: int = 0  # of a call: which one is the pointer
-    stride: int = 0  # of a vector: the elements from one to the next
+    stride: int = 0  # of a vector: the elements from one to the next. Of a copy: 1 if it has a stride on this side.
 
 
 @dataclass(eq=False)
@@ -49,6 +50,7 @@ class Visit:
     # The loops and backward jumps that a stray read might keep from ending, and whether a group runs each together.
     open_ended: dict[CStatement, bool] = field(default_factory=dict)
     has_barriers: bool = False
+    is_shared: bool = False  # It is given no parameter's pointer, and stands for all such calls.
 
 
 @dataclass(eq=False)
@@ -62,6 +64,7 @@ class Survey:
     # By key: ("argument", index, offset, size, is_signed), ("is_null", index), or a function's name and an axis.
     givens: dict[tuple[Any, ...], Given]
     computes_axes: bool  # It asks for an id or a size along an axis that is no constant.
+    has_atomics: bool  # or accesses that are volatile. With those, one work-item may wait for another.
 
     def place_of(self, access: Access) -> str:
         file, line = self.unit.reading.places[access.node.start]

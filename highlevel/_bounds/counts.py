@@ -23,7 +23,7 @@ _HALO = 8  # elements before a row's start that an index may mean
 
 
 class Count(NamedTuple):
-    """`threads` is None where only the user can tell. With `fitting`, the arrays disagree: only so many fit them all."""
+    """`threads` is None where only the user can tell. With `fitting`, the arrays disagree: so many fit them all."""
 
     threads: Sizes | None
     fitting: Sizes | None = None
@@ -48,7 +48,8 @@ class _Axis:
     guards_an_index: bool = False
     fits: dict[int, int] = field(default_factory=dict)  # for each array that can be overrun, the most that stay inside
     limits: set[int] = field(default_factory=set)  # the fit or the guard of each access
-    exact: set[int] = field(default_factory=set)  # the fits of accesses that surely go through an array from its start
+    exact: set[int] = field(default_factory=set)  # the fits of accesses that go through an array from its start
+    sure: set[int] = field(default_factory=set)  # those of accesses under no condition that we have left out
     by_items: bool = False  # Some fit is not that of an array with an element for each group.
     is_open: bool = False  # Some write has neither a guard nor a fit.
     is_lost: bool = False  # Some access that cannot be followed has no guard.
@@ -71,23 +72,24 @@ class Counter:
 
     def count(self, question: Question, arguments: Arguments) -> Count:
         ones = (1,) * question.axes
-        first, matches = self._answer(question, arguments, question.by_shape or ones)
+        first, reader = self._answer(question, arguments, question.by_shape or ones)
         if not self._needs_sizes:
             return first
-        # The indices depend on the count itself. It must be one that leads to itself, at best with the arrays' own rows.
+        # The indices depend on the count itself. It must lead to itself, at best with the arrays' own rows.
         rows = [shape[: question.axes] for shape in question.shapes.values() if len(shape) >= question.axes]
-        tried = [question.by_shape, first.threads, *(shape[::-1] for shape in rows), *rows]
+        guarded = tuple(axis.guard or 0 for axis in reader.axes)
+        tried = [question.by_shape, first.threads, guarded, *(shape[::-1] for shape in rows), *rows]
         stable = []
         for sizes in dict.fromkeys(tried):
             if sizes and all(sizes):
-                found, fits_rows = (first, matches) if sizes == tried[0] else self._answer(question, arguments, sizes)
+                found, its_reader = (first, reader) if sizes == tried[0] else self._answer(question, arguments, sizes)
                 if found == Count(sizes):
-                    if fits_rows:
+                    if its_reader.matches_rows:
                         return found
                     stable.append(found)
         return stable[0] if stable else first if first.fitting or first.threads == tried[0] else Count(None)
 
-    def _answer(self, question: Question, arguments: Arguments, sizes: Sizes) -> tuple[Count, bool]:
+    def _answer(self, question: Question, arguments: Arguments, sizes: Sizes) -> tuple[Count, _Reader]:
         with region_for(self.survey, arguments) as launch:
             launch.wraps, launch.ignores = False, lambda condition: self.is_ignored(condition, arguments)
             reader = _Reader(self, launch, question, arguments, sizes)
@@ -95,8 +97,8 @@ class Counter:
             for access, region in live:
                 reader.read(access, region)
         if self._accesses and not live:  # Its guards let no work-item do anything.
-            return Count(question.by_shape or sizes), True
-        return self._decide(question, reader.axes), reader.matches_rows
+            return Count(question.by_shape or sizes), reader
+        return self._decide(question, reader.axes), reader
 
     def unknowns(self, term: Whole) -> set[Unknown]:
         if term not in self._unknowns:
@@ -153,7 +155,7 @@ def _told(axis: _Axis) -> int | None:
         return None
     if axis.guards_an_index and not axis.by_items:
         return axis.guard
-    return fit if fit in axis.exact and fit == max(axis.fits.values()) else None
+    return fit if fit in axis.exact & axis.sure and fit == max(axis.fits.values()) else None
 
 
 def _serves(axis: _Axis, count: int, has_images: bool) -> bool:
@@ -191,20 +193,22 @@ class _Reader:
     def read(self, access: Access, region: Region) -> None:
         unknowns, conditions = self._counter.unknowns, [step.condition for step in access.facts.since(None)]
         used = unknowns(access.pointer.offset)
-        carried = [one for one in used.union(*map(unknowns, conditions)) if isinstance(one, Carried)]
-        striding = _axes_of(set().union(*[unknowns(one.step) for one in carried if one.step is not None]), _SIZES)
+        striding = self._striding(used.union(*map(unknowns, conditions)))
         indexing = _axes_of(used, ("global_id", "group_id", "global_linear_id")) & set(range(len(self.axes)))
         guards = {at: most + 1 for at in range(len(self.axes)) if (most := region.most(self._items[at])) < _FAR}
         fits: dict[int, int] = {}
         if not self._depends_on_the_driver(used):
             is_sure = not any(self._counter.is_ignored(one, self._arguments) for one in conditions)
             for origin in access.pointer.origins:
-                if (room := self._arguments.sizes.get(origin)) is not None and indexing - striding:
-                    for at, fit, is_exact in self._fits(access, region, origin, room, indexing - striding, guards):
+                if (room := self._arguments.sizes.get(origin)) is not None and (
+                    axes := indexing - self._striding(used)
+                ):
+                    for at, fit, is_exact in self._fits(access, region, origin, room, axes, guards):
                         axis, fits[at] = self.axes[at], fit
                         axis.fits[origin] = min(fit, axis.fits.get(origin, fit))
                         axis.limits.add(fit)
-                        axis.exact |= {fit} if is_exact and is_sure else set()
+                        axis.exact |= {fit} if is_exact else set()
+                        axis.sure |= {fit} if is_sure else set()
                         axis.by_items |= at in _axes_of(used, ("global_id", "local_id", "global_linear_id"))
         for at, axis in enumerate(self.axes):
             if at in striding:
@@ -218,6 +222,11 @@ class _Reader:
             elif at not in fits and access.writes and (at in indexing or _has_data(used)):
                 axis.is_open = True
 
+    def _striding(self, used: set[Unknown]) -> set[int]:
+        """The axes by whose thread counts some of these variables step."""
+        steps = [one.step for one in used if isinstance(one, Carried) and one.step is not None]
+        return _axes_of(set().union(*map(self._counter.unknowns, steps)), _SIZES)
+
     def _depends_on_the_driver(self, used: set[Unknown]) -> bool:
         """Without a block we reckon with groups of one. That is right for an index that works with any block."""
         kinds = {one.key[0] for one in used if isinstance(one, Given)} & {"group_id", "local_id", "local_size"}
@@ -226,7 +235,7 @@ class _Reader:
     def _fits(
         self, access: Access, region: Region, origin: int, room: int, axes: set[int], guards: dict[int, int]
     ) -> list[tuple[int, int, bool]]:
-        """For each axis along which the array can be overrun: how many stay inside, and whether they start at its start.
+        """For each axis along which the array can be overrun: how many stay inside, and whether from its start.
 
         An inner axis ends where the next one's stride begins. A guard that lies beyond that is taken out of `guards`.
         """

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _limits
-from .._codegen.terms import Facts, Given, Term, Unknown, Whole, any_of, apply, both, negation, truth
+from .._codegen.terms import Facts, Given, Rounds, Term, Unknown, Whole, any_of, apply, both, negation, truth
 from .._source.lexing import Unreadable
 from .._source.parser import tree
 from .._source.parser.library import AXIS_FUNCTIONS, is_builtin
@@ -68,7 +68,8 @@ class ExpressionFollower(ABC):
         self.unit, self._has_generic_pointers = unit, has_generic_pointers
         self.accesses: list[Access] = []
         self.givens: dict[tuple[Any, ...], Given] = {}
-        self.computes_axes = False
+        self.computes_axes = self.has_atomics = False
+        self.loops: list[Rounds] = []  # those around the current statement
         self.obstacle = ""  # to checks in the function that is being followed
         self.barriers = 0  # how many have been passed
         self.steps = 0
@@ -258,9 +259,11 @@ class ExpressionFollower(ABC):
         return old, new
 
     def _with_lane(self, target: CExpression, variable: CSymbol, new: Value) -> Value:
-        if isinstance(target, tree.CMember) and isinstance(target.base, tree.CName) and isinstance(new, (int, Term)):
-            if isinstance(old := self.read(variable), Lanes) and (places := values.lanes_named(target.name)):
-                return Lanes(tuple(new if at == places[0] else lane for at, lane in enumerate(old.items)))
+        if not (isinstance(target, tree.CMember) and isinstance(target.base, tree.CName)):
+            return None
+        old, places = self.read(variable), values.lanes_named(target.name)
+        if isinstance(old, Lanes) and places and isinstance(new, (int, Term)):
+            return Lanes(tuple(new if at == places[0] else lane for at, lane in enumerate(old.items)))
         return None
 
     def _address(self, node: CExpression) -> Pointer:
@@ -311,7 +314,8 @@ class ExpressionFollower(ABC):
         elif (type_.size or 0) > _limits.CHECKED_BYTES:
             obstacle = f"it moves more than {_limits.CHECKED_BYTES} bytes at once"
         facts = self.state.facts.given(int(not self.state.is_dead))
-        access = Access(node, form, at, type_.size or Unknown(1), writes, facts, obstacle)
+        access = Access(node, form, at, type_.size or Unknown(1), writes, facts, obstacle, bool(self.loops))
+        self.has_atomics |= type_.volatile
         self.accesses.append(access)
         self.visit.accesses.append(access)
         return access
@@ -334,6 +338,7 @@ class ExpressionFollower(ABC):
     def _builtin(self, node: tree.CCall, arguments: list[Value]) -> Value:
         name = node.name
         self.barriers += name.startswith(_TOGETHER)
+        self.has_atomics |= name.startswith("atom")
         if name in AXIS_FUNCTIONS and arguments:
             return self._along(name[4:].replace("enqueued_", ""), arguments[0])
         if name in ("get_global_linear_id", "get_local_linear_id"):
@@ -375,8 +380,9 @@ class ExpressionFollower(ABC):
             if access := self.note(call, "copy", start, target, at == 0):
                 access.size = apply("*", access.size, apply("+", apply("*", apply("-", count, 1), stride_term), 1))
                 access.facts, access.argument, access.stride = access.facts.given(truth(count)), at, is_strided
-        elif access := self.note(node, "pointer", start, target, not name.startswith("atomic_load")):
-            if not name.startswith(("atomic_", "atom_")) and name not in _SECOND_RESULT:
+        else:
+            access = self.note(node, "pointer", start, target, not name.startswith("atomic_load"))
+            if access and not name.startswith(("atomic_", "atom_")) and name not in _SECOND_RESULT:
                 access.size, access.obstacle = Unknown(1), f"it is not known what {name} does with a pointer"
 
 

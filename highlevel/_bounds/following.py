@@ -107,7 +107,6 @@ class _Follower(ExpressionFollower):
         super().__init__(unit, generic)
         self._origins, self._bodies = origins, bodies  # Those of pointer variables are kept from pass to pass.
         self.assumed: _Origins = {}
-        self._loops: list[Rounds] = []  # those around the current statement
         self._active: set[CFunction] = set()
         self._plain: dict[CFunction, Visit] = {}  # helpers that are the same for all calls
 
@@ -119,7 +118,7 @@ class _Follower(ExpressionFollower):
             for index, one in enumerate(function.parameters)
         ]
         self._run(visit, (), arguments)
-        return Survey(self.unit, visit, start, self.accesses, self.givens, self.computes_axes)
+        return Survey(self.unit, visit, start, self.accesses, self.givens, self.computes_axes, self.has_atomics)
 
     def enter(self, call: tree.CCall, function: CFunction, arguments: list[Value]) -> Value:
         caller, frame, state, result = self.visit, self._frame, self.state, function.type.result
@@ -130,7 +129,7 @@ class _Follower(ExpressionFollower):
             visit, value = self._plain[function], None
             self.barriers += visit.has_barriers
         else:
-            visit, known = Visit(function), len(self.accesses)
+            visit, known = Visit(function, is_shared=is_plain), len(self.accesses)
             if is_plain:
                 arguments = [one if isinstance(one, Pointer) else None for one in arguments]
             value = self._run(visit, (*frame.path, call, function), arguments)
@@ -308,7 +307,7 @@ class _Follower(ExpressionFollower):
         if has_label:
             self._label(node)
         self.state = self.state.given(1)
-        self._loops.append(rounds := Rounds(self.state.facts))
+        self.loops.append(rounds := Rounds(self.state.facts))
         carried = {} if has_label else self._start_rounds(node, rounds)
         outer, frame.breaks, frame.continues = (frame.breaks, frame.continues), [], []
         tests = [self._test(node)] if node.keyword != "do" else []
@@ -318,9 +317,9 @@ class _Follower(ExpressionFollower):
         if node.step:
             self.value(node.step)
         self._end_rounds(node, rounds, carried)
-        if not _is_counted(tests[0], self._loops):
+        if not _is_counted(tests[0], self.loops):
             self.visit.open_ended[node] = self.barriers > barriers
-        self._loops.pop()
+        self.loops.pop()
         self.state = self.state.given(0)
         self._meet(frame.breaks)
         self.state.facts = rounds.entry

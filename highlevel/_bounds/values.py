@@ -120,13 +120,13 @@ def _of_pointers(sign: str, left: Value, right: Value, target: CType | None) -> 
         return moved(left, right, size) if isinstance(left, Pointer) else moved(right, left, size)
     if sign == "-" and not isinstance(right, Pointer):
         return moved(left, right, size and -size)
-    if isinstance(left, Pointer) and isinstance(right, Pointer) and left.origins == right.origins:
-        if len(left.origins) == 1 and min(left.origins) >= 0:
-            distance = whole(apply("-", left.offset, right.offset), LONG)
-            if sign in COMPARISONS:
-                return _compared(sign, distance, 0)
-            if size:
-                return apply("/", distance, size)
+    left, right = pointer(left), pointer(right)
+    if left.origins == right.origins and len(left.origins) == 1 and min(left.origins) >= 0:
+        distance = whole(apply("-", left.offset, right.offset), LONG)
+        if sign in COMPARISONS:
+            return _compared(sign, distance, 0)
+        if size:
+            return apply("/", distance, size)
     return Unknown(0, 1) if sign in COMPARISONS else None
 
 

@@ -11,7 +11,8 @@ from .._bounds import proof
 from .._bounds.accesses import Access, Arguments, Survey
 from .._bounds.counts import Count, Counter, Question
 from .._bounds.following import survey
-from .._bounds.rewriting import Site, rewrite
+from .._bounds.rewriting import rewrite
+from .._bounds.checking import Site
 from .._codegen.ranges import TooHard
 from .._contexts.programs import compile_program, create_program
 from .._driver.commands import OUT_OF_MEMORY, failure, outs_of
@@ -28,12 +29,12 @@ _BUILDS_FOR_BLOCKS = 12
 
 
 class CheckedBuild(NamedTuple):
-    """`measured` are the parameters whose sizes follow the kernel's own arguments, the report and the launch's number."""
+    """It has what `Rewritten` has, and what the driver says of it. `key` stands for its program."""
 
     key: object
     name: str
     sites: dict[int, Site]
-    measured: list[int]
+    limits: list[tuple[int, int]]
     max_block: int
     local_bytes: int
 
@@ -118,10 +119,11 @@ class KernelBounds:
 
     def _build(self, accesses: frozenset[Access], block: tuple[int, ...] | None) -> CheckedBuild | None:
         assert self.survey
-        runtime, device, rewritten = self._runtime, self._runtime.device.handle, rewrite(self.survey, accesses, block)
+        runtime, device = self._runtime, self._runtime.device.handle
         try:
+            rewritten = rewrite(self.survey, accesses, runtime.device.type == "CPU" and not runtime.is_discrete, block)
             program = create_program(runtime, rewritten.text)
-        except (BuildError, DeviceError) as error:
+        except (BuildError, DeviceError, RecursionError) as error:
             self.note_gap(f"it cannot be built with checks: {error}")
             return None
         options = " ".join([*(flag for flag in self._flags if flag != "-Werror"), "-w"])
@@ -144,7 +146,7 @@ class KernelBounds:
             for query in (c.CL_KERNEL_WORK_GROUP_SIZE, c.CL_KERNEL_LOCAL_MEM_SIZE)
         ]
         self._programs[key := object()] = program
-        return CheckedBuild(key, rewritten.name, rewritten.sites, rewritten.measured, *limits)
+        return CheckedBuild(key, rewritten.name, rewritten.sites, rewritten.limits, *limits)
 
 
 def bounds_of(build: Build, name: str) -> KernelBounds:

@@ -57,7 +57,7 @@ class Launch:
         with self._lock:
             launch, values = self._launch, self._values
         _run(self._kernel, launch, None, values, timing)
-        if queue.report:
+        if queue.report or queue.fault_reports:  # A stray access is this call's to raise.
             queue.finish()
         timing.read()
         return max(timing.end - timing.start, 0.0)

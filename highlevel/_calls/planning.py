@@ -68,7 +68,7 @@ def advice_for(options: Options, geometry: Geometry, fitting: Sizes | None) -> s
     if geometry.block and geometry.threads != geometry.asked:
         lines.append(
             f"The threads {_shown(geometry.asked)} were rounded up to {_shown(geometry.threads)} to fit the block "
-            f"{_shown(geometry.block)}. Guard the kernel, as with `if (i < n)`, or give a block that divides the threads"
+            f"{_shown(geometry.block)}. Guard the kernel, as with `if (i < n)`, or give a block that divides them"
         )
     return "\n".join(lines)
 
@@ -96,7 +96,7 @@ def checked_build_for(
     lacking = {
         "local memory": local_bytes > device.local_memory_size,
         "work-items in a block": threads > build.max_block and not understates,
-        "arguments": argument_bytes + 8 * (2 + len(build.measured)) > device._ask(c.CL_DEVICE_MAX_PARAMETER_SIZE),
+        "arguments": argument_bytes + 8 * (2 + len(build.limits)) > device._ask(c.CL_DEVICE_MAX_PARAMETER_SIZE),
         "constant arguments": constants and constants >= device._ask(c.CL_DEVICE_MAX_CONSTANT_ARGS),
     }
     for what in filter(lacking.get, lacking):

@@ -30,7 +30,7 @@ class _Shared:
 
 
 class Region(Inequalities):
-    """The work-items and rounds for which some facts hold. The outermost is told what is given, and makes the others."""
+    """The work-items and rounds for which some facts hold. The outermost is told what is given."""
 
     __slots__ = ("_facts", "_forms", "_guesses", "_inner", "_outer", "_shared", "_solved", "ignores", "wraps")
 

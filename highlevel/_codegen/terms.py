@@ -86,7 +86,7 @@ class Facts:
 
 
 class Rounds(Unknown):
-    """How many rounds a loop has finished. `entry` holds before the loop, and `again` wherever a round leads to another."""
+    """How many rounds a loop has finished. `entry` holds before it, and `again` where a round leads to another."""
 
     __slots__ = ("again", "entry")
 
@@ -96,7 +96,7 @@ class Rounds(Unknown):
 
 
 class Carried(Unknown):
-    """A variable at the start of a round. It is `first` in the first, and then what was `following` in the one before."""
+    """A variable at the start of a round. It is `first` in the first, then what was `following` the round before."""
 
     __slots__ = ("first", "following", "rounds", "step")
 

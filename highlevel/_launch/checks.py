@@ -33,7 +33,7 @@ _numbers = itertools.count(1)
 
 
 class Checks:
-    """What launches with one set of sizes need to be checked, and to tell what went wrong. It holds no OpenCL object."""
+    """What launches with one set of sizes need for their checks and their errors. It holds no OpenCL object."""
 
     def __init__(
         self,
@@ -47,25 +47,26 @@ class Checks:
         self.build, self._kernel, self._parameters = build, kernel, parameters
         self._sizes, self._axes, self._advice = sizes, axes, advice
         self.number = next(_numbers)
-        self.arguments = [_as_ulong(self.number), *(_as_ulong(sizes[at] or 0) for at in build.measured)]
+        limits = [max((sizes[at] or 0) - size + 1, 0) for at, size in build.limits]
+        self.arguments = [_as_ulong(one) for one in (self.number, *limits)]
 
-    def error(self, site_number: int, offset: int, item: Sequence[int]) -> BoundsError:
+    def error(self, records: Sequence[Sequence[int]]) -> BoundsError:
+        lines = [self._told(site, offset, item) for site, _, offset, *item in records]
+        return BoundsError("\n".join([*lines, self._advice]).strip())
+
+    def _told(self, site_number: int, offset: int, item: Sequence[int]) -> str:
         site = self.build.sites[site_number]
         parameter, size = self._parameters[site.parameter], self._sizes[site.parameter]
-        step, where = (
-            parameter.element.size if parameter.element else 1,
-            "before the start" if offset < 0 else "past the end",
-        )
+        step = parameter.element.size if parameter.element else 1
         if 0 <= offset < (size or 0):  # It starts inside, and is wider than what is left.
             offset = size or 0
+        what = f"{'wrote' if site.writes else 'read'} {'before the start' if offset < 0 else 'past the end'}"
         has = "it is None" if size is None else f"it has {size // step} elements ({size} bytes)"
-        lines = [
-            f"{self._kernel} {'wrote' if site.writes else 'read'} {where} of parameter {parameter.index + 1} "
-            f"'{parameter.name}', at index {offset // step} (byte offset {offset}); {has}",
-            f"{site.place}: work-item {tuple(item[: self._axes]) if self._axes > 1 else item[0]}",
-            self._advice,
-        ]
-        return BoundsError("\n".join(filter(None, lines)))
+        return (
+            f"{self._kernel} {what} of parameter {parameter.index + 1} '{parameter.name}', at index {offset // step} "
+            f"(byte offset {offset}); {has}\n"
+            f"{site.place}: work-item {tuple(item[: self._axes]) if self._axes > 1 else item[0]}"
+        )
 
 
 class Report:
@@ -84,9 +85,9 @@ class Report:
 
     def __call__(self) -> BoundsError | None:
         """For after its download. A report that is still empty serves again."""
-        if self._header[0]:
-            site, number, offset, *item = self._header[:6].tolist()
-            return self.launches[number].error(site, offset, item)
+        if self._header[0] or self._header[8]:
+            records = [record for record in self._header.reshape(2, 8)[::-1].tolist() if record[0]]  # the write first
+            return self.launches[records[0][1]].error([one for one in records if one[1] == records[0][1]])
         self.launches.clear()
         if len(self._idle) < _IDLE_REPORTS:
             self._idle.append(self)

@@ -87,7 +87,7 @@ def block_within(threads: Sizes, most: int, limits: Limits) -> Sizes:
 
 
 def threads_by_shape(extents: Sequence[Sizes], block: Sizes | None, dimensions: Callable[[], int | None]) -> Sizes:
-    """One for each element of the largest array. `dimensions` reads the source, so it is asked only where it matters."""
+    """One for each element of the largest array. `dimensions` reads the source, so it is asked only if needed."""
     shape = max(extents, key=lambda extent: (len(extent), math.prod(extent)))
     if len(shape) <= 1 or 0 in shape:  # Further axes would all be 1.
         return (math.prod(shape),)

@@ -40,7 +40,8 @@ ACCESSES = [
     "{{ __global const int *p = {c} ? a : b; sum += p[{i}]; }}",
     "{{ __global const int *p = {r}; for (int s = 0; s < m; s++, p += 2) sum += *p; }}",
     "for (__global const int *p = {r} + {j}; p < {r} + n; p++) sum += *p;",
-    "{{ __global const int *p = a, *q = b, *t; for (int s = 0; s < m; s++) {{ sum += p[{i}]; t = p; p = q; q = t; }} }}",
+    "{{ __global const int *p = a, *q = b, *t;"
+    " for (int s = 0; s < m; s++) {{ sum += p[{i}]; t = p; p = q; q = t; }} }}",
     "sum += ((__global const uchar *){r})[{i} * 3];",
     "sum += ((__global const record *){r})[{j}].rest[({i}) & 1];",
     "sum += ((__global const record *){r} + {j})->first;",
@@ -59,7 +60,8 @@ ACCESSES = [
 TOGETHER = [
     "{{ tile[l] = l; barrier(CLK_LOCAL_MEM_FENCE); sum += tile[{j}]; barrier(CLK_LOCAL_MEM_FENCE); }}",
     "{{ tile[l] = {r}[{i}]; for (int s = 4; s > 0; s >>= 1) {{ barrier(CLK_LOCAL_MEM_FENCE);"
-    " if (l < s) tile[l] += tile[l + s]; }} barrier(CLK_LOCAL_MEM_FENCE); sum += *tile; barrier(CLK_LOCAL_MEM_FENCE); }}",
+    " if (l < s) tile[l] += tile[l + s]; }} barrier(CLK_LOCAL_MEM_FENCE); sum += *tile;"
+    " barrier(CLK_LOCAL_MEM_FENCE); }}",
     "for (int s = m; {r}[s] != 3 && GOES_ON(s); s++) {{ sum += {r}[{i}]; barrier(CLK_LOCAL_MEM_FENCE); }}",
     "{{ event_t e = async_work_group_copy(tile, {r} + m, n & 7, 0); wait_group_events(1, &e); }}",
 ]
@@ -88,7 +90,8 @@ class Writer:
             f"({one} + {other})", f"({one} + {other})", f"({one} - {other})", f"(y * m + {one})", f"({one} * {small})",
             f"({one} / {small})", f"({one} % {small})", f"({one} % (m + 1))", f"({one} >> 1)", f"({one} & {small - 1})",
             f"({one} ^ {small})", f"({one} | {other})", f"min({one}, {other})", f"max({one}, {other})",
-            f"clamp({one}, 0, n)", f"(int)abs({one})", f"({self.condition(0)} ? {one} : {other})", f"mad24(y, m, {one})",
+            f"clamp({one}, 0, n)", f"(int)abs({one})", f"({self.condition(0)} ? {one} : {other})",
+            f"mad24(y, m, {one})",
             f"(int)(uchar)({one} + 250)", f"(int)((uint){one} * 0x40000001u >> 28)", f"(int)((uint){one} + (uint)-2)",
             f"a[{one}]", f"((int2)({one}, {other}) + 1).y",
         ])  # fmt: skip

@@ -27,7 +27,7 @@ def faults_of(seed):
 
 def outcome(function, arrays, rest):
     """The bytes of all that the kernel may write, or None if it went astray."""
-    wholes = [hl.Memory.load(np.pad(array, GUARD, constant_values=FILLING)) for array in arrays]
+    wholes = [hl.Memory.load(np.pad(one, GUARD, constant_values=FILLING), device=function.context) for one in arrays]
     try:
         out = generated.run(function, [whole[GUARD:-GUARD] for whole in wholes], *rest)
     except hl.BoundsError:
@@ -39,8 +39,9 @@ def outcome(function, arrays, rest):
 
 @pytest.mark.sweep("0", "1")
 @pytest.mark.parametrize("seed", range(60))
-def test_we_raise_exactly_where_the_simulator_finds_an_invalid_access(seed):
-    function = hl.load(generated.source_of(seed), block=generated.BLOCK, options="-w")
+def test_we_raise_exactly_where_the_simulator_finds_an_invalid_access(seed, monkeypatch):
+    monkeypatch.setenv("_HIGHLEVEL_STAGE", "1" * (seed % 2))  # A GPU's checks have another form.
+    function = hl.load(generated.source_of(seed), block=generated.BLOCK, options="-w", device=hl.Context())
     for (arrays, *rest), is_wrong in zip(generated.launches_of(seed), faults_of(seed), strict=True):
         found = outcome(function, arrays, rest)
         assert (found is None) == is_wrong, ([len(array) for array in arrays], rest)

@@ -73,7 +73,7 @@ class Maker:
 
 
 def check_program(seed):
-    """A loop under a guard, with two variables that it changes, and a guarded index inside. It gives the values seen."""
+    """A guarded loop that changes two variables, with a guarded index inside. It counts the values seen."""
     x, y, n = (Given((name,), -(2**31), 2**31 - 1) for name in "xyn")
     maker, start = Maker(seed, [x, y, n]), Facts()
     pick = maker.random.choice
@@ -84,7 +84,9 @@ def check_program(seed):
     carried = [Carried(rounds, wrap(first, *kind), *kind) for (first, _), kind in zip(firsts, types, strict=True)]
     maker.made += [(one, lambda values, one=one: values[one]) for one in carried] * 2
     limit, limit_of = maker.number(0)
-    goes_on, continues = pick([maker.condition(1), (apply("<=", carried[0], limit), lambda v: v[carried[0]] <= limit_of(v))])
+    goes_on, continues = pick(
+        [maker.condition(1), (apply("<=", carried[0], limit), lambda v: v[carried[0]] <= limit_of(v))]
+    )
     (inner, is_reached), (index, index_of) = maker.condition(1), maker.number(2)
     following = [
         pick([maker.number(1), (apply("+", one, step), lambda values, one=one, by=by: values[one] + by(values))])

@@ -7,7 +7,20 @@ import platform
 
 import numpy as np
 
-from . import arrays, footprint, growth, launches, middle, operations, overhead, programs, shapes, solver, streams
+from . import (
+    arrays,
+    bounds,
+    footprint,
+    growth,
+    launches,
+    middle,
+    operations,
+    overhead,
+    programs,
+    shapes,
+    solver,
+    streams,
+)
 from .harness import Bench
 
 GROUPS = {
@@ -22,6 +35,7 @@ GROUPS = {
     "shapes": shapes,
     "programs": programs,
     "growth": growth,
+    "bounds": bounds,
 }
 
 

@@ -1,0 +1,189 @@
+"""The text of the checks.
+
+A check wraps the address and leaves the expression around it as it is, so the compiler contracts the same operations.
+A stray access goes to spare memory instead.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection
+from typing import NamedTuple
+
+from .._limits import CHECKED_BYTES, REPORT_BYTES
+from .._source.parser import tree
+from .accesses import Access, Survey, Visit
+from .excerpts import Excerpt
+
+_BRANCHES = 32  # Each repeats the code that reports, so more would slow the build.
+_OF_UNKNOWN_SIZE = 256  # bytes of spare memory for a type whose size only the compiler knows
+
+
+class Site(NamedTuple):
+    """A check, as an error tells of it."""
+
+    place: str
+    parameter: int
+    writes: bool
+
+
+class CheckWriter:
+    """It writes the checks of one kernel, and then what they need.
+
+    On a processor, each is a branch that reports at once. On a GPU it only selects, and the work-item reports at its
+    end: there, branches cost more, and change which operations the compiler fuses.
+    """
+
+    def __init__(self, survey: Survey, checked: Collection[Access], on_a_processor: bool) -> None:
+        self._survey = survey
+        self.reports_at_the_end = not on_a_processor or len(checked) > _BRANCHES
+        self.sites: dict[Site, int] = {}
+        # Each is a parameter and a size. The host gives the number of offsets at which so many bytes fit into it.
+        self.limits: dict[tuple[int, int], None] = {}
+        self._spare = {"local": 0, "constant": 0}  # the bytes that are needed
+        visits = [survey.kernel]
+        for visit in visits:
+            visits += [one for one in dict.fromkeys(visit.calls.values()) if one.has_barriers]
+        self._ends_together = any(together for visit in visits for together in visit.open_ended.values())
+        # A work-item may just end, if no other can be waiting for it. Then a loop has nothing to remember.
+        self._may_return = not (self.reports_at_the_end or survey.kernel.has_barriers or survey.has_atomics)
+
+    def prelude(self, further_fields: str) -> str:
+        fields = [f"__{self._survey.space_of(at)} const char *start{at};" for at in self._parameters()]
+        fields += [f"ulong limit{at}_{size};" for at, size in self.limits]
+        fields += ["__local char *local_spare;"] * bool(self._spare["local"])
+        fields += ["uint round; volatile __local uint *first_round;"] * self._ends_together
+        text = _helpers().replace("HIGHLEVEL_FIELDS", " ".join([*fields, further_fields]))
+        if size := self._spare["constant"]:
+            text += f"__constant char highlevel_zeros[{size}] __attribute__((aligned(128))) = {{0}};\n"
+        return text
+
+    def further_parameters(self) -> str:
+        limits = "".join(f", ulong highlevel_limit{at}_{size}" for at, size in self.limits)
+        return f"__global ulong *highlevel_report, ulong highlevel_launch{limits}"
+
+    def first_statements(self) -> str:
+        fields = {"site": "0", "offset": "0", "report": "highlevel_report", "launch": "highlevel_launch"}
+        fields |= {f"limit{at}_{size}": f"highlevel_limit{at}_{size}" for at, size in self.limits}
+        for at in self._parameters():
+            name = self._survey.kernel.function.parameters[at].name
+            fields[f"start{at}"] = f"(__{self._survey.space_of(at)} const char *){name}"
+        text = "highlevel_state highlevel_own; __private highlevel_state *highlevel = &highlevel_own;"
+        if size := self._spare["local"]:
+            text += f" __local char highlevel_spare[{size}] __attribute__((aligned({min(size & -size, 128)})));"
+            fields["local_spare"] = "highlevel_spare"
+        if self._ends_together:
+            text += " __local uint highlevel_round; highlevel_round = ~0u; barrier(CLK_LOCAL_MEM_FENCE);"
+            fields |= {"first_round": "&highlevel_round", "round": "1"}
+        return text + "".join(f" highlevel->{name} = {value};" for name, value in fields.items())
+
+    def check(self, excerpt: Excerpt, visit: Visit, accesses: list[Access]) -> None:
+        """Those of one node. Only a copy makes two."""
+        access, node = accesses[0], accesses[0].node
+        returns = self._may_return and visit is self._survey.kernel and access.is_repeated
+        if isinstance(node, tree.CCall) and access.form == "copy":
+            self._check_copy(excerpt, node, accesses)
+        elif access.form == "vector":
+            self._check_vector(excerpt, access, returns)
+        else:
+            self._check_object(excerpt, access, returns)
+
+    def add_exit(self, excerpt: Excerpt, node: tree.CStatement, is_together: bool) -> None:
+        """Have a loop or a backward jump end after a stray access."""
+        goes_on = "highlevel_group_goes_on()" if is_together else "!highlevel->site"
+        if not isinstance(node, tree.CLoop):
+            excerpt.surround(node.start, node.end, f"{{ if ({goes_on})", "}")
+        elif node.condition:
+            excerpt.surround(node.condition.start, node.condition.end, f"({goes_on} && (", "))")
+        else:
+            assert node.first
+            excerpt.surround(node.first.end - 1, node.first.end, "", goes_on)
+
+    def _parameters(self) -> list[int]:
+        return sorted({at for at, _ in self.limits})
+
+    def _check_object(self, excerpt: Excerpt, access: Access, returns: bool) -> None:
+        node, name = access.node, f"highlevel_at{access.node.start}"
+        text, check = excerpt.original(node.start, node.end), self._redirect(access, name, f"sizeof(*{name})", returns)
+        if access.form == "pointer":
+            excerpt.surround(node.start, node.end, f"({{ __typeof__(({text}) + 0) {name} = (", f"); {check} }})")
+            return
+        declared = f"__typeof__(&({text})) {name}"
+        if access.form == "unaligned":
+            declared = f"typedef __typeof__({text}) {name}_t __attribute__((aligned(1))); {name}_t *{name}"
+        excerpt.surround(node.start, node.end, f"(*({{ {declared} = &(", f"); {check} }}))")
+
+    def _check_vector(self, excerpt: Excerpt, access: Access, returns: bool) -> None:
+        """`vload4(i, p)` becomes `vload4(0, p + i * 4)`, with that pointer checked."""
+        name = f"highlevel_at{access.node.start}"
+        before, between, end = excerpt.separators(access.node.end)[-3:]
+        check = self._redirect(access, name, str(access.size), returns)
+        excerpt.surround(before, before + 1, "", f"0, ({{ size_t {name}_count = (")
+        excerpt.replace(between, f"); __typeof__(({excerpt.original(between + 1, end)}) + 0) {name} = (")
+        excerpt.replace(end, f") + {name}_count * {access.stride}; {check} }}))")
+
+    def _check_copy(self, excerpt: Excerpt, call: tree.CCall, accesses: list[Access]) -> None:
+        """A stray copy copies nothing. Its arguments are the same for the whole group, so all agree on that."""
+        marks, name = excerpt.separators(call.end), f"highlevel_at{call.start}_"
+        types = [f"__typeof__(({excerpt.original(marks[at] + 1, marks[at + 1])}) + 0)" for at in (0, 1)]
+        types += ["size_t"] * (len(marks) - 4) + ["event_t"]
+        count, checks = f"{name}2", []
+        for access in accesses:
+            at, step = f"{name}{access.argument}", f"{name}3" if access.stride else "1"
+            is_sane = f"{count} - 1 <= (1UL << 48) / ({step} + !{step})"  # The product must not wrap around.
+            size = f"({is_sane} ? (({count} - 1) * (ulong){step} + 1) * sizeof(*{at}) : 1UL << 62)"
+            test, note = self._test(access, at, size, 0)
+            checks.append(f"if ({count} && !({test})) {{ {note} {count} = 0; }}")
+        for index in range(call.start, marks[0]):
+            excerpt.replace(index, "")
+        for index, type_ in enumerate(types):
+            excerpt.replace(marks[index], f"{';' if index else '({'} {type_} {name}{index} =")
+        arguments = ", ".join(f"{name}{index}" for index in range(len(types)))
+        excerpt.replace(marks[-1], f"; {' '.join(checks)} {call.name}({arguments}); }})")
+
+    def _test(self, access: Access, name: str, size: str, known_size: int) -> tuple[str, str]:
+        """Whether the bytes at a pointer are in range, and the statement that notes that they are not."""
+        tests, note = [], ""
+        for at in sorted(access.pointer.origins):
+            site = Site(self._survey.place_of(access), at, access.writes)
+            number = self.sites.setdefault(site, 2 * len(self.sites) + 2 + access.writes)
+            self.limits[at, known_size] = None
+            offset = f"(long)((__{self._survey.space_of(at)} const char *){name} - highlevel->start{at})"
+            limit = f"highlevel->limit{at}_{known_size}"
+            test = f"(ulong){offset} < {limit}" + f" && (ulong){offset} + {size} < {limit}" * (not known_size)
+            is_meant = f"{origin_of(access)} == {at}"
+            tests.append(f"({is_meant} && {test})" if len(access.pointer.origins) > 1 else test)
+            note += (
+                f"if ({is_meant})" * bool(note) + f" {{ highlevel->site = {number}; highlevel->offset = {offset}; }}"
+            )
+        note += " atomic_min(highlevel->first_round, highlevel->round);" * self._ends_together
+        note += " highlevel_report_it()" * (not self.reports_at_the_end)
+        return " || ".join(tests), f"if (!(highlevel->site{' & 1' * access.writes})) {{ {note} }}"
+
+    def _redirect(self, access: Access, name: str, size: str, returns: bool) -> str:
+        """The statements that end with a pointer, or with one to spare memory in its place."""
+        known = access.size if isinstance(access.size, int) else 0
+        test, note = self._test(access, name, size, known)
+        space = self._survey.space_of(min(access.pointer.origins))
+        spare = f"((__global char *)highlevel->report + {REPORT_BYTES + CHECKED_BYTES * access.writes})"
+        if space in self._spare and not returns:
+            self._spare[space] = max(self._spare[space], 1 << ((known or _OF_UNKNOWN_SIZE) - 1).bit_length())
+            spare = "highlevel_zeros" if space == "constant" else "highlevel->local_spare"
+            if space == "local":  # It may hold what another kernel has left there.
+                note += f" for (uint highlevel_i = 0; highlevel_i < {size}; highlevel_i++) {spare}[highlevel_i] = 0;"
+        instead = "return;" if returns else f"{name} = (__typeof__({name})){spare};"
+        strays = f"!({test})" if self.reports_at_the_end else f"__builtin_expect(!({test}), 0)"
+        is_as_we_think = f"{size} == {known}" if known else f"{size} <= {_OF_UNKNOWN_SIZE}"  # Or the build fails.
+        return f"(void)sizeof(char[{is_as_we_think} ? 1 : -1]); if ({strays}) {{ {note} {instead} }} {name};"
+
+
+def origin_of(access: Access) -> str:
+    """The variable that tells which parameter the pointer of an access has come from."""
+    return f"highlevel->origin{access.node.start}_{access.node.end}_{access.argument}"
+
+
+@functools.lru_cache(maxsize=1)
+def _helpers() -> str:
+    import importlib.resources
+
+    return (importlib.resources.files(__package__) / "checks.cl").read_text(encoding="utf-8")
