@@ -24,7 +24,7 @@ from .._driver.ownership import Owned
 from .._errors import ArgumentError, DeviceError
 from .._launch.geometry import Geometry, Limits, Options, block_within, geometry_of
 from .._launch.kernel import Kernel
-from .._launch.slots import BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
+from .._launch.slots import IMMUTABLE, BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
 from .._source.image_accesses import accesses
 from .._source.outline import Usage, may_use_rows
 from .._values.declarations import Direction
@@ -54,7 +54,11 @@ class UserKernel(Kernel):
         super().__init__(build.runtime, name)
         self.arrays = [parameter for parameter in parameters if parameter.form in ("buffer", "image")]
         self.vector_outputs = [one for one in self.arrays if one.writable and one.element and one.element.width > 1]
-        self.numbers = [slot for slot in self.slots if slot.parameter.form in ("value", "local")]
+        self.numbers = [
+            (one.index, self.slots[one.index], IMMUTABLE if one.form == "value" else ())
+            for one in parameters
+            if one.form in ("value", "local")
+        ]
         self.last_forms: object = None  # of the arrays of its last call
         self.repeats: list[Any] = []  # at most one `Repeat`, in a list so that a thread can take it in one step
         self.returned = [parameter.index for parameter in parameters if parameter.direction is not Direction.Input]
@@ -77,9 +81,9 @@ class UserKernel(Kernel):
     def convert(self, values: Sequence[Any]) -> list[Any]:
         """The values with their numbers converted. That may run the user's code, so the lock is not held."""
         converted = list(values)
-        for slot in self.numbers:
-            index = slot.parameter.index
-            converted[index] = slot.convert(values[index])
+        for index, slot, plain in self.numbers:
+            if type(values[index]) not in plain:
+                converted[index] = slot.convert(values[index])
         return converted
 
     def geometry(self, options: Options) -> Geometry:

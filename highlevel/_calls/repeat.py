@@ -48,12 +48,13 @@ def keep_if_repeated(kernel: UserKernel, arguments: Sequence[HostBuffer | HostIm
 class _KeptArray:
     """One array's buffer."""
 
-    __slots__ = ("dtype", "index", "is_zeros", "kind", "sent", "shape", "staged", "view")
+    __slots__ = ("dtype", "index", "is_exact", "is_zeros", "kind", "sent", "shape", "staged", "view")
 
     def __init__(self, kernel: UserKernel, buffer: HostBuffer) -> None:
         layout, parameter = buffer.layout, buffer.parameter
         self.index, self.kind, self.shape = parameter.index, type(buffer.given), layout.shape
         self.dtype, self.is_zeros = buffer.given.dtype, layout.source is None
+        self.is_exact = not self.is_zeros and self.dtype == layout.dtype
         self.staged = kernel.runtime.part(Transfer).keep(layout.without_source())
         self.view: HostArray = layout.typed(self.staged.raw)
         # What the device has of an input that no kernel can change, so that the same bytes are not sent again.
@@ -92,6 +93,8 @@ class Repeat:
                 return None
             if argument.is_zeros:
                 argument.view.fill(0)
+            elif argument.is_exact:
+                argument.view[...] = value
             else:
                 try:
                     assign(argument.view, value)

@@ -23,17 +23,28 @@ class Detour:
     """Some bytes of an allocation, and the memory that stands in for them."""
 
     def __init__(self, view: Memory, access: int, queue: Any) -> None:
-        self.allocation, self._offset, self._nbytes = _place(view)
+        self.allocation, self.offset, self.nbytes = _place(view)
         self.access = access
-        self.stand_in = Allocation.unfilled(queue.runtime, self._nbytes, queue)
+        self.stand_in = Allocation.unfilled(self.allocation.runtime, self.nbytes, queue)
 
-    def use(self, queue: Any) -> bool:
-        return self.allocation.use(queue, self.access) and self.stand_in.use(queue, WRITE)
 
-    def copy(self, back: bool) -> Command:
-        places = [(self.stand_in.owned, 0), (self.allocation.owned, self._offset)]
-        target, source = places[::-1] if back else places
-        return blocks.copy(self.allocation.runtime, *target, *source, self._nbytes)
+def ready(detours: Sequence[Detour], queue: Any) -> bool:
+    return all(one.allocation.use(queue, one.access) and one.stand_in.use(queue, WRITE) for one in detours)
+
+
+def copies_in(detours: Sequence[Detour]) -> list[Command]:
+    return [
+        blocks.copy(one.stand_in.runtime, one.stand_in.owned, 0, one.allocation.owned, one.offset, one.nbytes)
+        for one in detours
+    ]
+
+
+def copies_back(detours: Sequence[Detour]) -> list[Command]:
+    return [
+        blocks.copy(one.stand_in.runtime, one.allocation.owned, one.offset, one.stand_in.owned, 0, one.nbytes)
+        for one in detours
+        if one.access != READ
+    ]
 
 
 def with_detours(kernel: Kernel, queue: Any, values: Sequence[Any]) -> tuple[list[Any], list[Detour]]:

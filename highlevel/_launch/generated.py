@@ -103,7 +103,7 @@ class GeneratedKernel(Kernel):
         sequence = LaunchSequence(self.runtime)
         for part in parts:
             sequence.add(part.caller(), *map(Argument, range(len(self.slots))))
-        return sequence
+        return sequence.function(len(self.slots))
 
     def release(self) -> None:
         self.owned = self._program = None

@@ -9,15 +9,16 @@ from typing import Any
 
 from .._data.resident import Resident
 from .._driver import quirks
-from .._memory.allocation import READ
 from .._streams.command import NO_COMMAND, Command
 from .._streams.queue import Queue
 from .._streams.scope import current_queue, running_queue
 from .._streams.timing import Timing
 from . import checked_mode, written_out
-from .detours import Detour, with_detours
+from .detours import Detour, copies_back, copies_in, ready, with_detours
 from .geometry import Geometry, Options
 from .kernel import Kernel
+
+_NO_DETOURS: Sequence[Detour] = ()
 
 
 class _LaunchCommand(Command):
@@ -66,40 +67,43 @@ class PreparedLaunch:
         It returns what `enqueue_last` makes of the last command, such as an event, or None if there is no command.
         `timing` is where the kernel's own time goes.
         """
-        launch = self._for_recording(queue, values) if queue.records else self
-        given = values
-        detours: Sequence[Detour] = ()
-        if self.kernel.is_sanitized:
-            values, detours = with_detours(launch.kernel, queue, given)
+        launch, given, detours = self, values, _NO_DETOURS
+        if queue.records:
+            launch = self._for_recording(queue, values)
+        kernel = launch.kernel
+        if kernel.is_sanitized:
+            values, detours = with_detours(kernel, queue, given)
         while True:
-            with self.kernel.runtime.lock:
+            with kernel.runtime.lock:
                 queue.begin(timing is not None)
-                if not launch.kernel.is_free:  # Other code has interrupted a launch of this very kernel.
+                if not kernel.is_free:  # Other code has interrupted a launch of this very kernel.
                     launch = self.copy()
-                kernel = launch.kernel
+                    kernel = launch.kernel
                 try:
-                    kernel.is_free, kernel.state.values = False, None
-                    if kernel.state.is_spent:
+                    state = kernel.state
+                    kernel.is_free, state.values = False, None
+                    if state.is_spent:
                         kernel.renew()
-                    if launch.send(values, queue) and (not detours or all(one.use(queue) for one in detours)):
-                        command = launch.update()
-                        if launch.is_bound and not detours:
-                            kernel.state.values = given
+                    if launch.send(values, queue) and (not detours or ready(detours, queue)):
+                        command = launch.command if launch.extents is state.extents else launch.update()
                         if queue.records and kernel.is_checked:  # Its guard zones need the host at each replay.
-                            return queue.steps.append(lambda: launch.run(given, running_queue(kernel.runtime)))  # noqa: B023
+                            return queue.steps.append(functools.partial(launch._replay, given))
                         if detours:
-                            before = [*before, *(one.copy(back=False) for one in detours)]
-                            after = [*(one.copy(back=True) for one in detours if one.access != READ), *after]
+                            before, after = [*before, *copies_in(detours)], [*copies_back(detours), *after]
+                        elif launch.is_bound:
+                            state.values = given
                         for step in before:
                             queue.enqueue(step)
-                        queue.prints |= kernel.prints
-                        commands = after if command is NO_COMMAND else (command, *after)
-                        if (kernel.is_checked or timing) and command is not NO_COMMAND:
+                        if kernel.prints:
+                            queue.prints = True
+                        if (timing or kernel.is_checked) and command is not NO_COMMAND:
                             launch._run_watched(values, queue, timing)
-                            commands = after
-                        for step in commands[:-1]:
-                            queue.enqueue(step)
-                        return (enqueue_last or queue.enqueue)(commands[-1]) if commands else None
+                            command = NO_COMMAND
+                        for step in after:
+                            if command is not NO_COMMAND:
+                                queue.enqueue(command)
+                            command = step
+                        return None if command is NO_COMMAND else (enqueue_last or queue.enqueue)(command)
                 finally:
                     kernel.is_free = True
             if values is given:
@@ -149,6 +153,9 @@ class PreparedLaunch:
 
     def _run_here(self, values: Sequence[Any]) -> None:
         self.run(values, current_queue(self.kernel.runtime))
+
+    def _replay(self, values: Sequence[Any]) -> None:
+        self.run(values, running_queue(self.kernel.runtime))
 
     def _run_watched(self, values: Sequence[Any], queue: Queue, timing: Timing | None) -> None:
         command = self.command

@@ -8,50 +8,56 @@ from typing import Any, NamedTuple
 from .._memory.allocation import Allocation
 from .._streams.runtime import Runtime
 from .._streams.scope import current_queue
+from .written_out import compiled
+
+_TEMPLATE = """
+def make(runtime, unfilled, current_queue, {slots}):
+    def run({parameters}):
+        {body}
+
+    return run
+"""
 
 
 class Argument(NamedTuple):
-    """It stands for one of the values that the sequence will be called with."""
+    """It stands for one of the values that a sequence is called with."""
 
     position: int
 
 
-class Temporary:
+class Temporary(NamedTuple):
     """It stands for memory that each run allocates, to pass from one launch to a later one."""
 
-    def __init__(self, nbytes: int) -> None:
-        self.nbytes = nbytes
+    number: int
 
 
 class LaunchSequence:
-    """It is planned once, with `add`, and then called with the values that change from run to run."""
+    """It is planned once, with `add`, and then written out as a function of the values that change from run to run."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._steps: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
-        self._temporaries: list[Temporary] = []
+        self._lines: list[str] = []
+        self._fixed: list[object] = []  # the launches, sizes and bytes that the lines name
 
     def temporary(self, nbytes: int) -> Temporary:
-        self._temporaries.append(Temporary(nbytes))
-        return self._temporaries[-1]
+        made = Temporary(len(self._lines))
+        self._lines.append(f"{self._name(made)} = unfilled(runtime, {self._name(nbytes)}, current_queue(runtime))")
+        return made
 
     def add(self, launch: Callable[..., object], *arguments: Any) -> None:
         """Each argument is an `Argument`, a `Temporary`, bytes, or a list of bytes and `Argument`s to be joined."""
-        self._steps.append((launch, tuple(map(_joined_where_known, arguments))))
+        self._lines.append(f"{self._name(launch)}({', '.join(map(self._name, arguments))})")
 
-    def __call__(self, *given: Any) -> None:
-        runtime, made = self._runtime, {}
-        for temporary in self._temporaries:
-            made[temporary] = Allocation.unfilled(runtime, temporary.nbytes, current_queue(runtime))
-        for launch, arguments in self._steps:
-            values = []
-            for one in arguments:
-                kind = type(one)
-                if kind is list:
-                    one = b"".join([part if type(part) is bytes else given[part.position] for part in one])
-                values.append(given[one.position] if kind is Argument else made[one] if kind is Temporary else one)
-            launch(*values)
+    def function(self, count: int) -> Callable[..., object]:
+        """The sequence, as a function of so many arguments."""
+        parameters = ", ".join(self._name(Argument(position)) for position in range(count))
+        make = compiled(_TEMPLATE, len(self._fixed), parameters=parameters, body="; ".join(self._lines))
+        return make(self._runtime, Allocation.unfilled, current_queue, *self._fixed)
 
-
-def _joined_where_known(argument: Any) -> Any:
-    return b"".join(argument) if type(argument) is list and all(type(part) is bytes for part in argument) else argument
+    def _name(self, thing: Any) -> str:
+        if type(thing) is list:
+            return " + ".join(map(self._name, thing))
+        if type(thing) in (Argument, Temporary):
+            return f"{type(thing).__name__}{thing[0]}"
+        self._fixed.append(thing)
+        return f"slot{len(self._fixed) - 1}"

@@ -80,14 +80,14 @@ def _shape_of(slots: Sequence[Slot]) -> _Shape:
 
 @functools.lru_cache(maxsize=256)
 def _sender(shape: _Shape) -> Callable[..., Call]:
-    return _compiled(_SENDER, len(shape), is_sent=_sending(shape))
+    return compiled(_SENDER, len(shape), is_sent=_sending(shape))
 
 
 @functools.lru_cache(maxsize=256)
 def _caller(shape: _Shape, returned: tuple[int, ...]) -> Callable[..., Call]:
     count, values = len(shape), _each("value{}, ", range(len(shape)))
     is_irregular = "more or named" + f" or value{count - 1} is NOTHING" * bool(count)
-    return _compiled(
+    return compiled(
         _LAUNCHER,
         count,
         before="",
@@ -102,7 +102,7 @@ def _caller(shape: _Shape, returned: tuple[int, ...]) -> Callable[..., Call]:
 @functools.lru_cache(maxsize=256)
 def _bound(accesses: tuple[int | None, ...]) -> Callable[..., Call]:
     ready = [f"value{i}._allocation.ready[{access}] is span" for i, access in enumerate(accesses) if access is not None]
-    return _compiled(
+    return compiled(
         _LAUNCHER,
         len(accesses),
         before=f"[{_each('value{}, ', range(len(accesses)))}] = fixed",
@@ -125,7 +125,9 @@ def _each(pattern: str, indices: Sequence[int]) -> str:
     return "".join(map(pattern.format, indices))
 
 
-def _compiled(template: str, count: int, **parts: str) -> Callable[..., Call]:
+@functools.lru_cache(maxsize=256)
+def compiled(template: str, count: int, **parts: str) -> Callable[..., Call]:
+    """The function `make` that a template defines, for so many slots."""
     code = template.format(slots=_each("slot{}, ", range(count)), values=_each("value{}, ", range(count)), **parts)
     names = {"Memory": Memory, "NOTHING": NOTHING, "current_queue": current_queue, "diversions": diversions}
     names["recent_kernels"] = recent_kernels

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable, Collection
+from threading import get_ident
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -33,7 +34,7 @@ _is_free_for = Block.is_free_for
 class Claimant(Protocol):
     """Work that has been put off. It must be done before other work uses the memory that it claims."""
 
-    def is_running_here(self) -> bool: ...
+    runner: int  # the thread that is doing it now, which its claims do not hold up
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
         """Do what must come before that read or write, and give up as much of the claim."""
@@ -147,16 +148,18 @@ class Allocation:
     def claim(self, claimant: Claimant, writes: bool) -> None:
         """Have later work, from any thread, call `claimant.settle` first, unless both only read."""
         with self.runtime.lock:
-            self.claims = {**(self.claims or {}), claimant: writes}
-            self.ready[:] = False if writes else self.ready[READ], False, False
+            self.claims = {**self.claims, claimant: writes} if self.claims else {claimant: writes}
+            self.ready = [not writes and self.ready[READ], False, False]
 
     def unclaim(self, claimant: Claimant) -> None:
-        self.claims = {other: writes for other, writes in (self.claims or {}).items() if other is not claimant} or None
+        claims = dict(self.claims or ())  # Another thread may be reading the old ones.
+        claims.pop(claimant, None)
+        self.claims = claims or None
 
     def settle(self, access: int, but: object = None) -> None:
         """Have the work done that was put off and must come first. The lock is not held."""
-        for claimant in self._in_the_way(access) if self.claims else ():
-            if claimant is not but:
+        for claimant, writes in (self.claims or {}).items():
+            if (writes or access) and claimant is not but and claimant.runner != get_ident():
                 claimant.settle(self, access != READ)
 
     def use(self, queue: Any, access: int) -> bool:
@@ -164,8 +167,10 @@ class Allocation:
 
         This never waits. False means that `prepare`, which may, must come first.
         """
-        if self.claims and self._in_the_way(access):
-            return False
+        if claims := self.claims:
+            for claimant, writes in claims.items():
+                if (writes or access) and claimant.runner != get_ident():
+                    return False
         if queue.records:
             self.require()
             queue.uses[self] = max(access, queue.uses.get(self, READ))
@@ -173,8 +178,11 @@ class Allocation:
         behind = self.block is None or self.pending or self.needs_clearing or self.awaits_replay
         if behind and not self._catch_up(queue):
             return False
-        if queue.use(self.block, access != READ) and not self.claims:
-            self.ready[: access + 1] = (queue.span,) * (access + 1)
+        if queue.use(self.block, access != READ):
+            if not claims:
+                self.ready[: access + 1] = (queue.span,) * (access + 1)
+            elif True not in claims.values():
+                self.ready[READ] = queue.span
         if access:
             self.version += 1
             if access == WRITE:
@@ -365,10 +373,6 @@ class Allocation:
         if pinned:
             ctypes.memmove(address, pinned.address, nbytes)
         return True
-
-    def _in_the_way(self, access: int) -> list[Claimant]:
-        claims = (self.claims or {}).items()
-        return [claimant for claimant, writes in claims if (writes or access) and not claimant.is_running_here()]
 
     def _is_large(self, nbytes: int) -> bool:
         return nbytes >= LARGE and self.runtime.is_discrete

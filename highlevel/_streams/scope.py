@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .._errors import Error
+from .._errors import ArgumentError, Error
 from .queue import Queue
 from .recording import Recording
 from .runtime import Runtime
@@ -61,7 +61,9 @@ def start_deferring(work: object) -> WithBlock[Any]:
 
 def deferred_work() -> Any:
     """What takes this thread's array operations, or None."""
-    block = deferrals.innermost()
+    block = deferrals.may_be_inside()
+    if block is not None and block not in _other_blocks:
+        block = deferrals.innermost()
     return block.value if block is not None and block.thread == threading.get_ident() else None
 
 
@@ -87,7 +89,9 @@ def run_inside(recording: Recording | None, function: Callable[[], Result]) -> R
 
 
 def refuse_in_recording(what: str) -> None:
-    if diversions and current_recording():
+    if diversions and (recording := current_recording()):
+        if recording.is_dry:
+            raise ArgumentError(f"source() runs nothing, so the function must not ask for {what}")
         raise Error(f"{what} needs the host, so it cannot be recorded: do it before or after `with hl.record()`")
 
 

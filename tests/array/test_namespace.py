@@ -7,7 +7,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
-from highlevel.array._core import device as _device
+from highlevel._build.cache import BuildCache
 from tests.array.common import DTYPES
 from tests.array.limits import needs_doubles
 from tests.support import missing, output_of
@@ -77,9 +77,8 @@ def test_importing_highlevel_leaves_arrays_out():
 
 
 def test_a_hundred_shapes_take_a_handful_of_builds(native, monkeypatch):
-    built = set()
-    original = _device.kernel
-    monkeypatch.setattr(_device, "kernel", lambda context, key, write: built.add(key) or original(context, key, write))
+    built, original = set(), BuildCache.get
+    monkeypatch.setattr(BuildCache, "get", lambda cache, key, make: built.add(key) or original(cache, key, make))
     rng = np.random.default_rng(1)
     for _ in range(100):
         shape = tuple(rng.integers(1, 18, rng.integers(1, 4)))

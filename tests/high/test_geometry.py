@@ -117,7 +117,7 @@ def test_wrong_sizes(program, options):
 
 
 def test_a_block_that_is_too_large_or_not_the_required_one(program):
-    limit = program["one"].information["MaximumWorkGroupSize"]
+    limit = program["one"]._kernel.limits.total
     with pytest.raises(hl.ArgumentError, match=f"{2 * limit} threads.* {limit}"):
         hl.load(COUNTERS, "one", block=(limit, 2))
     with pytest.raises(hl.ArgumentError, match=r"\(2,\).*\(4, 1, 1\)"):

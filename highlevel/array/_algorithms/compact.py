@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._codegen.types import unsigned
@@ -70,7 +71,7 @@ def _count(form: Form, mask: Array, label: str) -> _Counted:
     return _Counted(chunk, chunks, ends, download(ends, 8 * chunks - 8, 8).view(INT64).item())
 
 
-def _plan(context: Context, label: str, n: int, chunk: int, aligned: bool) -> LaunchSequence:
+def _plan(context: Context, label: str, n: int, chunk: int, aligned: bool) -> Callable[..., object]:
     fold = Fold(label, operation(context, "add", INT64, INT64), stored(BOOL, INT64), False)
     sequence, counting = (
         LaunchSequence(context._runtime),
@@ -80,7 +81,7 @@ def _plan(context: Context, label: str, n: int, chunk: int, aligned: bool) -> La
     if n > chunk:
         scan = plan_scan(context, fold.of_totals(), (counting.patches.chunks,), ((1,), (1,)), 0, (True,))
         scan.add_to(sequence, counts, Argument(0))
-    return sequence
+    return sequence.function(4)
 
 
 @functools.cache

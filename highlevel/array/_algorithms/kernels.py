@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import array
 import functools
-import struct
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._codegen.printer import PREAMBLE, with_macros
 from .._core.device import Context, KernelSource
-from .._core.kernels import Built, built
+from .._core.kernels import Built, built, planned
 from .._core.traits import traits
 
 _MOST_LOCAL_MEMORY = 48 << 10  # With more, too few blocks would run side by side.
@@ -38,36 +38,18 @@ class Form(NamedTuple):
         return (min(most, (self.local_bytes - besides) // each) - 1) | 1
 
 
-def forms(context: Context) -> tuple[Form, ...]:
+def _forms(context: Context) -> list[Form]:
     """The forms to try, the best first. The last asks nothing of the device."""
-    known = traits(context)
-    device = context.device
-    return _forms(
-        device,
-        device.local_memory_size,
-        known.block if known.gpu else 1,
-        known.options,
-        not known.gpu,
-        known.argument_bytes,
-    )
-
-
-@functools.cache
-def _forms(
-    device: Any, local_memory: int, most: int, options: str, has_stacks: bool, argument_bytes: int
-) -> tuple[Form, ...]:
-    local_memory = min(local_memory, _MOST_LOCAL_MEMORY)
-    width = 16 if device.information["NativeVectorWidthFloat"] >= 16 else 8
-    blocks = [block for block in (256, 64) if block <= min(most, local_memory // 128)]
-    units = device.compute_units
-    return tuple(
-        Form(block, local_memory // block, width, units, options, has_stacks, argument_bytes) for block in [*blocks, 1]
-    )
+    known, device = traits(context), context.device
+    local_memory = min(device.local_memory_size, _MOST_LOCAL_MEMORY)
+    blocks = [block for block in (256, 64) if known.gpu and block <= min(known.block, local_memory // 128)]
+    facts = known.native_width, device.compute_units, known.options, not known.gpu, known.argument_bytes
+    return [Form(block, local_memory // block, *facts) for block in [*blocks, 1]]
 
 
 def build(context: Context, sources: Callable[[Form], Sequence[KernelSource]]) -> tuple[Form, list[Built]]:
     """Some kernels, in the first form in which they all fit the device."""
-    for form in forms(context):
+    for form in planned(traits(context), "forms", lambda: _forms(context)):
         made = [built(context, source, lambda: source, form.block) for source in sources(form)]  # noqa: B023
         if all(one.fits for one in made):
             break
@@ -92,7 +74,7 @@ def vector_defines(width: int) -> dict[str, object]:
 
 
 def longs(*values: int) -> bytes:
-    return struct.pack(f"{len(values)}q", *values)
+    return array.array("q", values).tobytes()
 
 
 def pieces(total: int, each: int) -> int:

@@ -73,13 +73,13 @@ def reduce_with(
     graph, strides, inputs = read(x, dtype, factor)
     fold, aligned = Fold(label, operation, graph, in_order, positions), inputs.aligned
 
-    def plan() -> LaunchSequence:
+    def plan() -> Callable[..., object]:
         sequence, operands = LaunchSequence(context._runtime), Operands.given(len(strides))
         *earlier, last = _passes(context, fold, x._shape, strides, axes, aligned)
         for one in earlier:
             operands = one.add_to(sequence, operands)
         last.add_to(sequence, operands, Argument(0))
-        return sequence
+        return sequence.function(3 + len(strides))
 
     sequence = planned(traits(context), (fold, x._shape, strides, axes, aligned), plan)
     result = new_array(context, shape, dtype)

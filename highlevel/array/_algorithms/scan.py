@@ -59,10 +59,10 @@ def scan_with(
         fold = Fold(label or f"{operation.name}.accumulate", operation, graph, in_order)
         key = (fold, shape, (*strides, result._strides), axis, inputs.aligned)
 
-        def plan() -> LaunchSequence:
+        def plan() -> Callable[..., object]:
             sequence, count = LaunchSequence(context._runtime), len(strides)
             plan_scan(context, *key).add_to(sequence, Operands.given(count), Argument(0), Argument(3 + count))
-            return sequence
+            return sequence.function(4 + count)
 
         sequence = planned(traits(context), key, plan)
         sequence(result._allocation, longs(*inputs.offsets), inputs.numbers, *inputs.buffers, longs(result._offset))

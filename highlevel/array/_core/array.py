@@ -423,6 +423,6 @@ def check_size(x: Array) -> int:
 
 def new_array(context: Context, shape: Shape, dtype: DType) -> Array:
     """An array in C order whose values are undefined."""
-    x = describe_array(Array, context, shape, dtype)
-    x._allocation = _device.allocate(context, check_size(x))
+    x, nbytes = describe_array(Array, context, shape, dtype), math.prod(shape) * dtype.itemsize
+    x._allocation = _device.allocate(context, nbytes if nbytes <= context.device.max_allocation_size else check_size(x))
     return x

@@ -62,7 +62,7 @@ class Work:
         self._claims: dict[Allocation, bool] = {}  # all that a node may read, and whether an update writes it
         self._is_urgent = False  # Another binding has some of that memory, and its work would not wait for ours.
         self._recording: Any = None  # where the kernels go
-        self._runner = 0  # the thread that is launching them
+        self.runner = 0  # the thread that is launching them
 
     def __enter__(self) -> None:
         self._block = scope.start_deferring(self)
@@ -76,14 +76,14 @@ class Work:
 
     def label(self, label: str) -> str:
         """What a profile calls a kernel that is launched now."""
-        return (self.function if self._runner else f"{self.function}: {label}") if self.function else label
+        return (self.function if self.runner else f"{self.function}: {label}") if self.function else label
 
     def node(self, x: Array) -> Node:
         """The values that an array has at this point of the program."""
         if type(x) is Deferred and x._work is self:
             return x._node  # type: ignore[no-any-return]
         allocation = x._allocation
-        for target, node in self.updates:
+        for target, node in self.updates if self._claims.get(allocation) else ():
             if target._allocation is allocation:
                 if same_view(target, x):
                     return node
@@ -106,7 +106,7 @@ class Work:
         for x in operands:
             if not isinstance(x, Array):
                 self.numbers += 1
-            elif self.updates and type(x) is Array:
+            elif self.updates and type(x) is Array and self._claims.get(x._allocation):
                 self.node(x)
 
     def new(self, context: Context, shape: Shape, strides: Shape, node: Node) -> Array:
@@ -126,12 +126,11 @@ class Work:
         else:
             if not self._claims.get(target._allocation):
                 self._claim(target._allocation, True)
-            self.updates = [*[pair for pair in self.updates if not same_view(pair[0], target)], (target, node)]
+                self.updates.append((target, node))
+            else:
+                self.updates = [*[pair for pair in self.updates if not same_view(pair[0], target)], (target, node)]
         if self._is_urgent:
             self.finish()
-
-    def is_running_here(self) -> bool:
-        return self._runner == threading.get_ident()
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
         with lock:
@@ -151,9 +150,9 @@ class Work:
         with lock:
             if (alive := self._alive()) or self.updates:
                 self.carry_out(alive)
-            for allocation in self._claims:
-                allocation.unclaim(self)
-            self.arrays, self.leaves, self._claims, self._is_urgent = [], {}, {}, False
+            if self._claims:
+                self._keep_claims(set())
+            self.arrays, self.leaves, self._is_urgent = [], {}, False
             self.operations = self.numbers = 0
 
     def carry_out(self, wanted: Sequence[Array] = ()) -> None:
@@ -168,9 +167,10 @@ class Work:
             written = {target._allocation for target, _ in updates}
             stored = {node for _, node in updates} | {x._node for x in arrays}
             arrays += [x for x in self._alive() if _reads(x._node, written, stored)]
+        # The arrays of a context that has been closed meanwhile have no values, as they would have none unfused.
         writes = [(new_array(x._context, x._shape, x._dtype), x._node) for x in arrays if x._context._runtime.is_open]
         try:
-            self._runner = threading.get_ident()
+            self.runner = threading.get_ident()
             launches = launches_of(
                 [*writes, *[one for one in updates if one[0]._context._runtime.is_open]], not updates
             )
@@ -188,7 +188,7 @@ class Work:
                     self._take_results(arrays, writes, updates)
                 raise
         finally:
-            self._runner = 0
+            self.runner = 0
 
     def _take_results(self, arrays: list[Array], writes: _Writes, updates: _Writes) -> None:
         values = iter(writes)
@@ -196,16 +196,24 @@ class Work:
             is_open = x._context._runtime.is_open
             allocation = next(values)[0]._allocation if is_open else Allocation(x._context._runtime, 0)
             x._allocation, x.__class__, x._node, x._work = allocation, Array, None, None
-        left = self._alive()
         for target, node in (*writes, *updates):
             node.stored_in(target)
-        nodes = reachable([x._node for x in left])
+        nodes = reachable([x._node for x in left]) if (left := self._alive()) else ()
         self.leaves = {id(node.leaf): node for node in nodes if isinstance(node.leaf, Array)}
-        # If another thread has done this, the function may be in the middle of an operation on any of the results.
-        results = [] if scope.deferred_work() is self else arrays
-        for x in [*results, *(node.leaf for node in self.leaves.values() if isinstance(node.leaf, Array))]:
-            if x._allocation not in self._claims:
-                self._claim(x._allocation, False)
+        read = {node.leaf._allocation for node in self.leaves.values()}  # type: ignore[union-attr]
+        if scope.deferred_work() is not self:  # Its own thread may be in the middle of an operation on any of these.
+            read |= {*self._claims, *(x._allocation for x in arrays)}
+        self._keep_claims(read)
+
+    def _keep_claims(self, read: set[Allocation]) -> None:
+        """Claim just these, for reading."""
+        for allocation in read:
+            if self._claims.get(allocation) is not False:
+                self._claim(allocation, False)
+        for allocation in self._claims:
+            if allocation not in read:
+                allocation.unclaim(self)
+        self._claims = dict.fromkeys(read, False)
 
     def _claim(self, allocation: Allocation, writes: bool) -> None:
         if allocation.claims:

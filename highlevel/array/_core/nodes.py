@@ -21,7 +21,8 @@ from .traits import traits
 
 MAX_INPUTS = 24  # of a fused kernel, which one more operation may pass by a few
 _MAX_OUTPUTS = 24
-_serials, _AGE = itertools.count(), operator.attrgetter("serial")
+_serials = itertools.count()
+_AGE, _DTYPE, _LEAF = map(operator.attrgetter, ("serial", "dtype", "leaf"))
 
 
 class Special(NamedTuple):
@@ -99,14 +100,14 @@ def flatten(results: Sequence[Node], effects: Sequence[Node] = ()) -> tuple[Data
     steps: list[Node] = []
     for node in reachable([*results, *effects]):
         (steps if node.leaf is None else numbers if type(node.leaf) is bytes else inputs).append(node)
-    value = {node: index for index, node in enumerate(inputs + numbers + steps)}.__getitem__
+    value = dict(zip(inputs + numbers + steps, itertools.count())).__getitem__
     graph = Dataflow(
-        tuple([node.dtype for node in inputs]),
-        tuple([node.dtype for node in numbers]),
+        tuple(map(_DTYPE, inputs)),
+        tuple(map(_DTYPE, numbers)),
         tuple([(node.operation, tuple(map(value, node.operands))) for node in steps]),  # type: ignore[misc]
         tuple(map(value, results)),
     )
-    return graph, [node.leaf for node in inputs], b"".join([node.leaf for node in numbers])  # type: ignore[misc]
+    return graph, list(map(_LEAF, inputs)), b"".join(map(_LEAF, numbers))
 
 
 def run(
@@ -177,18 +178,14 @@ def launches_of(writes: Sequence[tuple[Array, Node]], are_new: bool = False) -> 
         targets.append(target)
         results.append(node)
     earlier: list[Array] = []
-    for (context, _, _), (targets, results) in () if are_new else groups.items():
+    for targets, results in () if are_new else groups.values():
         written = {target._allocation for target in (*earlier, *targets)}
         for node in reachable(results):
-            if (
-                isinstance(source := node.leaf, Array)
-                and source._allocation in written
-                and (
-                    any(overlap(source, target) for target in earlier)
-                    or any(not same_view(source, target) and overlap(source, target) for target in targets)
-                )
-            ):
-                node.leaf = computed(context, source._shape, elements(source))
+            if isinstance(source := node.leaf, Array) and source._allocation in written:
+                for target in (*earlier, *[one for one in targets if not same_view(source, one)]):
+                    if overlap(source, target):
+                        node.leaf = packed(source)
+                        break
         earlier += targets
     return [launch_of(context, shape, targets, results) for (context, shape, _), (targets, results) in groups.items()]
 

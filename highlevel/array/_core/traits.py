@@ -28,7 +28,8 @@ class Traits:
         self.width = 4 if self.gpu else 8  # the lanes of the vector types that kernels write out
         # Math is twice as fast in AVX-512's full width. Short rows and strides would leave too many of its lanes idle.
         native = CL.GetDeviceInfo(device.handle, c.CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)[1] or 0
-        self.flat_width = 16 if native >= 16 and not self.gpu else self.width
+        self.native_width = 16 if native >= 16 else 8
+        self.flat_width = self.width if self.gpu else self.native_width
         self.block = 1 << min(256, device.max_work_group_size, device.max_work_item_sizes[0]).bit_length() - 1
         arithmetic = int(CL.GetDeviceInfo(device.handle, c.CL_DEVICE_SINGLE_FP_CONFIG)[1] or 0)
         exact = arithmetic & c.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
