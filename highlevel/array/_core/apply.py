@@ -12,7 +12,7 @@ from ..._codegen.operations import COMPARISONS
 from ..._streams.scope import current_queue, deferrals, diversions
 from .array import Array, check_size, describe_array, routine
 from .assign import check_writable, created, nodes_of, store
-from .deferred import lock
+from .deferred import Deferred, Work, lock
 from .device import Allocation, Context, deferred_work
 from .dtypes import NUMBERS, DType, casts_within_kind, packer
 from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
@@ -46,54 +46,81 @@ class Shortcut(NamedTuple):
 def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
     """The function's result in a new array, or in `target`, which is then the first operand."""
     # This is the path of every small operation in a loop, so it calls as little as it can.
-    work = None if _may_be_deferring() is None else deferred_work()
-    key: list[Any] = [function, target is None, work is None]
+    if _may_be_deferring() is not None and (work := deferred_work()) is not None:
+        return _put_off(work, function, operands, target)
+    key: list[Any] = [function, target is None]
     buffers, offsets, numbers, context = [], [], [], None
     for x in operands:
         if isinstance(x, Array) and (x._context is context or context is None):
             context = x._context
             key += (x._dtype, x._shape, x._strides, x._offset % ALIGNMENT == 0)
-            if work is None:
-                buffers.append(x._allocation)
-                offsets.append(x._offset)
+            buffers.append(x._allocation)
+            offsets.append(x._offset)
         elif type(x) in _SCALARS:
             key += (None, type(x))
             numbers.append(x)
         else:
             return _apply(function, operands, target)
-    if context is None or (target is not None and buffers and buffers.count(buffers[0]) > 1):
+    if context is None or (target is not None and buffers.count(buffers[0]) > 1):
         return _apply(function, operands, target)
     runtime = context._runtime
     plans = runtime.part(Traits).plans
     if (shortcut := plans[frozen := tuple(key)]) is None:
-        if (shortcut := _shortcut(context, function, operands, target, launches=work is None)) is None:
+        if (shortcut := _shortcut(context, function, operands, target, launches=True)) is None:
             return _apply(function, operands, target)
         plans.put(frozen, shortcut)
-    operation, packers, shape, strides, dtype, nbytes, plan = shortcut
+    _, packers, shape, strides, dtype, nbytes, (launch, pack_offsets, layout) = shortcut
     if numbers:
         try:
             numbers = [pack(number) for pack, number in zip(packers, numbers)]  # noqa: B905
         except ArrayOverflowError:
             return _apply(function, operands, target)
-    if work is None:
-        result = target
-        if result is None:
-            result, queue = _new(Array), current_queue(runtime) if diversions else runtime.default
-            result._context, result._dtype, result._offset = context, dtype, 0
-            result._shape, result._strides, result._allocation = shape, strides, _unfilled(runtime, nbytes, queue)
-        launch, pack_offsets, layout = plan
-        values = pack_offsets(result._offset, *offsets) + layout
-        launch(result._allocation, *buffers, values + b"".join(numbers) if numbers else values)
-        return result
+    result = target
+    if result is None:
+        result, queue = _new(Array), current_queue(runtime) if diversions else runtime.default
+        result._context, result._dtype, result._offset = context, dtype, 0
+        result._shape, result._strides, result._allocation = shape, strides, _unfilled(runtime, nbytes, queue)
+    values = pack_offsets(result._offset, *offsets) + layout
+    launch(result._allocation, *buffers, values + b"".join(numbers) if numbers else values)
+    return result
+
+
+def _put_off(work: Work, function: Elementwise, operands: tuple[Any, ...], target: Array | None) -> Array:
+    """The same short way inside `fuse`, where it does not matter yet how the operands lie in memory."""
+    key: list[Any] = [None, function, target is not None and target._strides]
+    context = None
+    for x in operands:
+        kind = type(x)
+        if (kind is Deferred or kind is Array) and (x._context is context or context is None):
+            context = x._context
+            key += (x._dtype, x._shape)
+        elif kind in _SCALARS:
+            key += (None, kind)
+        else:
+            return _apply(function, operands, target)
+    if context is None:
+        return _apply(function, operands, target)
+    plans = context._runtime.part(Traits).plans
+    if (shortcut := plans[frozen := tuple(key)]) is None:
+        if (shortcut := _shortcut(context, function, operands, target, launches=False)) is None:
+            return _apply(function, operands, target)
+        plans.put(frozen, shortcut)
+    operation, packers, shape, strides, dtype, _, _ = shortcut
     with lock:
         work.prepare(operands)
-        nodes = []
-        for index, x in enumerate(operands):
-            wanted = operation.inputs[index]
-            nodes.append(work.node(x).to(wanted) if isinstance(x, Array) else Node(wanted, numbers.pop(0)))
+        nodes, packing = [], iter(packers)
+        for x, wanted in zip(operands, operation.inputs):  # noqa: B905
+            if type(x) in _SCALARS:
+                try:
+                    node = Node(wanted, next(packing)(x))
+                except ArrayOverflowError:
+                    return _apply(function, operands, target)
+            else:
+                node = work.node(x)
+            nodes.append(node if node.dtype is wanted else node.to(wanted))
         node = Node(operation.dtype, None, operation, nodes)
         if target is None:
-            return work.new(context, shape, strides, node)  # type: ignore[no-any-return]
+            return work.new(context, shape, strides, node)
         work.update(target, node.to(dtype))
     return target
 

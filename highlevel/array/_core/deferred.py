@@ -104,10 +104,11 @@ class Work:
         if self.operations <= 1:
             self._recording = scope.current_recording() if scope.diversions else None
         for x in operands:
-            if not isinstance(x, Array):
+            if (kind := type(x)) is Array:
+                if self.updates and self._claims.get(x._allocation):
+                    self.node(x)
+            elif kind is not Deferred:
                 self.numbers += 1
-            elif self.updates and type(x) is Array and self._claims.get(x._allocation):
-                self.node(x)
 
     def new(self, context: Context, shape: Shape, strides: Shape, node: Node) -> Array:
         """Here and in `update`, the node must be an operation that stands for no other array."""
@@ -216,15 +217,15 @@ class Work:
         self._claims = dict.fromkeys(read, False)
 
     def _claim(self, allocation: Allocation, writes: bool) -> None:
-        if allocation.claims:
+        if allocation.claims and (len(allocation.claims) > 1 or self not in allocation.claims):
             allocation.settle(WRITE if writes else READ, but=self)
         self._claims[allocation] = writes
         allocation.claim(self, writes)
-        self._is_urgent |= bool(self.function) and allocation.is_lent
+        if allocation.block is not None and allocation.block.lent and self.function:
+            self._is_urgent = True
 
     def _alive(self) -> list[Array]:
-        self.arrays = [reference for reference in self.arrays if type(reference()) is Deferred]
-        return [x for reference in self.arrays if (x := reference()) is not None]
+        return [x for reference in self.arrays if type(x := reference()) is Deferred]
 
 
 def _reads(root: Node, allocations: set[Allocation], stored: Iterable[Node]) -> bool:

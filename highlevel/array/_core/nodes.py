@@ -86,8 +86,8 @@ def applied(operation: Operation, *operands: Node) -> Node:
 def reachable(roots: Sequence[Node]) -> list[Node]:
     """Each node once, in the order of their making, and so after its operands."""
     found, waiting = set(), list(roots)
-    while waiting:
-        if (node := waiting.pop()) not in found:
+    for node in waiting:
+        if node not in found:
             found.add(node)
             waiting += node.operands
     return sorted(found, key=_AGE)
