@@ -15,10 +15,12 @@ DRIVER = [
     "streams",
     "high/test_calling.py",
     "high/test_contexts.py",
+    "high/test_driver_limits.py",
     "high/test_images.py",
     "high/test_launches.py",
     "high/test_memory.py",
     "high/test_views.py",
+    "high/test_wrapping.py",
 ]
 COMPILER = [
     "high/test_advice.py",
@@ -31,8 +33,16 @@ COMPILER = [
 ]
 
 SYSTEMS = {
-    # The current PoCL, through the system's loader.
-    "pocl": {ALWAYS: [*DRIVER, *COMPILER, "ecosystem/test_doctor.py"]},
+    # The current PoCL, through the system's loader. It has faults of its own.
+    "pocl": {
+        ALWAYS: [
+            *DRIVER,
+            *COMPILER,
+            "ecosystem/test_doctor.py",
+            "faults/test_driver_faults.py",
+            "faults/test_stacks.py",
+        ]
+    },
     # Another compiler, no double precision, and work that starts only at a flush.
     "rusticl": {
         ALWAYS: [
@@ -70,7 +80,7 @@ SYSTEMS = {
         # These need forks, signals, or packages and a NumPy that are not installed there.
         NEVER: ["array", "ecosystem", "faults", "generator", "symbolic", "test_docs.py", "test_types.py"],
     },
-    # The oldest and the newest Python, NumPy and pytest: conversions, protocols and the plugin.
+    # The oldest and the newest Python, NumPy and pytest: conversions, protocols, frames, tasks and the plugin.
     "versions": {
         ALWAYS: [
             "high/test_calling.py",
@@ -81,8 +91,14 @@ SYSTEMS = {
             "ecosystem/test_pillow.py",
             "ecosystem/test_plugin.py::test_the_manuals_example_passes",
             "ecosystem/test_reprs.py",
+            "streams/test_replays.py",
         ],
-        WHOLE: ["array/test_indexing.py", "array/test_kernels.py", "ecosystem/test_plugin.py"],
+        WHOLE: [
+            "array/test_put_off_work.py",
+            "array/test_indexing.py",
+            "array/test_kernels.py",
+            "ecosystem/test_plugin.py",
+        ],
         # These are about the driver or our kernels, or need packages that are not installed there.
         NEVER: [
             *["array", "ecosystem", "examples", "faults", "generator", "raw", "streams", "symbolic"],
