@@ -65,7 +65,7 @@ def _call_afresh(kernel: UserKernel, launch: PreparedLaunch, values: Sequence[An
             queue.make_room()
         write_back(copies)
         return kernel.outputs(kernel.pick(given))
-    if work.returned and not (inplace or kernel.is_checked or kernel.is_sanitized or kernel.prints):
+    if work.returned and kernel.is_plain and not inplace:
         repeat.keep_if_repeated(kernel, work.arguments)
     reads = work.start(launch, queue, waits=True, with_event=True)
     try:

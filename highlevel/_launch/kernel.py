@@ -93,6 +93,11 @@ class Kernel:
         self.runtime, self.name = runtime, name
         self._open()
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether a launch is just one command."""
+        return not (self.is_checked or self.is_sanitized or self.prints)
+
     def geometry(self, options: Options) -> Geometry:
         """The sizes of a launch with the arguments that were last sent."""
         assert options.threads

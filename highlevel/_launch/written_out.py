@@ -25,20 +25,21 @@ def make({slots}):
 
     return send
 """
+# The lock is taken without `with`, which costs a fifth of all this. A Ctrl-C still cannot leave it held.
 _LAUNCHER = """
 def make(launch, in_general, with_keywords, outputs, fixed, {slots}):
     kernel, label, note = launch.kernel, launch.label, recent_kernels.append
     runtime, state = kernel.runtime, kernel.state
-    lock, default = runtime.lock, runtime.default
-    is_plain = not (kernel.is_checked or kernel.is_sanitized or kernel.prints)
+    acquire, release, default = runtime.lock.acquire, runtime.lock.release, runtime.default
     {before}
 
     def call({parameters}):
         {first}
         queue = current_queue(runtime) if diversions else default
-        with lock:
+        try:
+            acquire()
             span = queue.span
-            if span is not None and is_plain and kernel.is_free:
+            if span is not None and {is_plain} and kernel.is_free:
                 try:
                     kernel.is_free = False
                     if {is_sent}:
@@ -50,6 +51,11 @@ def make(launch, in_general, with_keywords, outputs, fixed, {slots}):
                         return {result}
                 finally:
                     kernel.is_free = True
+        finally:
+            try:
+                release()
+            except RuntimeError:  # A Ctrl-C has ended the wait for it.
+                pass
         return in_general({given})
 
     return call
@@ -65,13 +71,15 @@ def sender(slots: Sequence[Slot]) -> Callable[[Sequence[Any], Any], bool]:
 
 def caller(launch: Any, in_general: Any, with_keywords: Any, outputs: Any, returned: tuple[int, ...]) -> Call:
     slots = launch.kernel.slots
-    return _caller(_shape_of(slots), returned)(launch, in_general, with_keywords, outputs, None, *slots)
+    return _caller(_shape_of(slots), returned, launch.kernel.is_plain)(
+        launch, in_general, with_keywords, outputs, None, *slots
+    )
 
 
 def bound(launch: Any, values: Sequence[Any], in_general: Any, outputs: Any) -> Call:
     slots = launch.kernel.slots
     accesses = tuple(one.access if isinstance(x, Resident) else None for one, x in zip(slots, values, strict=True))
-    return _bound(accesses)(launch, in_general, None, outputs, values, *slots)
+    return _bound(accesses, launch.kernel.is_plain)(launch, in_general, None, outputs, values, *slots)
 
 
 def _shape_of(slots: Sequence[Slot]) -> _Shape:
@@ -84,12 +92,13 @@ def _sender(shape: _Shape) -> Callable[..., Call]:
 
 
 @functools.lru_cache(maxsize=256)
-def _caller(shape: _Shape, returned: tuple[int, ...]) -> Callable[..., Call]:
+def _caller(shape: _Shape, returned: tuple[int, ...], is_plain: bool) -> Callable[..., Call]:
     count, values = len(shape), _each("value{}, ", range(len(shape)))
     is_irregular = "more or named" + f" or value{count - 1} is NOTHING" * bool(count)
     return compiled(
         _LAUNCHER,
         count,
+        is_plain=str(is_plain),
         before="",
         parameters=_each("value{}=NOTHING, ", range(count)) + "/, " * bool(count) + "*more, **named",
         first=f"if {is_irregular}: return with_keywords([x for x in ({values} *more,) if x is not NOTHING], named)",
@@ -100,11 +109,12 @@ def _caller(shape: _Shape, returned: tuple[int, ...]) -> Callable[..., Call]:
 
 
 @functools.lru_cache(maxsize=256)
-def _bound(accesses: tuple[int | None, ...]) -> Callable[..., Call]:
+def _bound(accesses: tuple[int | None, ...], is_plain: bool) -> Callable[..., Call]:
     ready = [f"value{i}._allocation.ready[{access}] is span" for i, access in enumerate(accesses) if access is not None]
     return compiled(
         _LAUNCHER,
         len(accesses),
+        is_plain=str(is_plain),
         before=f"[{_each('value{}, ', range(len(accesses)))}] = fixed",
         parameters="",
         first="",

@@ -82,9 +82,9 @@ def run(bench: Bench) -> Iterator[Row]:
 
     work, tuned = "Call on device memory", "PyOpenCL after `set_scalar_arg_dtypes`"
     yield Row(work, "PyOpenCL, plain call", times["call"], times["plain"], (0.25, 0.3))
-    yield Row(work, tuned, times["call"], times["typed"], (1.15, 0.95))
+    yield Row(work, tuned, times["call"], times["typed"], (1.0, 0.95))
     yield Row(f"{work}, one scalar changing", tuned, times["changing"], times["typed changing"], (1.4, 1.05))
-    yield Row("Bound launch", tuned, times["bound"], times["typed"], (0.8, 0.8))
+    yield Row("Bound launch", tuned, times["bound"], times["typed"], (0.9, 0.8))
     yield Row("Bound launch", "PyOpenCL, arguments set once", times["bound"], times["held"])
     yield Row("Bound launch", "a bare ctypes call, arguments converted once", times["bound"], times["ctypes"])
     if "C" in times:
