@@ -15,11 +15,10 @@ from ._core.dtypes import INT64, DType
 from ._core.errors import ArrayTypeError, ArrayValueError
 from ._core.graph import Operation
 from ._core.operands import as_array, as_arrays
-from ._core.parts import parts
 from ._core.shapes import as_integer
 from ._core.traits import traits
 from ._creation import full
-from ._manipulation import roll
+from ._manipulation import complex_parts, roll
 from ._sets import firsts_of
 from ._statistics import max, min
 
@@ -57,9 +56,9 @@ def _sums_by_sorting(x: Array, weights: Array, bins: int) -> Array:
     ordered, order = sort_rows(x, False, True)
     firsts = firsts_of(ordered)
     pairs = new_array(x.device, x.shape, traits(x.device).complex)
-    for part, values in zip(parts(pairs), (firsts, weights[order]), strict=True):
+    for part, values in zip(complex_parts(pairs), (firsts, weights[order]), strict=True):
         assign(part, values)
-    _, running = parts(scan_with(_restarting_add(pairs.dtype), pairs, 0, label="bincount"))
+    _, running = complex_parts(scan_with(_restarting_add(pairs.dtype), pairs, 0, label="bincount"))
     lasts = roll(firsts, -1)
     sums[converted(compress(ordered, lasts), INT64)] = compress(running, lasts)
     return sums

@@ -1,8 +1,8 @@
-"""The standard's elementwise functions. `_table` has their arithmetic."""
+"""The standard's elementwise functions. `_codegen.operations` has their arithmetic."""
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -14,16 +14,19 @@ from ._core.dtypes import casts_within_kind
 from ._core.operands import as_array
 from ._core.table import FUNCTIONS
 
+if not TYPE_CHECKING:  # A type checker cannot read this list, and takes the names that are defined here.
+    __all__ = [*FUNCTIONS, "clip"]
 
-class Unary(Protocol):
+
+class _Unary(Protocol):
     def __call__(self, x: Any, /) -> Array: ...
 
 
-class Binary(Protocol):
+class _Binary(Protocol):
     def __call__(self, x1: Any, x2: Any, /) -> Array: ...
 
 
-def _unary(name: str, summary: str) -> Unary:
+def _unary(name: str, summary: str) -> _Unary:
     function = FUNCTIONS[name]
 
     def call(x: Any, /) -> Array:
@@ -33,7 +36,7 @@ def _unary(name: str, summary: str) -> Unary:
     return call
 
 
-def _binary(name: str, summary: str) -> Binary:
+def _binary(name: str, summary: str) -> _Binary:
     function = FUNCTIONS[name]
 
     def call(x1: Any, x2: Any, /) -> Array:

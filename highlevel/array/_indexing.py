@@ -15,10 +15,10 @@ from ._core.dtypes import BOOL, INT64
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
 from ._core.nodes import applied, same_view
 from ._core.operands import as_arrays, as_operand, context_of, host_array, uploaded
-from ._core.shapes import as_axis, broadcast, broadcast_strides
+from ._core.shapes import broadcast, broadcast_strides
 from ._core.table import operation
 from ._gather import Index, Selection, gather, scatter
-from ._manipulation import broadcast_to, reshape, with_axes
+from ._manipulation import broadcast_to, flat_or_along, reshape, with_axes
 
 
 class _Key(NamedTuple):
@@ -207,17 +207,14 @@ def with_indices(x: Any, indices: Any, name: str) -> tuple[Array, Array]:
 def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Array:
     """The elements at some indices along an axis. With None they index the flattened array."""
     x, indices = with_indices(x, indices, "take")
-    if axis is None:
-        x, axis = reshape(x, -1), 0
-    return get_item(x, (*(slice(None),) * as_axis(axis, x.ndim), indices))
+    x, axis = flat_or_along(x, axis)
+    return get_item(x, (*(slice(None),) * axis, indices))
 
 
 def take_along_axis(x: Any, indices: Any, /, *, axis: int | None = -1) -> Array:
     """For each line along an axis, its elements at the indices in the matching line of `indices`."""
     x, indices = with_indices(x, indices, "take_along_axis")
-    if axis is None:
-        x, axis = reshape(x, -1), 0
-    axis = as_axis(axis, x.ndim)
+    x, axis = flat_or_along(x, axis)
     if indices.ndim != x.ndim:
         raise ArrayValueError(f"indices of shape {indices._shape} need as many axes as the array of shape {x._shape}")
     lines = (*x._shape[:axis], 1, *x._shape[axis + 1 :])

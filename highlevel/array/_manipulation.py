@@ -10,7 +10,7 @@ from typing import Any
 from .._errors import show
 from ._core.array import Array, new_array, routine
 from ._core.assign import assign, copied, reshaped
-from ._core.dtypes import promote
+from ._core.dtypes import promote, real_of
 from ._core.errors import ArrayTypeError, ArrayValueError
 from ._core.operands import as_array, as_arrays
 from ._core.shapes import (
@@ -36,6 +36,17 @@ def with_axes(x: Array, axes: Sequence[int]) -> Array:
 def section(x: Array, axis: int, start: int, length: int) -> Array:
     """A view of a stretch along an axis."""
     return x._view((*x._shape[:axis], length, *x._shape[axis + 1 :]), x._strides, x._offset + start * x._strides[axis])
+
+
+def complex_parts(x: Array) -> tuple[Array, Array]:
+    """Views of a complex array's parts, for the algorithms that take only real arrays."""
+    strides, dtype = tuple(2 * stride for stride in x._strides), real_of(x.dtype)
+    return x._view(x.shape, strides, 2 * x._offset, dtype), x._view(x.shape, strides, 2 * x._offset + 1, dtype)
+
+
+def flat_or_along(x: Array, axis: int | None) -> tuple[Array, int]:
+    """The array and the checked axis to work along. None stands for the flattened array."""
+    return (reshape(x, -1), 0) if axis is None else (x, as_axis(axis, x.ndim))
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -208,10 +219,14 @@ def repeated(x: Array, outer: Shape, inner: Shape) -> Array:
     return copied(view)._view(shape, c_strides(shape), 0)
 
 
+def _at_least(ndim: int, x: Array) -> Array:
+    return expand_dims(x, tuple(range(ndim - x.ndim)))
+
+
 def tile(x: Array, repetitions: Shape, /) -> Array:
     """Copies of the array side by side, so many along each axis."""
     x, counts = as_array(x), as_shape(repetitions)
-    x = expand_dims(x, tuple(range(len(counts) - x.ndim)))
+    x = _at_least(len(counts), x)
     return repeated(x, (1,) * (x.ndim - len(counts)) + counts, (1,) * x.ndim)
 
 
@@ -232,3 +247,19 @@ def diff(x: Array, /, *, axis: int = -1, n: int = 1, prepend: Any = None, append
         length = max(x._shape[axis] - 1, 0)
         x = difference(section(x, axis, 1, length), section(x, axis, 0, length))
     return x
+
+
+def swapaxes(a: Array, axis1: int, axis2: int) -> Array:
+    """NumPy's `swapaxes`. Like the functions below, it is reached only through NumPy."""
+    axes, first, second = list(range(a.ndim)), as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
+    axes[first], axes[second] = second, first
+    return with_axes(a, axes)
+
+
+def hstack(tup: Any) -> Array:
+    parts = [_at_least(1, x) for x in as_arrays(*tup)]
+    return concat(parts, axis=min(parts[0].ndim - 1, 1))
+
+
+def vstack(tup: Any) -> Array:
+    return concat([_at_least(2, x) for x in as_arrays(*tup)])

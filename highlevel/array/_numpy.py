@@ -12,6 +12,7 @@ import numpy as np
 from .._codegen.operations import ROWS
 from . import (
     _binning,
+    _compound,
     _creation,
     _datatypes,
     _elementwise,
@@ -29,9 +30,7 @@ from ._core.array import Array, routine
 from ._core.deferred import deferring
 from ._core.errors import ArrayTypeError
 from ._core.operands import as_array, as_arrays
-from ._core.shapes import as_axis
 from ._core.table import COPY
-from ._elementwise import isfinite, isnan, where
 
 _RENAMED = {
     "absolute": "abs",
@@ -117,46 +116,6 @@ def _about_shape_and_type(name: str) -> Callable[..., Any]:
     return lambda *arguments, **options: getattr(np, name)(*map(outline, arguments), **options)
 
 
-def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
-    a, b = as_arrays(a, b)
-    with deferring():
-        b = b * 1.0 if b.dtype.kind in "biu" else b
-        close: Array = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b) | (a == b)
-        close = close | isnan(a) & isnan(b) if equal_nan else close
-    return close
-
-
-def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
-    a, b = as_arrays(a1, a2)
-    return a.shape == b.shape and bool(((a == b) | isnan(a) & isnan(b) if equal_nan else a == b).all())
-
-
-def _flat_if_none(function: Callable[..., Array], a: Any, axis: int | None, **options: Any) -> Array:
-    return (
-        function(_manipulation.reshape(a, -1), axis=0, **options) if axis is None else function(a, axis=axis, **options)
-    )
-
-
-def _swapaxes(a: Array, axis1: int, axis2: int) -> Array:
-    axes, first, second = list(range(a.ndim)), as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
-    axes[first], axes[second] = second, first
-    return _manipulation.with_axes(a, axes)
-
-
-def _unique(
-    ar: Array, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
-) -> Array | tuple[Array, ...]:
-    wanted = (True, return_index, return_inverse, return_counts)
-    parts = list(_sets.unique_all(ar)) if any(wanted[1:]) else [_sets.unique_values(ar)]
-    if ar.dtype.kind in "fc" and (extra := int(isnan(parts[0]).sum()) - 1) > 0:  # NumPy counts all NaNs as one.
-        last = parts[0].size - extra - 1
-        if len(parts) > 1:
-            parts[3][last] = extra + 1
-            parts[2] = _elementwise.minimum(parts[2], last)
-        parts = [part if index == 2 else part[: last + 1] for index, part in enumerate(parts)]
-    return tuple(part for part, keep in zip(parts, wanted, strict=True) if keep) if any(wanted[1:]) else parts[0]
-
-
 def _like(function: Callable[..., Array]) -> Callable[..., Array]:
     def call(a: Array, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Array:
         return function(a.shape if shape is None else shape, dtype=dtype or a.dtype, device=a.device)
@@ -173,31 +132,6 @@ def _moment(name: str) -> Callable[..., Any]:
     return call
 
 
-def _at_least(ndim: int, x: Any) -> Array:
-    return _manipulation.expand_dims(x, tuple(range(ndim - np.ndim(x))))
-
-
-def _hstack(tup: Any) -> Array:
-    parts = [_at_least(1, x) for x in as_arrays(*tup)]
-    return _manipulation.concat(parts, axis=min(parts[0].ndim - 1, 1))
-
-
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Array:
-    """NumPy's result has the dtype of all three, and the standard's has that of `a`."""
-    low, high = a_min if min is None else min, a_max if max is None else max
-    a, *bounds = as_arrays(a, *(bound for bound in (low, high) if hasattr(bound, "dtype") or np.ndim(bound)))
-    return _elementwise.clip(a.astype(_datatypes.result_type(a, *bounds), copy=False), low, high)
-
-
-def _round(a: Array, decimals: int = 0) -> Array:
-    if decimals == 0 or (decimals > 0 and a.dtype.kind in "iu"):
-        return _elementwise.round(a)
-    scale, rounded = 10.0 ** abs(decimals), _elementwise.round
-    with deferring():
-        result: Array = (rounded(a * scale) / scale if decimals > 0 else rounded(a / scale) * scale).astype(a.dtype)
-    return result
-
-
 # Each takes NumPy's arguments, in NumPy's order.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _about_shape_and_type(name) for name in ("ndim", "shape", "size", "iscomplexobj", "isrealobj")},
@@ -206,22 +140,22 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(_sets, name) for name in ("unique_all", "unique_counts", "unique_inverse", "unique_values")},
     **{f"{name}_like": _like(getattr(_creation, name)) for name in ("empty", "zeros", "ones")},
     **{name: _moment(name) for name in ("std", "var")},
-    "allclose": lambda a, b, rtol=1e-5, atol=1e-8, equal_nan=False: bool(_isclose(a, b, rtol, atol, equal_nan).all()),
+    "allclose": _compound.allclose,
     "amax": Array.max,
     "amin": Array.min,
-    "argsort": lambda a, axis=-1, kind=None, *, stable=None: _flat_if_none(_sorting.argsort, a, axis),
-    "around": _round,
-    "array_equal": _array_equal,
+    "argsort": lambda a, axis=-1, kind=None, *, stable=None: _sorting.argsort(a, axis=axis),
+    "around": _compound.round,
+    "array_equal": _compound.array_equal,
     "astype": _datatypes.astype,
     "bincount": _binning.bincount,
     "broadcast_arrays": _manipulation.broadcast_arrays,
     "broadcast_to": _manipulation.broadcast_to,
     "can_cast": lambda from_, to, casting="safe": np.can_cast(from_.dtype, to, casting),
-    "clip": _clip,
+    "clip": _compound.clip,
     "concatenate": lambda arrays, axis=0: _manipulation.concat(arrays, axis=axis),
     "copy": Array.copy,
     "count_nonzero": lambda a, axis=None, *, keepdims=False: _searching.count_nonzero(a, axis=axis, keepdims=keepdims),
-    "cumprod": lambda a, axis=None, dtype=None: _flat_if_none(_statistics.cumulative_prod, a, axis, dtype=dtype),
+    "cumprod": _statistics.cumprod,
     "cumsum": Array.cumsum,
     "cumulative_prod": _statistics.cumulative_prod,
     "cumulative_sum": _statistics.cumulative_sum,
@@ -234,9 +168,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "full_like": lambda a, fill_value, dtype=None, order="K", *, shape=None: _creation.full(
         a.shape if shape is None else shape, fill_value, dtype=dtype or a.dtype, device=a.device
     ),
-    "hstack": _hstack,
+    "hstack": _manipulation.hstack,
     "imag": _elementwise.imag,
-    "isclose": _isclose,
+    "isclose": _compound.isclose,
     "isin": lambda element, test_elements, assume_unique=False, invert=False: _sets.isin(
         element, test_elements, invert=invert
     ),
@@ -253,13 +187,13 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "reshape": _manipulation.reshape,
     "result_type": _datatypes.result_type,
     "roll": lambda a, shift, axis=None: _manipulation.roll(a, shift, axis=axis),
-    "round": _round,
-    "round_": _round,  # NumPy 1.24's name for it
+    "round": _compound.round,
+    "round_": _compound.round,  # NumPy 1.24's name for it
     "searchsorted": lambda a, v, side="left", sorter=None: _searching.searchsorted(a, v, side=side, sorter=sorter),
-    "sort": lambda a, axis=-1, kind=None, *, stable=None: _flat_if_none(_sorting.sort, a, axis),
+    "sort": lambda a, axis=-1, kind=None, *, stable=None: _sorting.sort(a, axis=axis),
     "squeeze": lambda a, axis=None: _manipulation.squeeze(a, axis),
     "stack": lambda arrays, axis=0: _manipulation.stack(arrays, axis=axis),
-    "swapaxes": _swapaxes,
+    "swapaxes": _manipulation.swapaxes,
     "take": lambda a, indices, axis=None: _indexing.take(a, indices, axis=axis),
     "take_along_axis": lambda arr, indices, axis=-1: _indexing.take_along_axis(arr, indices, axis=axis),
     "tensordot": lambda a, b, axes=2: _products.tensordot(a, b, axes=axes),
@@ -267,8 +201,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "transpose": lambda a, axes=None: as_array(a).T if axes is None else _manipulation.permute_dims(a, axes),
     "tril": lambda m, k=0: _creation.tril(m, k=k),
     "triu": lambda m, k=0: _creation.triu(m, k=k),
-    "unique": _unique,
+    "unique": _sets.unique,
     "unstack": _manipulation.unstack,
-    "vstack": lambda tup: _manipulation.concat([_at_least(2, x) for x in as_arrays(*tup)]),
-    "where": lambda condition, *xy: where(condition, *xy) if xy else _searching.nonzero(condition),
+    "vstack": _manipulation.vstack,
+    "where": lambda condition, *xy: _elementwise.where(condition, *xy) if xy else _searching.nonzero(condition),
 }

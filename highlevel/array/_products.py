@@ -15,12 +15,11 @@ from ._core.deferred import deferring
 from ._core.dtypes import promote
 from ._core.errors import ArrayTypeError, ArrayValueError
 from ._core.operands import as_array, as_arrays
-from ._core.parts import parts
 from ._core.shapes import Shape, as_axis, as_integers, broadcast
 from ._core.table import operation
 from ._creation import full
 from ._elementwise import conj
-from ._manipulation import broadcast_arrays, broadcast_to, moveaxis, permute_dims, reshape
+from ._manipulation import broadcast_arrays, broadcast_to, complex_parts, moveaxis, permute_dims, reshape
 
 
 @routine
@@ -135,7 +134,7 @@ def _matrix_product(a: Array, b: Array, batch: Shape) -> Array:
     if dtype.kind != "c":
         return multiply(a, b)
     product = new_array(context, shape, dtype)
-    (a_real, a_imaginary), (b_real, b_imaginary), (real, imaginary) = parts(a), parts(b), parts(product)
+    (a_real, a_imaginary), (b_real, b_imaginary), (real, imaginary) = map(complex_parts, (a, b, product))
     with deferring():
         assign(real, multiply(a_real, b_real) - multiply(a_imaginary, b_imaginary))
         assign(imaginary, multiply(a_real, b_imaginary) + multiply(a_imaginary, b_real))

@@ -11,20 +11,17 @@ from ._core.assign import converted, copied
 from ._core.dtypes import INT64
 from ._core.errors import ArrayValueError
 from ._core.operands import as_array
-from ._core.shapes import as_axis, as_shape
+from ._core.shapes import as_shape
 from ._creation import arange
 from ._indexing import take, with_indices
-from ._manipulation import repeated, reshape
+from ._manipulation import flat_or_along, repeated
 from ._searching import searchsorted
 from ._statistics import cumulative_sum, min as smallest
 
 
 def repeat(x: Any, repeats: Any, /, *, axis: int | None = None) -> Array:
     """Each element along an axis, so many times. With None the array is flattened first."""
-    x = as_array(x)
-    if axis is None:
-        x, axis = reshape(x, -1), 0
-    axis = as_axis(axis, x.ndim)
+    x, axis = flat_or_along(as_array(x), axis)
     if not isinstance(repeats, (int, np.integer)):
         x, repeats = with_indices(x, repeats, "repeat")
         if repeats.ndim > 1 or repeats.size not in (1, x._shape[axis]):

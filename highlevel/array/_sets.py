@@ -11,6 +11,7 @@ from ._core.assign import assign, converted
 from ._core.dtypes import BOOL, INT64, promote
 from ._core.operands import as_array, as_arrays
 from ._creation import full
+from ._elementwise import isnan, minimum
 from ._manipulation import reshape
 from ._sorting import sorted_rows
 from ._statistics import any, cumulative_sum
@@ -61,6 +62,21 @@ def unique_all(x: Array, /) -> UniqueAllResult:
     firsts = firsts_of(ordered)
     inverse = reshape(_inverse(firsts, order), x.shape)
     return UniqueAllResult(compress(ordered, firsts), compress(order, firsts), inverse, _counts(firsts))
+
+
+def unique(
+    ar: Array, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+) -> Array | tuple[Array, ...]:
+    """NumPy's `unique`, which is reached only through NumPy."""
+    wanted, more = (True, return_index, return_inverse, return_counts), return_index or return_inverse or return_counts
+    parts = list(unique_all(ar)) if more else [unique_values(ar)]
+    if ar.dtype.kind in "fc" and (extra := int(isnan(parts[0]).sum()) - 1) > 0:  # NumPy counts all NaNs as one.
+        last = parts[0].size - extra - 1
+        if more:
+            parts[3][last] = extra + 1
+            parts[2] = minimum(parts[2], last)
+        parts = [part if index == 2 else part[: last + 1] for index, part in enumerate(parts)]
+    return tuple(part for part, keep in zip(parts, wanted, strict=True) if keep) if more else parts[0]
 
 
 def isin(x1: Array | complex, x2: Array | complex, /, *, invert: bool = False) -> Array:

@@ -8,11 +8,9 @@ from ._core.assign import converted
 from ._core.deferred import deferring
 from ._core.dtypes import UINT8
 from ._core.operands import as_array
-from ._core.parts import parts
-from ._core.shapes import as_axis
 from ._elementwise import isnan
 from ._indexing import take_along_axis
-from ._manipulation import moveaxis, reshape
+from ._manipulation import complex_parts, flat_or_along, moveaxis
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
@@ -30,7 +28,7 @@ def sorted_rows(x: Array, descending: bool = False, with_indices: bool = False) 
     if x.dtype.kind != "c":
         return sort_rows(x, descending, with_indices)
     # NumPy's order: by the parts that are NaN, then by the real part, then by the imaginary one.
-    real, imaginary = parts(x)
+    real, imaginary = complex_parts(x)
     with deferring():
         nans = 2 * converted(isnan(real), UINT8) + isnan(imaginary)
     _, order = sort_rows(imaginary, descending, True)
@@ -40,9 +38,7 @@ def sorted_rows(x: Array, descending: bool = False, with_indices: bool = False) 
 
 
 def _along(x: Array, axis: int | None, descending: bool, indices: bool) -> Array:
-    if axis is None:
-        x, axis = reshape(x, (-1,)), 0
-    axis = as_axis(axis, x.ndim)
+    x, axis = flat_or_along(x, axis)
     if axis == x.ndim - 1:
         return sorted_rows(x, bool(descending), indices)[indices]
     return moveaxis(sorted_rows(moveaxis(x, axis, -1), bool(descending), indices)[indices], -1, axis)

@@ -16,12 +16,11 @@ from ._core.deferred import deferring
 from ._core.dtypes import BOOL, INT64, UINT64, DType, as_dtype
 from ._core.errors import ArrayTypeError, ArrayValueError
 from ._core.operands import as_array
-from ._core.parts import parts
 from ._core.shapes import as_axes, as_axis
 from ._core.table import operation
 from ._core.traits import traits
 from ._elementwise import sqrt, square
-from ._manipulation import reshape
+from ._manipulation import complex_parts, reshape
 
 _WIDENED = {"b": INT64, "i": INT64, "u": UINT64}
 
@@ -80,7 +79,7 @@ def var(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bo
     if not isinstance(correction, numbers.Real):
         raise ArrayTypeError(f"correction must be a real number, not {show(correction)}")
     if x.dtype.kind == "c":
-        real, imaginary = (var(part, axis=axis, correction=correction, keepdims=keepdims) for part in parts(x))
+        real, imaginary = (var(part, axis=axis, correction=correction, keepdims=keepdims) for part in complex_parts(x))
         return real + imaginary
     centre, freedom = mean(x, axis=axis, keepdims=True), _count(x, axis) - float(correction)
     with deferring():
@@ -113,6 +112,11 @@ def cumsum(x: Array, /, axis: int | None = None, dtype: TypeLike | None = None) 
     """NumPy's `cumsum`: like `cumulative_sum`, but without an axis it runs through all elements."""
     x = as_array(x)
     return _accumulate("cumsum", "add", reshape(x, (-1,)) if axis is None else x, axis, dtype, None)
+
+
+def cumprod(a: Array, axis: int | None = None, dtype: TypeLike | None = None) -> Array:
+    """NumPy's `cumprod`, which is reached only through NumPy."""
+    return cumulative_prod(reshape(a, -1) if axis is None else a, axis=axis, dtype=dtype)
 
 
 def _reduce(
