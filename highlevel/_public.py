@@ -1,72 +1,52 @@
 """The names of the package, but for OpenCLLink's. `highlevel` imports this at the first use of one."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from ._build.reflection import AccessQualifier, AddressQualifier, TypeQualifier
-from ._build.signature import ArgType, KernelArg
-from ._calls import pickling  # noqa: F401  # It tells pickle how to send a function.
-from ._calls.bound import Launch
-from ._calls.function import Function
-from ._calls.graph import Graph, record
-from ._calls.markers import local, out
-from ._calls.outputs import Outputs
-from ._calls.portable import kernel
-from ._calls.program import Program, load, prepare_program
-from ._contexts.context import Context, Stream
-from ._contexts.selection import available, current_context, current_device, synchronize, use
-from ._data.image import Image
-from ._data.memory import Memory
-from ._data.sampler import Sampler
-from ._driver.devices import Device, Platform, device_by_id, devices, platforms
-from ._errors import ArgumentError, BuildError, DeviceError, Error, NoDeviceError, UnloadedError
-from ._streams.event import Event
-from ._streams.profile import Profile, profile
-from ._values.declarations import Direction
+from ._build.reflection import (
+    AccessQualifier as AccessQualifier,
+    AddressQualifier as AddressQualifier,
+    TypeQualifier as TypeQualifier,
+)
+from ._build.signature import ArgType as ArgType, KernelArg as KernelArg
+from ._calls import pickling as _pickling  # noqa: F401  # It tells pickle how to send a function.
+from ._calls.bound import Launch as Launch
+from ._calls.function import Function as Function
+from ._calls.graph import Graph as Graph, record as record
+from ._calls.markers import local as local, out as out
+from ._calls.outputs import Outputs as Outputs
+from ._calls.portable import kernel as kernel
+from ._calls.program import Program as Program, load as load, prepare_program as prepare_program
+from ._contexts.context import Context as Context, Stream as Stream
+from ._contexts.selection import (
+    available as available,
+    current_context as current_context,
+    current_device as current_device,
+    synchronize as synchronize,
+    use as use,
+)
+from ._data.image import Image as Image
+from ._data.memory import Memory as Memory
+from ._data.sampler import Sampler as Sampler
+from ._driver.devices import (
+    Device as Device,
+    Platform as Platform,
+    device_by_id as device_by_id,
+    devices as devices,
+    platforms as platforms,
+)
+from ._errors import (
+    ArgumentError as ArgumentError,
+    BuildError as BuildError,
+    DeviceError as DeviceError,
+    Error as Error,
+    NoDeviceError as NoDeviceError,
+    UnloadedError as UnloadedError,
+)
+from ._streams.event import Event as Event
+from ._streams.profile import Profile as Profile, profile as profile
+from ._values.declarations import Direction as Direction
 
-if TYPE_CHECKING:  # `highlevel` imports it at its first use: concurrent.futures would delay every program's start.
-    from ._streams.future import Future
-
-__all__ = [
-    "AccessQualifier",
-    "AddressQualifier",
-    "ArgType",
-    "ArgumentError",
-    "BuildError",
-    "Context",
-    "Device",
-    "DeviceError",
-    "Direction",
-    "Error",
-    "Event",
-    "Function",
-    "Future",
-    "Graph",
-    "Image",
-    "KernelArg",
-    "Launch",
-    "Memory",
-    "NoDeviceError",
-    "Outputs",
-    "Platform",
-    "Profile",
-    "Program",
-    "Sampler",
-    "Stream",
-    "TypeQualifier",
-    "UnloadedError",
-    "available",
-    "current_context",
-    "current_device",
-    "device_by_id",
-    "devices",
-    "kernel",
-    "load",
-    "local",
-    "out",
-    "platforms",
-    "prepare_program",
-    "profile",
-    "record",
-    "synchronize",
-    "use",
-]
+if _typing.TYPE_CHECKING:  # `highlevel` imports it at its first use: concurrent.futures is slow to import.
+    from ._streams.future import Future as Future
+else:
+    __all__ = sorted([name for name in dir() if name[0].isalpha()] + ["Future"])

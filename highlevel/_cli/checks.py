@@ -5,9 +5,11 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import secrets
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,10 @@ import rawcl
 
 from .._calls.program import load
 from .._contexts import choosing
-from .._driver import sanitizer
-from .._driver.devices import faults, platforms
+from .._driver import quirks, sanitizer
+from .._driver.devices import Platform, by_selector, faults, platforms
 from .._errors import DeviceError
-from .advice import advise
 from .child import Report
-from .devices import by_selector
 
 _KERNEL = "__kernel void check(__global int *a) { a[get_global_id(0)] *= FACTOR; }"
 
@@ -39,7 +39,7 @@ def survey(report: Report, barred: dict[str, str]) -> None:
                 "library": record.library,
                 "origin": record.origin,
                 "skipped": record.skipped or " ".join(broken),
-                "notes": list(advise([one for one in platforms() if one.handle in record.platforms])),
+                "notes": list(_notes([one for one in platforms() if one.handle in record.platforms])),
                 "devices": {selector: f"{device.name} ({device.type})" for selector, device in own.items()},
             }
         )
@@ -82,3 +82,12 @@ def _search(report: Report, barred: dict[str, str]) -> list[Any]:
     searching = False
     report(library=None)
     return records
+
+
+def _notes(own: list[Platform]) -> Iterator[str]:
+    """Faults that are a driver's own, although its trial may pass. docs/troubleshooting.md has a row for each."""
+    for platform in own:
+        if not platform.devices and quirks.hides_devices(platform):
+            yield "rusticl lists only what RUSTICL_ENABLE names: llvmpipe for the processor, or iris or radeonsi."
+        if any(map(quirks.was_renamed, platform.devices)) and importlib.util.find_spec("pyopencl"):
+            yield 'If PyOpenCL fails here with "unknown target CPU", call highlevel.devices() before it builds.'

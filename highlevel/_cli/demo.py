@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _public as hl
 from ..opencllink import OpenCLFunctionLoad
+from .options import add_device
 
 _VECTOR_SUM = """
 __kernel void vecAdd(__global mint *A, __global mint *B, mint length) {
@@ -35,7 +36,7 @@ _TILE = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", help='"cpu", "gpu", "platform:device" or part of a name')
+    add_device(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from .._contexts.selection import current_device
-from .._driver.devices import Device, platforms
+from .._driver.devices import Device, by_selector
 from .._errors import NoDeviceError
 
 _ATTRIBUTES = (
@@ -49,11 +49,6 @@ def run(options: argparse.Namespace) -> int:
             print(f"{'*' if one['current'] else ' '} {one['selector']}  {one['name']}")
             print(f"       {one['type']}, {size}, {one['platform']}, {' '.join(one['version'].split()[:2])}")
     return 0 if current else 1
-
-
-def by_selector() -> dict[str, Device]:
-    """Every device, under its "platform:device" indices."""
-    return {f"{p}:{d}": device for p, platform in enumerate(platforms()) for d, device in enumerate(platform.devices)}
 
 
 def _record(selector: str, device: Device, current: Device | None) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from typing import Any
 from .._calls.program import Program
 
 
-def add_device(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", help='"cpu", "gpu", "platform:device" or part of a name')
+def add_device(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> argparse.Action:
+    return parser.add_argument("--device", help='"cpu", "gpu", "platform:device" or part of a name')
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import ArgumentError, Error
+from .options import add_device
 
 _FRAMES, _FILM_PIXELS = 1000, 1 << 28
 _FRAME_MILLISECONDS = 60
@@ -61,7 +62,7 @@ def _add_view(group: argparse._ArgumentGroup) -> list[argparse.Action]:
         group.add_argument("--no-shadows", action="store_false", dest="shadows"),
         group.add_argument("--floor", action="store_true"),
         group.add_argument("--multisampling", type=int, metavar="N", help="trace N by N rays for each pixel"),
-        group.add_argument("--device", help='"cpu", "gpu", "platform:device" or part of a name'),
+        add_device(group),
     ]
 
 

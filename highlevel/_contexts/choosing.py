@@ -13,7 +13,7 @@ from rawcl import CL, c
 
 from .._driver import quirks, sanitizer
 from .._driver.commands import outs_of
-from .._driver.devices import Device, devices, faults, platforms
+from .._driver.devices import Device, by_selector, devices, faults, platforms
 from .._driver.process import process
 from .._errors import Error, NoDeviceError, show
 from .._streams import scope
@@ -128,11 +128,7 @@ def _best(selector: str, origin: str) -> Device:
         raise NoDeviceError("\n".join(["no device works:", *reasons, INSTALL]))
     if not devices():
         raise NoDeviceError("\n".join(["no OpenCL device was found.", *_searched(), INSTALL]))
-    listing = [
-        f"  {p}:{d}  {device.name} ({device.type}, {platform.name})"
-        for p, platform in enumerate(platforms())
-        for d, device in enumerate(platform.devices)
-    ]
+    listing = [f"  {key}  {one.name} ({one.type}, {one.platform.name})" for key, one in by_selector().items()]
     raise NoDeviceError("\n".join([f"no device matches {show(selector)}{origin}. These were found:", *listing]))
 
 

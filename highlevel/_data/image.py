@@ -21,7 +21,7 @@ from .._values.hints import SizesLike, TypeLike
 from .._values.layout import Layout
 from .._values.pillow import Picture, is_picture
 from .pixels import KINDS, ORDERS, Pixels
-from .resident import Resident, blamed, host_array, natural_dtype, snapshot
+from .resident import Resident, array_or_pixels, blamed, natural_dtype, snapshot
 
 _CHANNEL_TYPES = {  # by dtype, and whether it is normalized
     ("f4", False): c.CL_FLOAT,
@@ -55,7 +55,7 @@ class Image(Resident):
         """
         refuse_in_recording("Image.load")
         with blamed("Image.load cannot take this data"):
-            source = Picture(array, None).channels() if is_picture(array) else host_array(array, None)
+            source = Picture(array, None).channels() if is_picture(array) else array_or_pixels(array, None)
             if is_picture(array) and source.ndim == 3 and channels in (1, len(array.getbands())):
                 channels = source.shape[-1]
             dtype = natural_dtype(array, source, _DEFAULTS)
@@ -102,7 +102,7 @@ class Image(Resident):
     def fill(self, value: Any) -> Image:
         """Set every channel to a value, or every pixel to a sequence, in the numbers that `get()` returns."""
         with blamed(f"{self._describe()} cannot be filled with {show(value)}"):
-            pixel = host_array(value, self._dtype)
+            pixel = array_or_pixels(value, self._dtype)
             if pixel.shape not in ((), self._shape[len(self._allocation.extent) :]):
                 raise ArgumentError("that is not one pixel")
             pattern = np.empty(pixel.shape, self._dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .._driver.commands import outs_of
 from .._driver.devices import address_in
 from .._errors import ArgumentError, DeviceError, show
 from .._memory.allocation import Allocation
-from .._memory.blocks import Allocator, describe
+from .._memory.blocks import Allocator, memory_info
 from .._memory.parts import Part
 from .._streams.scope import diversions, host_queue, refuse_in_recording
 from .._values.conversion import pack
@@ -28,7 +29,7 @@ from .._values.elements import DType, Element, HostArray
 from .._values.hints import SizesLike, TypeLike
 from .._values.layout import Layout, Shape
 from .._values.reading import as_array
-from .resident import Resident, blamed, defaults_of, host_array, natural_dtype, snapshot
+from .resident import Resident, array_or_pixels, blamed, defaults_of, natural_dtype, snapshot
 
 
 class _NoSuchRow(ArgumentError, IndexError):
@@ -40,7 +41,7 @@ class Memory(Resident):
 
     __module__ = "highlevel"
     _part: Part | None = None
-    _needs_part = False  # It is given one even where its buffer has too many.
+    _needs_part = False  # If set, it gets a sub-buffer even where its buffer has too many of them.
 
     @classmethod
     def load(cls, data: Any, dtype: TypeLike | None = None, *, bind: bool = False, device: DeviceLike = None) -> Memory:
@@ -52,7 +53,7 @@ class Memory(Resident):
         context = choose_context(device)
         element = None if dtype is None else parse_type(dtype, defaults_of(context._runtime))
         with blamed("Memory.load cannot take this data"):
-            source = host_array(data, element.dtype if element else None)
+            source = array_or_pixels(data, element.dtype if element else None)
             element = element or Element(natural_dtype(data, source, defaults_of(context._runtime)))
             layout = Layout(source.shape, element, source)
         if bind:
@@ -88,11 +89,11 @@ class Memory(Resident):
             raise ArgumentError(f"the memory must be an OpenCL handle or its address, not {show(address)}")
         runtime, address = context._runtime, address_in(address)
         shape, dtype, nbytes = _dimensions(shape, dtype, context)
-        if describe(address, c.CL_MEM_CONTEXT) != context.handle:
+        if memory_info(address, c.CL_MEM_CONTEXT) != context.handle:
             raise ArgumentError("the memory belongs to another context: adopt that one with Context.from_handles")
-        if describe(address, c.CL_MEM_TYPE) != c.CL_MEM_OBJECT_BUFFER:
+        if memory_info(address, c.CL_MEM_TYPE) != c.CL_MEM_OBJECT_BUFFER:
             raise ArgumentError("the handle is not that of a buffer")
-        if nbytes > (size := describe(address, c.CL_MEM_SIZE)):
+        if nbytes > (size := memory_info(address, c.CL_MEM_SIZE)):
             raise ArgumentError(f"{dtype} {shape} needs {nbytes} bytes, and the buffer has {size}")
         allocation, handle = Allocation(runtime, nbytes), rawcl.CLBuffer(address)
         outs_of(CL.RetainMemObject(handle), "retaining memory")
@@ -155,9 +156,7 @@ class Memory(Resident):
             reshaped = np.empty(self._shape, np.dtype([])).reshape(*shape).shape
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"{self._describe()} cannot be reshaped: {error}") from None
-        return self._view(
-            reshaped, self._dtype, 0, None if self._bound_array is None else self._bound_array.reshape(reshaped)
-        )
+        return self._view(reshaped, self._dtype, 0, lambda bound: bound.reshape(reshaped))
 
     def view(self, dtype: TypeLike) -> Memory:
         """The same bytes as another type. The last axis changes to fit."""
@@ -169,12 +168,7 @@ class Memory(Resident):
             )
         last = (row // element.size,) if self._shape or row != element.size else ()
         shape = (*self._shape[:-1], *last, *element.stored.shape)
-        return self._view(
-            shape,
-            element.dtype,
-            0,
-            None if self._bound_array is None else np.ndarray(shape, element.dtype, self._bound_array),
-        )
+        return self._view(shape, element.dtype, 0, lambda bound: np.ndarray(shape, element.dtype, bound))
 
     def __getitem__(self, rows: int | slice) -> Memory:
         """A view of one row, or of a range of them."""
@@ -189,9 +183,7 @@ class Memory(Resident):
             raise ArgumentError(f"a view takes neighbouring rows, as in memory[a:b], and [{show(rows)}] does not")
         start, shape = (chosen.start, (len(chosen), *inner)) if isinstance(chosen, range) else (chosen, inner)
         offset = start * math.prod(inner) * self._dtype.itemsize
-        return self._view(
-            shape, self._dtype, offset, None if self._bound_array is None else self._bound_array[rows, ...]
-        )
+        return self._view(shape, self._dtype, offset, lambda bound: bound[rows, ...])
 
     def __len__(self) -> int:
         if not self._shape:
@@ -204,9 +196,11 @@ class Memory(Resident):
         with self._allocation.runtime.lock:
             self._part = None
 
-    def _view(self, shape: Shape, dtype: DType, offset: int, bound: HostArray | None) -> Memory:
+    def _view(self, shape: Shape, dtype: DType, offset: int, of_bound: Callable[[HostArray], HostArray]) -> Memory:
+        """`of_bound` makes the same view of the array that this is bound to, if there is one."""
         view = over(self._context, self._live(), shape, dtype)
-        view._offset, view._is_view, view._bound_array = self._offset + offset, True, bound
+        view._offset, view._is_view = self._offset + offset, True
+        view._bound_array = None if self._bound_array is None else of_bound(self._bound_array)
         return view
 
     def _is_whole(self) -> bool:

@@ -233,7 +233,7 @@ class Resident(Operators):
 
     def _layout(self, data: Any) -> Layout:
         with blamed(f"{self._describe()} cannot take this data"):
-            source = host_array(data, self._dtype)
+            source = array_or_pixels(data, self._dtype)
             if source.shape != self._shape:
                 raise ArgumentError(f"it has the shape {source.shape}")
             return Layout(self._shape, Element(self._dtype), source)
@@ -266,7 +266,7 @@ def snapshot(layout: Layout) -> HostArray:
     return raw
 
 
-def host_array(data: Any, target: DType | None) -> HostArray:
+def array_or_pixels(data: Any, target: DType | None) -> HostArray:
     return Picture(data, target).pixels if is_picture(data) else as_array(data, target)
 
 

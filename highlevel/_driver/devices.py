@@ -130,6 +130,11 @@ def devices() -> list[Device]:
     return [device for platform in platforms() for device in platform.devices]
 
 
+def by_selector() -> dict[str, Device]:
+    """Every device, under its "platform:device" indices."""
+    return {f"{p}:{d}": device for p, platform in enumerate(platforms()) for d, device in enumerate(platform.devices)}
+
+
 def device_by_id(handle: Any) -> Device:
     """The device with this `cl_device_id`, given as a handle or an address."""
     address = address_in(handle)

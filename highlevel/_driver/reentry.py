@@ -2,7 +2,7 @@
 
 Python runs those in the thread that they interrupt, so they get past a reentrant lock that it holds. The interrupted
 call cannot go on before they return. So they must neither wait for a thread that needs that lock, nor change what the
-call has looked at. A thread that enters the package and holds one of these locks already is such a visitor.
+call has looked at. They are known by entering the package in a thread that already holds one of these locks.
 """
 
 from __future__ import annotations

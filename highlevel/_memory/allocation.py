@@ -37,14 +37,14 @@ class Claimant(Protocol):
     runner: int  # the thread that is doing it now, which its claims do not hold up
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
-        """Do what must come before that read or write, and give up as much of the claim."""
+        """Do the work that must come before that read or write, and drop the claims that it no longer needs."""
 
 
 class Allocation:
-    """Nothing is allocated, zeroed or uploaded before the device needs it. From then on, the device has the truth.
+    """Nothing is allocated, zeroed or uploaded before the device needs it. From then on, its contents are there.
 
-    `ready` has, for each kind of access, the span in which a command can have it with no further ado. Whatever changes
-    the allocation's state empties that. The statuses are OpenCLLink's labels, and decide nothing.
+    `ready` has, for each kind of access, the span of commands in which that access needs no call of `use`. Any change
+    of the allocation's state resets it. The statuses are only labels for OpenCLLink's queries.
     """
 
     __slots__ = (
@@ -141,7 +141,7 @@ class Allocation:
         self._read_version = self.version
 
     def note_host_is_current(self) -> None:
-        """For after a read of everything. It changes nothing if another thread has written since."""
+        """Mark the host's side as up to date after a whole download, unless another thread has written since."""
         if self._read_version == self.version:
             self.host_status = SYNCHRONIZED
 
@@ -444,7 +444,7 @@ class Allocation:
 
     def _download_large(self, queue: Queue, offset: int, raw: HostArray, held: tuple[Owned, object, int]) -> None:
         self.runtime.part(Staging).transfer("download", held[0], offset, raw, queue)
-        if self.version != held[2]:  # Another thread may have written during the transfer. A copy cannot tear.
+        if self.version != held[2]:  # Another thread may have written during the transfer. So read a copy instead.
             self.read(queue, offset, raw, later=True)
 
 

@@ -48,7 +48,7 @@ class Block(History):
             return Part(self.svm_address + offset, None, is_svm=True)
         parts = self._parts or self._start_parts()
         part = parts.get(offset, nbytes)
-        if parts.is_full:  # Its next owner would find no room.
+        if parts.is_full:  # It is not reused, since its next owner could make no more sub-buffers.
             self.runtime.part(Allocator).pool.give_away(self)
         return part
 
@@ -67,8 +67,8 @@ class Block(History):
     def _start_parts(self) -> Parts:
         whole = self.owned
         # An adopted sub-buffer cannot have its own.
-        outer = int(describe(whole.address, c.CL_MEM_ASSOCIATED_MEMOBJECT) or 0) if self.lent else 0
-        start = describe(whole.address, c.CL_MEM_OFFSET) if outer else 0
+        outer = int(memory_info(whole.address, c.CL_MEM_ASSOCIATED_MEMOBJECT) or 0) if self.lent else 0
+        start = memory_info(whole.address, c.CL_MEM_OFFSET) if outer else 0
         self._parts = Parts(self.runtime, whole, outer or whole.address, start)
         return self._parts
 
@@ -135,7 +135,7 @@ def check_size(device: Device, nbytes: int) -> None:
         )
 
 
-def describe(address: int, query: int) -> Any:
+def memory_info(address: int, query: int) -> Any:
     return outs_of(CL.GetMemObjectInfo(CLBuffer(address), query), "describing memory")
 
 

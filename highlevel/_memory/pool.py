@@ -111,7 +111,7 @@ class Pool(Generic[Item]):
         return item
 
     def give_away(self, item: Item) -> None:
-        """Let a lent item never come back."""
+        """Forget a lent item, so that it is not reused when its borrower goes."""
         with self._lock:
             if loan := self._lent.pop(id(item), None):
                 self._lent_bytes -= loan.size

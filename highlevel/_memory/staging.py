@@ -38,11 +38,8 @@ class Pinned:
     __slots__ = ("_downloads", "_mapping", "address", "raw")
 
     def __init__(self, runtime: Runtime, nbytes: int) -> None:
-        buffer, queue, CL = (
-            create_buffer(runtime, c.CL_MEM_ALLOC_HOST_PTR, nbytes),
-            runtime.spare_queue(),
-            runtime.commands.CL,
-        )
+        buffer = create_buffer(runtime, c.CL_MEM_ALLOC_HOST_PTR, nbytes)
+        queue, CL = runtime.spare_queue(), runtime.commands.CL
         handle, both = CLBuffer(buffer.address), c.CL_MAP_READ | c.CL_MAP_WRITE
         address = outs_of(CL.EnqueueMapBuffer(queue.handle, handle, True, both, 0, nbytes), "mapping pinned memory")
 

@@ -17,18 +17,15 @@ class Command:
     It holds none of the objects that they stand for.
     """
 
-    __slots__ = ("advice", "arguments", "function", "kernel", "kind", "nbytes")
+    __slots__ = ("arguments", "function", "kernel", "kind", "nbytes")
 
     def __init__(self, function: Any, arguments: tuple[Any, ...], kind: str, nbytes: int = 0, kernel: str = "") -> None:
         self.function, self.arguments = function, (*arguments, 0, None)  # with an empty list of events to wait for
         self.kind, self.nbytes, self.kernel = kind, nbytes, kernel
-        self.advice = ""  # for when it fails
 
     def failure(self, code: int) -> DeviceError:
         doing = f"launching {self.kernel}" if self.kernel else f"{_DOING[self.kind]} {self.nbytes} bytes"
-        error = failure(code, doing)
-        error.args = (f"{error}{self.advice}",)
-        return error
+        return failure(code, doing)
 
 
 NO_COMMAND = Command(lambda *arguments: 0, (), "kernel")  # for a launch of no threads

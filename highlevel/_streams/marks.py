@@ -98,10 +98,10 @@ class Mark:
         if self._prints and queue.prints and timeout == math.inf:
             queue.show_prints()
         if queue.fault_reports:
-            queue.lock.between_calls(queue.fault_reports.raise_finished)  # A wait under the lock is none of the user's.
+            queue.lock.between_calls(queue.fault_reports.raise_finished)  # Only the user's own waits raise these.
 
     def _block(self) -> None:
-        """Wait inside the driver, deaf to Ctrl-C."""
+        """Wait inside the driver, where Ctrl-C cannot end the wait."""
         if owned := self._pending():
             self._note(self._queue.commands.wait(1, ctypes.byref(ctypes.c_void_p(owned.address))))
 

@@ -70,7 +70,7 @@ class History:
         return (len(uses) == 1 and queue in uses) or all(s.queue is queue or s.is_done() for s in self.before(True))
 
     def forget(self) -> None:
-        """For whoever knows that all its work is done."""
+        """Drop the earlier uses. The caller knows that all of them have finished."""
         self.write, self.uses = None, {}
 
 
@@ -265,7 +265,7 @@ class Queue(Progress):
             self.update_mode()
 
     def make_room(self) -> None:
-        """Wait, if a program that never does has let too much be held."""
+        """Wait for the work if it keeps too much host memory alive, as in a program that never waits."""
         try:
             is_full = len(self.held) > 2 and self._bytes_ever_held - self.held[0].bytes_before > _HELD_BYTES
         except IndexError:  # Another thread has just let go of it all.
@@ -274,7 +274,7 @@ class Queue(Progress):
             self.finish()
 
     def release(self) -> None:
-        """For when its work is done, and no more can come."""
+        """Release the handles. The caller knows that all its work is done, and that no more can come."""
         self._own = self._profiling = None
         self._followed.clear()
         self.reach(self._marks + 1)
@@ -293,7 +293,7 @@ class Queue(Progress):
 
     def update_mode(self) -> None:
         self._is_watched = any(self.runtime.device not in devices for devices in launch_watchers)
-        # Whether a command is all that there is to do.
+        # Whether enqueueing is just the driver's call, with no timing, flush or other step after it.
         self._plain = not (self._timed or self._flushes or self._lent_to or self._is_watched)
         self.mode = object()
 

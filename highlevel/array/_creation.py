@@ -54,9 +54,8 @@ def asarray(
             raise ArrayTypeError(f"{show(obj)} holds something that is no number, or an integer beyond 64 bits")
         untyped = type(obj) in (*NUMBERS, list, tuple) and host.dtype in DOUBLES
         wanted = promote(context, host.dtype) if untyped else as_dtype(host.dtype, context)
-    if type(obj) in NUMBERS and (
-        current_recording() or deferred_work()
-    ):  # A kernel can be recorded or fused, and an upload cannot.
+    # A kernel can be recorded or fused, and an upload cannot.
+    if type(obj) in NUMBERS and (current_recording() or deferred_work()):
         return filled(context, (), obj, wanted)
     return uploaded(context, host, wanted)
 

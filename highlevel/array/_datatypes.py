@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._contexts.context import DeviceLike
+from .._driver.devices import devices
 from .._errors import show
 from .._values.hints import TypeLike
 from ._core.array import Array, routine
 from ._core.assign import copied
-from ._core.device import Context, all_contexts, choose_context
+from ._core.device import Context, choose_context
 from ._core.dtypes import DOUBLES, DTYPES, INT64, NUMBERS, DType, as_dtype, common_dtype, known_dtype, real_of
 from ._core.errors import ArrayValueError
 from ._core.operands import as_array
@@ -138,7 +139,7 @@ class Inspection:
 
     def devices(self) -> tuple[Context, ...]:
         """The current context, and the default context of each device."""
-        return tuple(dict.fromkeys([choose_context(None), *all_contexts()]))
+        return tuple(dict.fromkeys(map(choose_context, [None, *devices()])))
 
 
 def __array_namespace_info__() -> Inspection:

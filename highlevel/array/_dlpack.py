@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._driver.devices import devices
 from .._errors import show
 from ._core import device as _device
 from ._core.array import Array, HostArray, routine
@@ -63,7 +64,8 @@ class _ArrayInterface:
 
 @routine
 def dlpack_device(x: Array) -> tuple[DeviceType, int]:
-    return DeviceType.OPENCL, _device.device_number(x.device)
+    """The number is the device's place in `highlevel.devices()`. A sub-device has none, and counts as the first."""
+    return DeviceType.OPENCL, devices().index(x.device.device) if x.device.device in devices() else 0
 
 
 @routine

@@ -102,7 +102,8 @@ class _Check:
         self.nodes: list[Node] = []
         if self.indices:
             self.flag = describe_array(Array, selection.view._context, (), UINT32)
-            self.flag._allocation = _device.new_flag(self.flag._context)
+            # It starts as 0, and a kernel sets it at a bad index. A replay does not clear it.
+            self.flag._allocation = _device.Allocation(self.flag._context._runtime, 4)
             flag = pointer(self.flag, written=True)
             self.nodes = [applied(_CHECK, flag, index.node(), number(index.length, INT64)) for index in self.indices]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import _public as hl
 from ._checks import choice, real, reals, whole
-from ._programs import build
+from ._programs import example_program
 from ._scene import BACKGROUND, Picture, Scene, Triple
 
 _POWERS = {"triplex": 8, "quaternion": 2}
@@ -71,7 +71,7 @@ def fractal_render_3d(
         floor=floor,
         multisampling=multisampling,
     )
-    program = build("fractal.cl", device, {"POWER": power, "QUATERNION": int(method == "quaternion")})
+    program = example_program("fractal.cl", device, {"POWER": power, "QUATERNION": int(method == "quaternion")})
     return scene.draw(program, shape, device)
 
 

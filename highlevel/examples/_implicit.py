@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _public as hl, symbolic as sym
 from ._checks import real, refusal
-from ._programs import build
+from ._programs import example_program
 from ._scene import BACKGROUND, Picture, Scene, Triple
 from ._surface import names_in, surface_source
 
@@ -63,7 +63,7 @@ def implicit_render_3d(
         floor=floor,
         multisampling=multisampling,
     )
-    program = build("implicit.cl", device, appended=surface_source(formula, axes, list(values)))
+    program = example_program("implicit.cl", device, appended=surface_source(formula, axes, list(values)))
     return scene.draw(program, [radius, *values.values()], device)
 
 

@@ -11,7 +11,7 @@ from .. import _public as hl
 _FOLDER = resources.files("highlevel.examples")
 
 
-def build(file: str, device: Any, defines: dict[str, int] | None = None, appended: str = "") -> hl.Program:
+def example_program(file: str, device: Any, defines: dict[str, int] | None = None, appended: str = "") -> hl.Program:
     """A program in the context that `device` stands for at this moment. That context keeps its recent builds."""
     return hl.Program(
         _text(file) + appended, device=device, defines=defines, include_dirs=[_FOLDER], precision="single"

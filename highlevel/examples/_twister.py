@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .. import _public as hl
 from ._checks import refusal, whole
 from ._jumps import WORDS, jump_taps
-from ._programs import build
+from ._programs import example_program
 
 _MOST = 1 << 32
 _STREAM_DOUBLINGS = 20  # A stream has 2^20 numbers, of two words each.
@@ -32,7 +32,7 @@ def mersenne_twister(
     states[:1].set(state[None])
     chosen = states.information["Device"]
     lanes = _lanes(chosen)
-    program = build("twister.cl", device, {"LANES": lanes})
+    program = example_program("twister.cl", device, {"LANES": lanes})
 
     streams, length = states.shape[0], 1 << _STREAM_DOUBLINGS
     for level in range((streams - 1).bit_length()):

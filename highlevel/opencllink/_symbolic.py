@@ -1,6 +1,6 @@
 """OpenCLLink's names for symbolic kernels. Dimensions count from 1 here.
 
-Every program imports this module, so it imports `highlevel.symbolic` only at a call.
+`from highlevel import *` loads this module, so it imports `highlevel.symbolic` only at a call.
 """
 
 from __future__ import annotations

@@ -7,8 +7,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from .. import _limits
 from .._errors import ArgumentError, show
-from . import _limits
 from ._expressions import Expression, call, literal
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from .. import _limits
 from .._errors import ArgumentError, show
-from . import _algebra, _limits
+from . import _algebra
 from ._expressions import Expression, fold, variable
 from ._parsing import parse
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from .. import _limits
 from .._codegen.expressions import variable
 from .._codegen.printer import Definition, Printer, define
 from .._codegen.types import Type
 from .._errors import ArgumentError, show
-from . import _limits
 from ._expressions import Expression, expression, name_of
 from ._names import identifier, type_name
 from ._statements import instructions, sequence
@@ -54,10 +54,8 @@ def kernel(name: str, parameters: Any, body: Any = None) -> Function:
 def function(returns: str, name: str, parameters: Any, body: Any = None) -> Function:
     """A helper function. Call it like a Python function, and it becomes part of the source of its caller."""
     returns, name, types = type_name(returns), identifier(name), _types(parameters)
-    declared, statements = (
-        [variable(key, Type(type)) for key, type in types.items()],
-        sequence(() if body is None else body),
-    )
+    declared = [variable(key, Type(type)) for key, type in types.items()]
+    statements = sequence(() if body is None else body)
     typed = None if body is None else instructions(statements, types, returns)
     return Function(name, define(name, Type(returns), declared, typed), statements._deepest)
 

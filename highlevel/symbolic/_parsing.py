@@ -11,8 +11,9 @@ import math
 import re
 from typing import NoReturn
 
+from .. import _limits
 from .._errors import ArgumentError, show
-from . import _algebra, _limits
+from . import _algebra
 from ._expressions import Expression, variable
 
 _TOKEN = re.compile(

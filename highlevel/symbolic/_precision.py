@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
+from .. import _limits
 from .._codegen.expressions import Value, as_value, call, cast, is_condition
 from .._codegen.types import Type
 from .._errors import ArgumentError
-from . import _limits
 from ._literals import REALS, TYPES
 from ._trees import Tree, results_of
 
@@ -32,7 +32,7 @@ def precisions(root: Tree, scope: DeclaredTypes) -> dict[int, str | None]:
     return results_of(root, lambda node, operands: _own(node, operands, scope))
 
 
-def check_size(size: int) -> None:
+def check_printable(size: int) -> None:
     if size > _limits.PRINTED_NODES:
         raise ArgumentError(
             f"the text would have more than {_limits.PRINTED_NODES} nodes: declare variables for the parts that repeat"
@@ -41,7 +41,7 @@ def check_size(size: int) -> None:
 
 def typed(root: Tree, scope: DeclaredTypes, real: str | None = None) -> Value:
     """`real` is the type of the place that the value goes to, if that is a real one. Nothing here recurses."""
-    check_size(root._size)
+    check_printable(root._size)
     own, order, waiting = precisions(root, scope), [], [(root, real, False)]
     while waiting:  # Each node is offered a type from above, and is then made from below.
         order.append(waiting.pop())

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .. import _limits
 from .._codegen.printer import Printer
 from .._codegen.statements import Instruction
 from .._codegen.types import Type
 from .._errors import ArgumentError, show
-from . import _limits
 from ._expressions import Expression, expression, name_of, place, variable
 from ._names import type_name
-from ._precision import check_size, precisions, real_in, typed
+from ._precision import check_printable, precisions, real_in, typed
 
 _ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=")
 
@@ -50,7 +50,7 @@ class Statement:
 
 def instructions(statement: Statement, scope: dict[str, str], returns: str) -> tuple[Instruction, ...]:
     """Its typed form. What it declares is added to `scope`."""
-    check_size(statement._size)
+    check_printable(statement._size)
     kind, roots, parts, word = statement._kind, statement._expressions, statement._parts, statement._word
     if kind == "sequence":
         return tuple([one for part in parts for one in instructions(part, scope, returns)])

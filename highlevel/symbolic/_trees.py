@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from .. import _limits
 from .._codegen.expressions import Operand
 from .._codegen.printer import Definition
-from . import _limits
 
 _T = TypeVar("_T")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from highlevel.examples._programs import build
+from highlevel.examples._programs import example_program
 
 from .geometry import simulated
 
@@ -37,7 +37,7 @@ def test_bounds_hold_and_are_tight():
     ranges = np.zeros((count, 2, 4), np.float32)
     ranges[..., 0], ranges[..., 1] = rng.uniform(-3, 3, (count, 2)), scale * rng.uniform(-1, 1, (count, 2))
     ranges[..., 2] = scale**2 * rng.uniform(0, 0.2, (count, 2))
-    found = build("affine.cl", None, appended=source)["all_bounds"](
+    found = example_program("affine.cl", None, appended=source)["all_bounds"](
         ranges, np.zeros((count, len(OPERATIONS), 4)), threads=count
     ).out
 

@@ -5,7 +5,7 @@ import pytest
 
 import highlevel as hl
 from highlevel.examples import _twister, mersenne_twister
-from highlevel.examples._programs import build
+from highlevel.examples._programs import example_program
 from tests.support import run_command
 
 from .geometry import needs_speed
@@ -69,7 +69,7 @@ def test_rare_numbers_are_exact():
         k[i] = fraction(k[i] >> 26, k[i] & 0x3ffffff);
     }"""
     whole = np.array([k for bits in range(54) for k in (2**bits - 1, 2**bits % 2**53, 2**bits // 3)], np.uint64)
-    found = build("twister.cl", None, {"LANES": 1}, source)["convert"](whole).k
+    found = example_program("twister.cl", None, {"LANES": 1}, source)["convert"](whole).k
     assert found.tobytes() == (whole / 2.0**53).tobytes()
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ..._codegen.types import unsigned
 from ..._launch.sequence import Argument, LaunchSequence
@@ -26,13 +25,6 @@ from .tasks import Axis
 
 _PER_TASK = 1 << 16  # elements, on a processor
 _ITEMS = 31  # A work-item of a graphics card notes its elements in the bits of a uint.
-
-
-class _Counted(NamedTuple):
-    chunk: int
-    chunks: int
-    ends: Allocation  # how many are selected up to the end of each chunk
-    total: int
 
 
 def compress(x: Array, mask: Array) -> Array:
@@ -63,20 +55,19 @@ def coordinates(mask: Array) -> tuple[Array, ...]:
     return found
 
 
-def _count(form: Form, mask: Array, label: str) -> _Counted:
+def _count(form: Form, mask: Array, label: str) -> tuple[int, int, Allocation, int]:
+    """A chunk's length, the number of chunks, how many are selected up to the end of each, and how many in all."""
     context, chunk = mask.device, form.block * _ITEMS if form.gpu else _PER_TASK
     key, chunks = (label, mask.size, chunk, mask._offset % ALIGNMENT == 0), pieces(mask.size, chunk)
     ends = allocate(context, 8 * chunks)
     planned(traits(context), key, lambda: _plan(context, *key))(ends, longs(mask._offset), b"", mask._allocation)
-    return _Counted(chunk, chunks, ends, download(ends, 8 * chunks - 8, 8).view(INT64).item())
+    return chunk, chunks, ends, download(ends, 8 * chunks - 8, 8).view(INT64).item()
 
 
 def _plan(context: Context, label: str, n: int, chunk: int, aligned: bool) -> Callable[..., object]:
     fold = Fold(label, operation(context, "add", INT64, INT64), stored(BOOL, INT64), False)
-    sequence, counting = (
-        LaunchSequence(context._runtime),
-        plan_pass(context, fold, Lines.of(Axis(n, (1, 0)), []), (aligned,), chunk),
-    )
+    sequence = LaunchSequence(context._runtime)
+    counting = plan_pass(context, fold, Lines.of(Axis(n, (1, 0)), []), (aligned,), chunk)
     counts = counting.add_to(sequence, Operands.given(1), Argument(0) if n <= chunk else None)
     if n > chunk:
         scan = plan_scan(context, fold.of_totals(), (counting.patches.chunks,), ((1,), (1,)), 0, (True,))

@@ -49,11 +49,9 @@ def multiply(a: Array, b: Array) -> Array:
     kernel.run(
         tasks.number, a._allocation, b._allocation, c._allocation, longs(a._offset, b._offset, 0, 0, 0, 0) + packed
     )
-    return (
-        c
-        if parts == 1
-        else reduce_with(operation(context, "add", dtype, dtype), c, (0,), in_order=False, label="matmul")
-    )
+    if parts == 1:
+        return c
+    return reduce_with(operation(context, "add", dtype, dtype), c, (0,), in_order=False, label="matmul")
 
 
 def _side(form: Form) -> int:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from ..._contexts.context import DeviceLike
+from ..._data.memory import unlisted
 from ..._data.strided import Strided
 from ..._values.hints import TypeLike
 from . import device as _device
@@ -153,7 +154,7 @@ class Array(Strided):
     def fetch(self) -> Future[HostArray]:
         """What `get()` would return at this point, without waiting."""
         x = self._for_host()
-        return _device.fetch(x._context, x._allocation, x._extent[0], x._shape, x._dtype)
+        return unlisted(x._context, x._allocation, x._shape, x._dtype, x._extent[0]).fetch()
 
     def _for_host(self) -> Array:
         if (work := deferred_work()) is not None and work.function:
@@ -327,10 +328,10 @@ class Array(Strided):
         return other // self, other % self
 
     def __matmul__(self, other: Any, /) -> Array:
-        return routines.matmul(self, other) if _is_operand(other) else NotImplemented
+        return routines.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __rmatmul__(self, other: Any, /) -> Array:
-        return routines.matmul(other, self) if _is_operand(other) else NotImplemented
+        return routines.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __imatmul__(self, other: Any, /) -> Array:
         return routines.apply_into(COPY, (routines.matmul(self, other),), self)
@@ -395,10 +396,6 @@ class Array(Strided):
 
 
 _OPERANDS = (Array, *NUMBERS, np.ndarray, np.number, np.bool_, list, tuple, range)
-
-
-def _is_operand(value: Any) -> bool:
-    return isinstance(value, _OPERANDS)
 
 
 def describe_array(kind: type[Array], context: Context, shape: Shape, dtype: DType) -> Array:

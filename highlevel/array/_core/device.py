@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._contexts.context import Context
 from ..._contexts.selection import choose_context
-from ..._driver.devices import devices
 from ..._launch.generated import KernelSource
 from ..._memory import parallel
 from ..._memory.allocation import Allocation
@@ -25,9 +23,6 @@ from ..._streams.scope import (
     refuse_in_recording,
 )
 from ..._values.elements import HostArray
-
-if TYPE_CHECKING:
-    from ..._streams.future import Future
 
 __all__ = ["Allocation", "Context", "KernelSource", "choose_context", "deferred_work", "refuse_in_recording"]
 
@@ -72,19 +67,6 @@ def download(allocation: Allocation, offset: int, nbytes: int) -> HostArray:
     return data
 
 
-def fetch(context: Context, allocation: Allocation, offset: int, shape: tuple[int, ...], dtype: Any) -> Future[Any]:
-    from ..._streams.future import read_later  # Importing concurrent.futures would delay every program's start.
-
-    array = new_array(shape, dtype, int(np.prod(shape)) * dtype.itemsize)
-    started = allocation.start_read(host_queue(allocation.runtime, "fetch()"), offset, array, later=True)
-    return read_later([started], lambda: array, context)
-
-
-def new_flag(context: Context) -> Allocation:
-    """A uint32 that is 0, for kernels to set when they meet a fault. A replay does not clear it."""
-    return Allocation(context._runtime, 4)
-
-
 def raise_if_set(flag: Allocation, error: Callable[[bool], Exception]) -> None:
     """Wait for a flag, or in a recording have the first wait after a replay look at it. `error` is told which."""
     recording = current_recording()
@@ -114,13 +96,3 @@ def lend(allocation: Allocation) -> int:
     address = allocation.lend(queue).owned.address
     queue.finish()
     return address
-
-
-def all_contexts() -> list[Context]:
-    """The default context of each device."""
-    return [choose_context(device) for device in devices()]
-
-
-def device_number(context: Context) -> int:
-    """The device's place in `highlevel.devices()`. A sub-device has none, and counts as the first."""
-    return devices().index(context.device) if context.device in devices() else 0
