@@ -49,7 +49,7 @@ def define(
 
 
 def with_macros(macros: Mapping[str, object], texts: Iterable[str], end_them: bool = False) -> str:
-    """Handwritten C after its macros. These may be types, values and functions, whose definitions come first."""
+    """Handwritten C after its macros, and before those the definitions that they need. `Printer.macro` prints each."""
     printer = Printer()
     lines = [f"#define {head} {printer.macro(value)}" for head, value in macros.items()]
     ends = [f"#undef {head.partition('(')[0]}" for head in macros if end_them]
@@ -68,6 +68,7 @@ class Printer:
                 raise ArgumentError(f"two different functions are named {name}")
 
     def macro(self, value: object) -> str:
+        """A macro's text. A type or a function gives its name, and a number or a string stands for itself."""
         if isinstance(value, list):  # Parameters, before others that are written out.
             return "".join(f"{self.declaration(one.type, one.value)}, " for one in value)
         if isinstance(value, dict):  # The members of a struct.

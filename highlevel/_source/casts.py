@@ -12,13 +12,14 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from .._codegen.types import NUMBER_NAME
 from .lexing import Unreadable, is_name, split
 from .outline import Outline
 from .syntax import Code, FunctionCode, declared_name
 
 _QUALIFIERS = {"const", "volatile", "restrict", "global", "constant", "generic", "typedef"}
 _OWN_MEMORY = {"local", "private"}
-_BUILTIN_TYPE = re.compile(r"(?:u?(?:char|short|int|long)|half|float|double)\d*|unsigned|bool|void|\w+_t")
+_BUILTIN_TYPE = re.compile(rf"{NUMBER_NAME}|unsigned|bool|void|\w+_t")
 _ONLY_LOOK = re.compile(r"if|while|for|switch|sizeof|printf|prefetch|vload(?:_half)?\d*")
 _WRITE = re.compile(r"vstore(?:_half)?\d*(?:_rt.)?|atom(?:ic)?_\w+|sincos|modf|fract|frexp|remquo|lgamma_r")
 _COPY = re.compile(r"async_work_group_(?:strided_)?copy")

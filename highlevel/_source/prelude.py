@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._codegen.types import NUMBER_NAME
 from .branches import AskCompiler
 from .lexing import mask
 from .options import define_lines, defined_by
@@ -14,9 +15,7 @@ from .type_shapes import Leaf
 _VENDORS = {"NVIDIA": r"\bnvidia\b", "AMD": r"\b(advanced micro devices|amd|ati|authenticamd)\b", "INTEL": r"intel\b"}
 _DOUBLE = "USING_DOUBLE_PRECISIONQ"
 # Ray tracers have a `mint` beside their `maxt`. No type can stand in these places.
-_MINT_AS_A_VARIABLE = re.compile(
-    r"(?:\.|->|\b(?:float|double|u?(?:char|short|int|long))\d*\s)\s*mint\b|\bmint\s*=(?!=)"
-)
+_MINT_AS_A_VARIABLE = re.compile(rf"(?:\.|->|\b{NUMBER_NAME}\s)\s*mint\b|\bmint\s*=(?!=)")
 
 
 def vendor_macro(vendor: str) -> str:
