@@ -62,10 +62,6 @@ def _truth(condition: Value) -> Value:
     return convert(BOOLEAN, condition) & 1
 
 
-def _all(condition: Value) -> Value:
-    return call("all", INT, condition) if condition.type.width > 1 else condition
-
-
 def _same(a: Value) -> Value:
     return a
 
@@ -121,36 +117,19 @@ def _shift(shift: Rule, a: Value, b: Value) -> Value:
     return where(convert(unsigned(b.type.size), b) < 8 * a.type.size, shift(a, b), beyond)
 
 
-def _in_vectors_if(condition: Value, rule: Rule, *operands: Value) -> Value:
-    """For PoCL's vector functions that are right only for some operands. A GPU computes lane by lane anyway."""
-    lanes = by_lanes(rule, *operands)
-    return where(_all(condition), rule(*operands), lanes) if condition.type.width > 4 else lanes
-
-
-def _circular(name: str, a: Value) -> Value:
-    """On PoCL, beside a lane of 2**23 or more, the sine of a small float is off by 0.01."""
-    rule = partial(builtin, name)
-    return _in_vectors_if(builtin("fabs", a) < 2**23, rule, a) if a.type.size == 4 else rule(a)
-
-
 def _power(a: Value, b: Value) -> Value:
-    def rule(a: Value, b: Value) -> Value:
-        # A square is common, and `pow` is slow and may be 16 units in the last place off.
-        each = where(b == 2, a * a, builtin("pow", a, b))
-        return where(_all(b == 2), a * a, each) if a.type.width > 1 else each
-
-    # On PoCL, beside a lane that overflows, a power of doubles is nonsense.
-    return _in_vectors_if(b == 2, rule, a, b) if a.type.size == 8 else rule(a, b)
+    """A square is common, and `pow` is slow and may be 16 units in the last place off."""
+    each = where(b == 2, a * a, builtin("pow", a, b))
+    return where(call("all", INT, b == 2), a * a, each) if a.type.width > 1 else each
 
 
 def _logaddexp(a: Value, b: Value) -> Value:
     return builtin("fmax", a, b) + builtin("log1p", builtin("exp", where(a == b, 0, -builtin("fabs", a - b))))
 
 
-_MATH = "acos acosh asin asinh atan atanh cosh exp expm1 log log1p log2 log10 sinh sqrt tanh"
+_MATH = "acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p log2 log10 sin sinh sqrt tan tanh"
 ROWS = {
     **{name: Row(real=partial(builtin, name), complex=_written(name)) for name in _MATH.split()},
-    **{name: Row(real=partial(_circular, name), complex=_written(name)) for name in ("cos", "sin", "tan")},
     **{name: Row(real=partial(builtin, name)) for name in ("atan2", "copysign", "hypot")},
     **{name: Row(_same, _same, partial(builtin, name)) for name in ("ceil", "floor", "trunc")},
     **{name: Row(None, _written(name), _written(name)) for name in ("floor_divide", "remainder")},

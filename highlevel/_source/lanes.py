@@ -20,7 +20,7 @@ _PREFERRED = '__attribute__((enable_if(1, "")))'
 _OWN = "__attribute__((overloadable, internal_linkage, unused))"  # OpenCL C 1.1 has no `static`.
 _BY_LANES = """{own} {type} highlevel_{name}({parameters}) {{
     if ({is_right}) return {name}({arguments});
-    for (int _i = 0; _i < {width}; _i++) _x[_i] = {name}({lanes});
+    _Pragma("unroll") for (int _i = 0; _i < {width}; _i++) _x[_i] = {name}({lanes});
     return _x;
 }}
 {own} {preferred} {type} {name}({parameters}) {{ return highlevel_{name}({arguments}); }}
