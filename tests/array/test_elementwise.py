@@ -135,6 +135,16 @@ def test_complex_functions(native, dtype):
     compare([*ANY_BINARY, "divide", "pow"], a, b, same=same_complex)
 
 
+def test_a_large_element_does_not_spoil_its_neighbours(native):
+    """PoCL's own vector functions would."""
+    angles = np.resize(np.float32([0.5, 1e9, -2, 3]), 2 * SMALL)
+    np.testing.assert_allclose(xp.sin(xp.asarray(angles)).get(), np.sin(angles), atol=1e-6)
+    needs_doubles("float64")
+    bases = np.resize([1.5, 1e300, 0.25, 7], 2 * SMALL)
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose((xp.asarray(bases) ** 2.5).get(), bases**2.5, rtol=1e-14)
+
+
 def test_a_branch_cut_follows_the_sign_of_zero(native):
     needs_doubles()
     z = np.array([complex(x, y) for x in (-2, 2, -0.0, 0.0) for y in (-0.0, 0.0, -2, 2)])

@@ -75,15 +75,15 @@ def map_kernels():
         steps = list(operations(dtype))
         for width in (1, 4, 8) if dtype.kind != "c" else (1,):
             graph = side_by_side([one for one in steps if width == 1 or Dataflow.of(one).vectorizes])
-            yield maps.map_source(graph, maps.Layout((maps.STRIDED,) * (1 + len(graph.inputs)), 4, width, 1, 1024), "")
+            yield maps.map_source(graph, maps.MapForm((maps.STRIDED,) * (1 + len(graph.inputs)), 4, width, 1, 1024), "")
     graph = Dataflow((FLOAT32, FLOAT32, FLOAT32, INT64), (BOOL, FLOAT64), (), (0, 1))
     access = (maps.CONTIGUOUS, maps.STRIDED, maps.CONTIGUOUS, maps.CONSTANT, maps.STRIDED, maps.COUNTER)
     for rank, (width, block), room in itertools.product((1, 4), [(16, 1), (4, 256)], (64, 1024)):
-        yield maps.map_source(graph, maps.Layout(access, rank, width, block, room), "")
+        yield maps.map_source(graph, maps.MapForm(access, rank, width, block, room), "")
     indexing = [one for one in vars(_gather).values() if isinstance(one, Operation) and len(one.inputs) > 1]
     for one in [*indexing, _gather._read(COMPLEX64), _gather._write(INT8)]:
         first = maps.STRIDED if one in (_gather._LOCATE, _gather._ADD) else maps.WRITTEN
-        layout = maps.Layout((first, *[maps.STRIDED] * (len(one.inputs) - 1)), 4, 1, 256, 1024)
+        layout = maps.MapForm((first, *[maps.STRIDED] * (len(one.inputs) - 1)), 4, 1, 256, 1024)
         yield maps.map_source(Dataflow.of(one)._replace(results=()), layout, "")
 
 
