@@ -9,16 +9,17 @@ from typing import Any
 
 from .._data.resident import Resident
 from .._driver import quirks
-from .._memory.allocation import READ
 from .._streams.command import NO_COMMAND, Command
 from .._streams.queue import Queue
 from .._streams.scope import current_queue, running_queue
 from .._streams.timing import Timing
 from . import checked_mode, written_out
 from .checks import Checks, Report, raise_faults
-from .detours import Detour, with_detours
+from .detours import Detour, copies_back, copies_in, ready, with_detours
 from .geometry import Geometry, Options
 from .kernel import Kernel
+
+_NO_DETOURS: Sequence[Detour] = ()
 
 
 class _LaunchCommand(Command):
@@ -45,13 +46,14 @@ class PreparedLaunch:
     Its command is made once, and holds while the extents of the kernel's arguments stay the same.
     """
 
-    __slots__ = ("command", "enqueue", "extents", "is_bound", "kernel", "label", "mode", "options", "send")
+    __slots__ = ("command", "enqueue", "extents", "is_bound", "kernel", "label", "mode", "options", "selected", "send")
 
     def __init__(self, kernel: Kernel, options: Options, label: str = "") -> None:
         self.kernel, self.options, self.label = kernel, options, label or kernel.name
         self.send = written_out.sender(kernel.slots)
         self.is_bound = False
         self.extents: object = None  # those for which `command` was made
+        self.selected: object = None  # the same, once the kernel's arguments are in the `cl_kernel` that it launches
         self.command = NO_COMMAND
         self.mode: object = None  # that of the queue for which `enqueue` was made
         self.enqueue: Callable[[], int | None] = int
@@ -72,43 +74,46 @@ class PreparedLaunch:
         `timing` is where the kernel's own time goes. A caller that will wait, and then look for a stray access itself,
         gives `reports` to be filled. Otherwise the next wait looks.
         """
-        launch = self._for_recording(queue, values) if queue.records else self
-        given = values
-        detours: Sequence[Detour] = ()
-        if self.kernel.is_sanitized:
-            values, detours = with_detours(launch.kernel, queue, given)
+        launch, given, detours = self, values, _NO_DETOURS
+        if queue.records:
+            launch = self._for_recording(queue, values)
+        kernel = launch.kernel
+        if kernel.is_sanitized:
+            values, detours = with_detours(kernel, queue, given)
         while True:
-            with self.kernel.runtime.lock:
+            with kernel.runtime.lock:
                 queue.begin(timing is not None)
-                if not launch.kernel.is_free:  # Other code has interrupted a launch of this very kernel.
+                if not kernel.is_free:  # Other code has interrupted a launch of this very kernel.
                     launch = self.copy()
-                kernel = launch.kernel
+                    kernel = launch.kernel
                 try:
-                    kernel.is_free, kernel.state.values = False, None
-                    if kernel.state.is_spent:
+                    state = kernel.state
+                    kernel.is_free, state.values = False, None
+                    if state.is_spent:
                         kernel.renew()
-                    if launch.send(values, queue) and (not detours or all(one.use(queue) for one in detours)):
-                        command = launch._select()
-                        if launch.is_bound and not detours:
-                            kernel.state.values = given
+                    if launch.send(values, queue) and (not detours or ready(detours, queue)):
+                        command = launch.command if launch.selected is state.extents else launch._select()
                         if queue.records and kernel.is_checked:  # Its guard zones need the host at each replay.
-                            return queue.steps.append(lambda: launch.run(given, running_queue(kernel.runtime)))  # noqa: B023
+                            return queue.steps.append(functools.partial(launch._replay, given))
                         if detours:
-                            before = [*before, *(one.copy(back=False) for one in detours)]
-                            after = [*(one.copy(back=True) for one in detours if one.access != READ), *after]
+                            before, after = [*before, *copies_in(detours)], [*copies_back(detours), *after]
+                        elif launch.is_bound:
+                            state.values = given
                         for step in before:
                             queue.enqueue(step)
-                        queue.prints |= kernel.prints
-                        commands = after if command is NO_COMMAND else (command, *after)
-                        if (kernel.is_checked or timing) and command is not NO_COMMAND:
+                        if kernel.prints:
+                            queue.prints = True
+                        if (timing or kernel.is_checked) and command is not NO_COMMAND:
                             launch._run_watched(values, queue, timing)
-                            commands = after
+                            command = NO_COMMAND
                         elif command.arm and reports is not None:
                             reports.append(queue.report_of(functools.partial(queue.enqueue, command)))
-                            commands = after
-                        for step in commands[:-1]:
-                            queue.enqueue(step)
-                        return (enqueue_last or queue.enqueue)(commands[-1]) if commands else None
+                            command = NO_COMMAND
+                        for step in after:
+                            if command is not NO_COMMAND:
+                                queue.enqueue(command)
+                            command = step
+                        return None if command is NO_COMMAND else (enqueue_last or queue.enqueue)(command)
                 finally:
                     kernel.is_free = True
             if values is given:
@@ -161,11 +166,14 @@ class PreparedLaunch:
         command, kernel = self.update(), self.kernel
         if type(command) is _LaunchCommand and command.target is not kernel.target:
             kernel.switch_to(command.target)
-            self.extents = kernel.state.extents
+        self.extents = self.selected = kernel.state.extents
         return command
 
     def _run_here(self, values: Sequence[Any]) -> None:
         self.run(values, current_queue(self.kernel.runtime))
+
+    def _replay(self, values: Sequence[Any]) -> None:
+        self.run(values, running_queue(self.kernel.runtime))
 
     def _run_watched(self, values: Sequence[Any], queue: Queue, timing: Timing | None) -> None:
         command = self.command

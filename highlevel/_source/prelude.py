@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from .._codegen.types import NUMBER_NAME
 from . import atomics
 from .branches import AskCompiler
 from .lexing import mask
@@ -17,9 +18,7 @@ from .source import Source
 _VENDORS = {"NVIDIA": r"\bnvidia\b", "AMD": r"\b(advanced micro devices|amd|ati|authenticamd)\b", "INTEL": r"intel\b"}
 _DOUBLE = "USING_DOUBLE_PRECISIONQ"
 # Ray tracers have a `mint` beside their `maxt`. No type can stand in these places.
-_MINT_AS_A_VARIABLE = re.compile(
-    r"(?:\.|->|\b(?:float|double|u?(?:char|short|int|long))\d*\s)\s*mint\b|\bmint\s*=(?!=)"
-)
+_MINT_AS_A_VARIABLE = re.compile(rf"(?:\.|->|\b{NUMBER_NAME}\s)\s*mint\b|\bmint\s*=(?!=)")
 
 
 def vendor_macro(vendor: str) -> str:

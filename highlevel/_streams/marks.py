@@ -100,7 +100,7 @@ class Mark:
             queue.fault_reports.raise_before(self)
 
     def _block(self) -> None:
-        """Wait inside the driver, deaf to Ctrl-C."""
+        """Wait inside the driver, where Ctrl-C cannot end the wait."""
         if owned := self._pending():
             self._note(self._queue.commands.wait(1, ctypes.byref(ctypes.c_void_p(owned.address))))
 
