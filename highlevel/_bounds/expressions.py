@@ -261,8 +261,8 @@ class ExpressionFollower(ABC):
     def _with_lane(self, target: CExpression, variable: CSymbol, new: Value) -> Value:
         if not (isinstance(target, tree.CMember) and isinstance(target.base, tree.CName)):
             return None
-        old, places = self.read(variable), values.lanes_named(target.name)
-        if isinstance(old, Lanes) and places and isinstance(new, (int, Term)):
+        old = self.read(variable)
+        if isinstance(old, Lanes) and isinstance(new, (int, Term)) and (places := values.lanes_named(target.name)):
             return Lanes(tuple(new if at == places[0] else lane for at, lane in enumerate(old.items)))
         return None
 

@@ -124,7 +124,10 @@ class _Follower(ExpressionFollower):
         caller, frame, state, result = self.visit, self._frame, self.state, function.type.result
         # Most helpers compute reals from reals. Following those for each call would take long, and tell nothing.
         is_plain = not (is_integer(result) or values.has_lanes(result) or may_hold_pointers(result) or state.is_dead)
-        is_plain &= not any(isinstance(one, Pointer) and one.origins != {OWN} for one in arguments)
+        reaches_parameters = any(isinstance(one, Pointer) and one.origins != {OWN} for one in arguments)
+        if function in self._active and not reaches_parameters:  # It calls itself, with nothing that concerns us.
+            return converted(None, result)
+        is_plain &= not reaches_parameters
         if is_plain and function in self._plain:
             visit, value = self._plain[function], None
             self.barriers += visit.has_barriers

@@ -87,7 +87,9 @@ class Report:
         """For after its download. A report that is still empty serves again."""
         if self._header[0] or self._header[8]:
             records = [record for record in self._header.reshape(2, 8)[::-1].tolist() if record[0]]  # the write first
-            return self.launches[records[0][1]].error([one for one in records if one[1] == records[0][1]])
+            if checks := self.launches.get(records[0][1]):
+                return checks.error([one for one in records if one[1] == records[0][1]])
+            return BoundsError("a kernel reached outside a buffer, in a launch that a signal handler interrupted")
         self.launches.clear()
         if len(self._idle) < _IDLE_REPORTS:
             self._idle.append(self)

@@ -258,7 +258,7 @@ def test_variables_of_a_program_are_not_split():
 FORMS = """
 #pragma OPENCL FP_CONTRACT OFF
 typedef struct __attribute__((packed)) { char tag; int items[2]; } packed;
-typedef struct { int width; int2 step; } shape;
+typedef struct { int size; int2 step; } shape;
 int later(__global int *p, int i);
 inline int never_built(int i) { return i; }
 static int collatz(int n) { for (int s = 0;; s++) { if (n == 1) return s; n = n % 2 ? 3 * n + 1 : n / 2; } }
@@ -273,8 +273,8 @@ __kernel void k(__global int *a, __constant shape *shapes, shape given, int whic
     case 3: inner(a, i); break;
     case 4: ((__global int2 *)a)[i / 2].y = 1; break;
     case 5: vstore_half2((float2)(1), i, (__global half *)a); break;
-    case 6: { shape one = shapes[i - 7]; a[1] = one.width; break; }
-    case 7: a[given.width * given.step.y + i - 6] = 1; break;
+    case 6: { shape one = shapes[i - 7]; one.size += 1; a[1] = one.size; break; }
+    case 7: a[given.size * given.step.y + i - 6] = 1; break;
     case 8: a[1] = collatz(a[i]); break;
     case 9:
         #pragma unroll
