@@ -9,10 +9,10 @@ from typing import Any, cast
 
 import rawcl
 
-from .._calls.function import Function as OpenCLFunction
+from .._calls.function import Function
 from .._calls.program import load
 from .._contexts import selection
-from .._data.memory import Memory as OpenCLMemory
+from .._data.memory import Memory
 from .._data.resident import Resident
 from .._driver import devices
 from .._errors import ArgumentError, BuildError, NoDeviceError, show
@@ -21,6 +21,9 @@ from .._values.declarations import Defaults, parse_type
 from .._values.elements import HostArray
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Precision, SizesLike, SourceLike
 from .._values.reading import as_array
+
+OpenCLFunction = Function
+OpenCLMemory = Memory
 
 _LONG_WORDS = {"Max": "Maximum", "Min": "Minimum", "Mem": "Memory", "Alloc": "Allocation", "Args": "Arguments"}
 
