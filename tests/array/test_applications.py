@@ -21,6 +21,7 @@ __kernel void product(__global float *y, __global const int *starts, __global co
 }"""
 
 
+@pytest.mark.slow
 def test_k_means(native):
     def k_means(xp, points, count):
         centres = points[:count]

@@ -42,6 +42,7 @@ def lowered(request):
             yield context
 
 
+@pytest.mark.slow("gpu")
 def test_a_fused_sum_of_many_arrays(lowered):
     hosts = [np.arange(40) * number for number in range(12)]
     total = xp.fuse(lambda *arrays: xp.sum(sum(arrays)))
@@ -87,6 +88,7 @@ def launches(monkeypatch):
         yield seen
 
 
+@pytest.mark.slow
 def test_a_launch_of_too_many_work_items_is_cut_into_parts(launches, monkeypatch):
     monkeypatch.setattr(quirks, "MOST_WORK_ITEMS", 1024)
     host = np.arange(2**7, dtype=np.int32).reshape((2,) * 7)
@@ -97,6 +99,8 @@ def test_a_launch_of_too_many_work_items_is_cut_into_parts(launches, monkeypatch
     assert len(launches) > 6 and max(threads for threads, _ in launches) == 1024
 
 
+@pytest.mark.slow
+@pytest.mark.sweep("1024")
 @pytest.mark.parametrize("local_bytes", [1024, pytest.param(16 << 10, marks=pytest.mark.once)])
 def test_algorithms_fit_a_small_local_memory(launches, monkeypatch, local_bytes):
     monkeypatch.setattr(hl.current_device(), "local_memory_size", local_bytes)

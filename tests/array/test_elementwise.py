@@ -90,6 +90,7 @@ def test_real_functions(native, dtype, size):
     compare([*ANY_BINARY, *REAL_BINARY, "floor_divide", "remainder", "pow"], a, b)
 
 
+@pytest.mark.slow("uint64-*")
 @pytest.mark.sweep("int8-vectors", "int32-scalars", "uint64-vectors")
 @numpy_2
 @SIZES
@@ -110,6 +111,7 @@ def test_boolean_functions(native):
     compare(["abs", "bitwise_invert", "logical_not", "isnan", "isfinite", "square", *ROUNDING], a)
 
 
+@pytest.mark.slow("complex128")
 @numpy_2
 @pytest.mark.parametrize("dtype", [np.dtype("c8"), np.dtype("c16")], ids=str)
 def test_complex_functions(native, dtype):

@@ -40,6 +40,7 @@ CALLS = [
 ]
 
 
+@pytest.mark.slow("<lambda>16")
 @pytest.mark.parametrize("call", CALLS)
 def test_numpys_functions_stay_on_the_device(native, call):
     check(call(xp.asarray(HOST)), call(HOST))

@@ -38,7 +38,7 @@ def on_device(key):
     return tuple(xp.asarray(item) if isinstance(item, np.ndarray) else item for item in key)
 
 
-@pytest.mark.sweep("gpu")
+@pytest.mark.slow("gpu")
 def test_random_keys(device):
     rng = np.random.default_rng(1)
     for _ in range(120):

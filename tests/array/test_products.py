@@ -31,6 +31,7 @@ def test_products_on_both_sides_of_every_boundary(device):
             check(strided(rng, a) @ strided(rng, b), a @ b, rtol=0)
 
 
+@pytest.mark.slow("gpu")
 def test_batches_broadcast_and_vectors_lose_their_axis(device):
     rng = np.random.default_rng(1)
     for left, right in [
@@ -47,6 +48,7 @@ def test_batches_broadcast_and_vectors_lose_their_axis(device):
         check(xp.matmul(strided(rng, a), strided(rng, b)), a @ b, rtol=0)
 
 
+@pytest.mark.slow("gpu-*")
 @pytest.mark.sweep("cpu-bool *", "cpu-int8 *", "cpu-complex64 *", "gpu-float64 *")
 @pytest.mark.parametrize("dtypes", ["bool bool", "int8 int8", "uint64 uint16", "float64 int8", "complex64 complex64"])
 def test_each_kind_of_dtype(device, dtypes):

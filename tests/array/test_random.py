@@ -107,6 +107,7 @@ def test_normal_numbers(device, dtype):
             assert abs(np.corrcoef(values[:-lag], values[lag:])[0, 1]) < 4 / math.sqrt(n)
 
 
+@pytest.mark.slow
 def test_parameters_may_be_arrays(native):
     needs_doubles()
     rng, low = xp.random.default_rng(4), np.array([0.0, 10.0, -5.0])

@@ -92,6 +92,7 @@ def test_any_axes_of_any_view(device):
             check(xp.cumulative_sum(x, axis=axis), host.cumsum(axis), rtol=0)
 
 
+@pytest.mark.slow("gpu-*", "*-complex*", "*-uint*")
 @pytest.mark.sweep("cpu-*", "gpu-prod-complex64", "gpu-argmax-int8")
 @pytest.mark.parametrize(
     ("name", "dtype"),

@@ -39,6 +39,7 @@ def test_sorts_on_both_sides_of_every_boundary(device):
         same_bits(xp.sort(x), np.sort(host, kind="stable"))
 
 
+@pytest.mark.slow("gpu-*")
 @pytest.mark.sweep("cpu-bool", "cpu-uint16", "cpu-float64", "gpu-int32")
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int32", "int64", "float64"])
 def test_each_width_in_both_directions(device, dtype):
@@ -86,6 +87,7 @@ def test_searchsorted_takes_numbers_and_a_sorter(native):
     assert int(xp.searchsorted(xp.asarray([0.1], dtype=xp.float32), 0.1, side="right")) == 1
 
 
+@pytest.mark.slow("gpu")
 def test_masks_on_both_sides_of_every_boundary(device):
     rng = np.random.default_rng(5)
     for (n,) in affordable([1, *around(31, 1024, 256 * 31, 65536), 300_000], 8000):
@@ -96,6 +98,7 @@ def test_masks_on_both_sides_of_every_boundary(device):
             check(xp.nonzero(xp.asarray(mask))[0], np.flatnonzero(mask))
 
 
+@pytest.mark.slow("gpu-*")
 @pytest.mark.sweep("cpu-complex128", "gpu-int8")
 @pytest.mark.parametrize("dtype", ["int8", "complex128"])
 def test_masks_and_nonzero_of_views(device, dtype):

@@ -55,6 +55,7 @@ def test_a_skipped_driver_and_a_broken_device_do_not_matter_beside_one_that_work
     assert "OK: 0:0 Oclgrind" in out
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_a_driver_that_aborts_in_a_launch(pocl, tmp_path):
     if "libpocl-" not in pocl["RAWCL_DRIVERS"]:
@@ -68,6 +69,7 @@ def test_a_driver_that_aborts_in_a_launch(pocl, tmp_path):
     assert "binutils" in out
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_the_chosen_device_decides(broken_beside_working):
     status, out = doctor("--device", "1:0", env=broken_beside_working)
@@ -76,6 +78,7 @@ def test_the_chosen_device_decides(broken_beside_working):
     assert "HIGHLEVEL_DEVICE=0:0" in out
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_drivers_that_end_the_search_are_named_and_the_rest_is_tried(fatal_driver, pocl):
     crashes, exits, good = fatal_driver("crashes", "abort()"), fatal_driver("exits", "exit(0)"), pocl["RAWCL_DRIVERS"]

@@ -89,6 +89,7 @@ def test_choosing_devices(project, two_devices, options, variable, expected):
     assert bool(options) == (done.stdout.index("cl_device: ") < done.stdout.index("collected"))
 
 
+@pytest.mark.slow
 def test_distributed_workers_agree_on_the_tests(project, two_devices):
     extra("xdist")
     done = project(USES_DEVICE, "-p", "xdist.plugin", "-n", "2", env=two_devices)

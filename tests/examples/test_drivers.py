@@ -19,6 +19,7 @@ def pictures():
     return [fractal_render_3d(iterations=3, **options), implicit_render_3d(HEART, 1.5, **options)]
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_drivers_agree(tmp_path):
     others = list(filter(None, os.environ.get("RAWCL_TEST_OTHER_DRIVERS", "").split(os.pathsep)))

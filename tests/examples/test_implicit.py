@@ -109,6 +109,7 @@ def barth(x, y, z):
     return 4 * (p * p * xx - yy) * (p * p * yy - zz) * (p * p * zz - xx) - (1 + 2 * p) * (xx + yy + zz - 1) ** 2
 
 
+@pytest.mark.slow("heart-*")
 @pytest.mark.parametrize(("function", "camera"), [(heart, (0, -7, 0)), (heart, (4, -5, 3)), (barth, (4, -5, 3))])
 def test_no_holes(function, camera):
     """Every ray along which the sign changes is a hit, and hardly any other is."""

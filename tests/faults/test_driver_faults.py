@@ -126,6 +126,7 @@ for number in range(2, 6):
 """
 
 
+@pytest.mark.slow
 def test_damaged_files_in_the_cache_are_made_anew(pocl, tmp_path):
     def run(comment=""):
         return run_python(f"COMMENT = {comment!r}{CACHED}", env=pocl | {"POCL_CACHE_DIR": tmp_path})

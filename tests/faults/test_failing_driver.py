@@ -6,7 +6,7 @@ from tests.support import ROOT, run_command
 pytestmark = pytest.mark.once
 
 
-@pytest.mark.slow("*-1-clEnqueue*")
+@pytest.mark.slow("*-1-clEnqueue*", "futures-*", "load-*", "replay_*", "streams-*")
 @pytest.mark.parametrize(
     ("scenario", "staged", "reached"),
     [

@@ -35,6 +35,7 @@ def numbers_in(refusal):
     return map(int, re.search(r"needs (\d+) bytes of private data, .* is (\d+)", refusal).groups())
 
 
+@pytest.mark.slow
 @needs_pocl
 def test_private_data_on_ordinary_stacks():
     script = """

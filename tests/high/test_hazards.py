@@ -55,6 +55,7 @@ def test_private_arrays_where_the_stacks_are_ordinary(declaration, variable):
     assert said_by(code, limit) == "True"
 
 
+@pytest.mark.slow("helpers*")
 @pytest.mark.parametrize(
     "helpers",
     [

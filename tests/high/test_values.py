@@ -260,6 +260,7 @@ def _struct(members, name):
     return f"typedef struct {{ {text}@ }} {name};", fields, last
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(MEMBERS, MEMBERS, st.booleans(), st.randoms(use_true_random=False))
 def test_any_struct_layout(inner, outer, packed, random):
