@@ -32,7 +32,7 @@ class Graph:
         self._obstacle = "nothing has been recorded: use `with hl.record() as graph:`"  # to a replay
         self._was_entered = False
         self._rebound: dict[str, Allocation] = {}  # by name, the data that a replay wrongly starts from again
-        self._versions: object = None  # theirs after the last replay
+        self._versions: list[object] = []  # theirs after the last replay
 
     def __enter__(self) -> Graph:
         if scope.current_recording():
@@ -62,7 +62,7 @@ class Graph:
             self._refuse("its `with` block ended before a task that it had started, whose work it has only in part")
         assert bindings is not None
         recording.tasks.clear()
-        self._recording, self._rebound = recording, bindings.rebound(recording.uses)
+        self._recording, self._rebound = recording, bindings.rebound(recording)
         commands = [step for step in recording.steps if isinstance(step, Command)]
         if commands and len(commands) == len(recording.steps):
             self._batch = Batch(commands)
@@ -79,7 +79,7 @@ class Graph:
             check()
         if not left or recording.runtime is None:
             return
-        if self._rebound and (left > 1 or self._versions == self._input_versions()):
+        if self._rebound and (left > 1 or not set(self._versions).isdisjoint(self._input_versions())):
             raise Error(_REBOUND.format(" and ".join(self._rebound)))
         queue, unfilled = scope.running_queue(recording.runtime), []
         if recording.made:
@@ -116,7 +116,7 @@ class Graph:
             allocation.settle(READ)
             with allocation.runtime.lock:
                 allocation.watch_writes()
-        return [object() if one.is_lent else one.version for one in self._rebound.values()]
+        return [object() if one.is_lent else (one, one.version) for one in self._rebound.values()]
 
     def _enqueue(self, queue: Any, times: int) -> None:
         queue.prints |= self._recording.prints

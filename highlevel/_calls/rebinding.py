@@ -10,18 +10,34 @@ import contextlib
 import functools
 import inspect
 import itertools
+import math
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._data.resident import Resident
 from .._data.strided import Strided
 from .._memory.allocation import Allocation
+from .._streams.recording import Recording
 
 _MOST_OBJECTS = 50_000  # The search goes from the block's own variables outwards, and ends after so many.
 _LIBRARIES = sys.stdlib_module_names | {"highlevel", "numpy", "rawcl"}  # They hold none of the user's data.
 _Path = tuple[str, ...]  # a variable, and then attributes and items as Python spells them
+
+
+class _Elements(NamedTuple):
+    """Which elements of an allocation a name stands for, and in what order."""
+
+    allocation: Allocation
+    offset: int
+    layout: object
+
+    @staticmethod
+    def of(data: Resident | Strided) -> _Elements:
+        is_plain = isinstance(data, Resident) or data._is_contiguous
+        layout = math.prod(data._shape) if is_plain else (data._shape, data._strides)  # type: ignore[union-attr]
+        return _Elements(data._allocation, data._offset, layout)
 
 
 class Bindings:
@@ -31,54 +47,68 @@ class Bindings:
         frame = _users_frame()
         self._code, self._start, self._before = frame.f_code, frame.f_lasti, _reachable(frame)
 
-    def rebound(self, used: Container[Allocation]) -> dict[str, Allocation]:
+    def rebound(self, recording: Recording) -> dict[str, Allocation]:
         """At the block's end: the names that had data which it has used, and that now have other data."""
-        frame = _users_frame()
-        before = {path: place for path, place in self._before.items() if place[0] in used}
+        frame, written_at, found = _users_frame(), recording.written_at, dict[Allocation, str]()
+        before = {path: old for path, old in self._before.items() if old.allocation in recording.uses}
         after = _reachable(frame) if before and frame.f_code is self._code else {}
-        return {
-            "".join(path): place[0]
-            for path, place in before.items()
-            if after.get(path, place) != place and not _is_set_first(self._code, path[0], self._start)
-        }
+        for path, old in before.items():
+            if (new := after.get(path, old)) != old and not _is_set_first(self._code, path[0], self._start):
+                # A block that ends by storing its new data in the old place does iterate.
+                is_stored_back = written_at.get(old.allocation, -1) > written_at.get(new.allocation, math.inf)
+                if not (is_stored_back and new.allocation in recording.made):
+                    found.setdefault(old.allocation, "".join(path))
+        return {name: allocation for allocation, name in found.items()}
 
 
 def _users_frame() -> FrameType:
+    """The one with the `with` statement, which may be behind a context manager of the user's."""
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("highlevel", "contextlib"):
-        frame = frame.f_back
+    while (caller := frame.f_back) and (
+        _package_of(frame) in ("highlevel", "contextlib")
+        or (_package_of(caller) == "contextlib" and frame.f_code.co_flags & inspect.CO_GENERATOR)
+        or frame.f_code.co_name in ("__enter__", "__exit__")
+    ):
+        frame = caller
     return frame
 
 
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
 def _is_set_first(code: CodeType, name: str, start: int) -> bool:
-    """Whether a block gives a variable a value before it reads it, as it does a loop's."""
+    """Whether a block surely gives a variable a value before it reads it, as it does a loop's."""
     import dis  # Importing it would delay every program's start.
 
-    for instruction in dis.get_instructions(code):
-        # One instruction may stand for two, as STORE_FAST_LOAD_FAST does.
-        actions = [word for word in instruction.opname.split("_") if word in ("LOAD", "STORE")]
-        names = instruction.argval if isinstance(instruction.argval, tuple) else [instruction.argval]
-        if instruction.offset > start and not instruction.opname.endswith(("_CONST", "_ATTR", "_METHOD")):
+    skipped_to = 0  # Up to here, an `if` may leave instructions out.
+    for instruction in [one for one in dis.get_instructions(code) if one.offset > start]:
+        if "JUMP" in instruction.opname and "IF" in instruction.opname:
+            skipped_to = max(skipped_to, instruction.argval)
+        elif not instruction.opname.endswith(("_CONST", "_ATTR", "_METHOD")):
+            # One instruction may stand for two, as STORE_FAST_LOAD_FAST does.
+            actions = [word for word in instruction.opname.split("_") if word in ("LOAD", "STORE")]
+            names = instruction.argval if isinstance(instruction.argval, tuple) else [instruction.argval]
             for action, named in zip(actions, names, strict=False):
-                if named == name:
+                if named == name and (action == "LOAD" or instruction.offset >= skipped_to):
                     return action == "STORE"
     return False
 
 
-def _reachable(frame: FrameType) -> dict[_Path, tuple[Any, ...]]:
+def _reachable(frame: FrameType) -> dict[_Path, _Elements]:
     code, local = frame.f_code, frame.f_locals
     names = {*code.co_names, *code.co_varnames, *code.co_cellvars, *code.co_freevars}
-    variables = collections.ChainMap(local, frame.f_globals)
-    waiting: collections.deque[tuple[_Path, Any]] = collections.deque(
-        ((name,), variables[name]) for name in sorted(names) if name in variables
-    )
-    if code.co_flags & inspect.CO_OPTIMIZED and type(local) is dict:
-        local.clear()  # Before Python 3.13 this is a copy, which would keep every variable's value alive.
+    waiting: collections.deque[tuple[_Path, Any]] = collections.deque()
+    for name in sorted(names):
+        waiting.append(((name,), local[name] if name in local else frame.f_globals.get(name)))
+    # Before Python 3.13 that is a copy, which would keep every value alive. The user may have it too, from `locals()`.
+    if code.co_flags & inspect.CO_OPTIMIZED and type(local) is dict and sys.getrefcount(local) <= 3:
+        local.clear()
     found, seen, room = {}, set(), _MOST_OBJECTS
     while waiting:
         path, value = waiting.popleft()
         if issubclass(type(value), (Resident, Strided)):
-            found[path] = value._allocation, value._offset, value._shape, getattr(value, "_strides", None)
+            found[path] = _Elements.of(value)
         elif id(value) not in seen:
             seen.add(id(value))
             with contextlib.suppress(RuntimeError, ValueError):  # Another thread has changed it, or a cell is empty.
@@ -96,8 +126,10 @@ def _parts(value: Any, names: set[str]) -> Iterable[tuple[str, Any]]:
             (f"[{key!r}]" if type(key) in (str, int, tuple) else f"[{id(key)}]", x) for key, x in dict.items(value)
         )
     elif base := next((one for one in (list, tuple, collections.deque) if issubclass(kind, one)), None):
-        if type(next(base.__iter__(value), None)) not in (int, float, str):  # A table of numbers may be very long.
-            yield from ((f"[{index}]", item) for index, item in enumerate(base.__iter__(value)))
+        items = list(base.__iter__(value))
+        if len(items) < 100 or type(items[0]) not in (int, float, str):  # A table of numbers may be very long.
+            yield from (("[-1]", last) for last in items[-1:])  # The block may append to it.
+            yield from ((f"[{index}]", item) for index, item in enumerate(items))
     elif kind is MethodType:
         yield from ((".__self__", value.__self__), (".__func__", value.__func__))
     elif kind is functools.partial:

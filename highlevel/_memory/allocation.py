@@ -34,7 +34,7 @@ _is_free_for = Block.is_free_for
 class Claimant(Protocol):
     """Work that has been put off. It must be done before other work uses the memory that it claims."""
 
-    runner: int  # the thread that is doing it now, which its claims do not hold up
+    runner: int  # the thread that is busy with it, which its claims do not hold up
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
         """Do the work that must come before that read or write, and drop the claims that it no longer needs."""
@@ -132,7 +132,7 @@ class Allocation:
         if self.awaits_replay:
             raise Error(
                 "this was made inside a recording, and has no contents before the graph has been called; "
-                "or it was made by a fused function's source(), or by a fused call that was interrupted"
+                "or it was made by a fused function's source(), or by a fused call that failed or was interrupted"
             )
 
     def watch_writes(self) -> None:
@@ -156,10 +156,10 @@ class Allocation:
         claims.pop(claimant, None)
         self.claims = claims or None
 
-    def settle(self, access: int, but: object = None) -> None:
+    def settle(self, access: int) -> None:
         """Have the work done that was put off and must come first. The lock is not held."""
         for claimant, writes in (self.claims or {}).items():
-            if (writes or access) and claimant is not but and claimant.runner != get_ident():
+            if (writes or access) and claimant.runner != get_ident():
                 claimant.settle(self, access != READ)
 
     def use(self, queue: Any, access: int) -> bool:
@@ -173,7 +173,7 @@ class Allocation:
                     return False
         if queue.records:
             self.require()
-            queue.uses[self] = max(access, queue.uses.get(self, READ))
+            queue.note_use(self, access, access == WRITE)
             return self.block is not None
         behind = self.block is None or self.pending or self.needs_clearing or self.awaits_replay
         if behind and not self._catch_up(queue):

@@ -24,6 +24,7 @@ class Recording:
         self.runtime: Any = None  # that of its first work
         self.steps: list[Command | Callable[[], object]] = []
         self.uses: dict[Any, int] = {}  # each allocation, with the most that any step does to it
+        self.written_at: dict[Any, int] = {}  # each allocation, with the last step that writes it
         self.made: list[Any] = []  # the allocations that only a replay gives contents
         self.checks: dict[Callable[[], object], None] = {}  # Each raises if something has been unloaded.
         self.afterwards: list[Callable[[Any], object]] = []  # Each is given the queue, after a call's last replay.
@@ -44,6 +45,11 @@ class Recording:
 
     def begin(self, timed: bool = False) -> None:
         self.runtime.require_open()
+
+    def note_use(self, allocation: object, access: int, writes: bool) -> None:
+        self.uses[allocation] = max(access, self.uses.get(allocation, 0))
+        if writes:
+            self.written_at[allocation] = len(self.steps)
 
     def enqueue(self, command: Command) -> None:
         self.steps.append(command)

@@ -1,7 +1,7 @@
 """`with` blocks that end whenever the program leaves them, even if a Ctrl-C has cut `__enter__` or `__exit__` short.
 
-A `with` statement looks `__exit__` up first, and holds that bound method for just as long as its block runs. So a block
-is open while a weak reference to the method lives, and no Python code has to run to end it.
+A `with` statement looks `__exit__` up first, and holds what it gets for just as long as its block runs. So a block
+is open while a weak reference to that lives, and no Python code has to run to end it.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import contextvars
 import threading
 import weakref
 from collections.abc import Callable
-from types import MethodType
+from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
 from .._driver.ownership import Watch
@@ -28,7 +28,7 @@ class _WatchedExit:
     def __get__(self, manager: object, owner: object = None) -> Any:
         if manager is None:
             return self._function
-        method = MethodType(self._function, manager)
+        method = partial(self._function, manager)  # Python 3.14 would take a bound method apart as it calls it.
         _latest.exit = weakref.ref(method)
         return method
 
@@ -52,8 +52,8 @@ class WithBlock(Watch, Generic[Value]):
     def start(manager: object, value: Value, among: set[Any]) -> WithBlock[Value]:
         """For `manager.__enter__`. The block is in the set `among` while it is open."""
         method, kept = vars(_latest).pop("exit", type(None))(), None
-        if method is None or method.__self__ is not manager:  # No `with` statement has called, so only `end` ends it.
-            method = kept = MethodType(id, (manager,))
+        if method is None or method.args[0] is not manager:  # No `with` statement has called, so only `end` ends it.
+            method = kept = partial(id, manager)
         block: WithBlock[Value] = WithBlock(method, among.discard)
         block._among, block._kept, block.outer, block.thread, block.value = (
             among,

@@ -10,10 +10,10 @@ import numpy as np
 from .._errors import show
 from ._algorithms.compact import compress, coordinates
 from ._core.array import Array, routine
-from ._core.assign import assign, check_writable, filled, fitted, nodes_of, store
+from ._core.assign import assign, check_writable, filled, fitted, operate
 from ._core.dtypes import BOOL, INT64
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
-from ._core.nodes import applied, same_view
+from ._core.nodes import same_view
 from ._core.operands import as_arrays, as_operand, context_of, host_array, uploaded
 from ._core.shapes import broadcast, broadcast_strides
 from ._core.table import operation
@@ -187,7 +187,7 @@ def set_item(x: Array, key: Any, value: Any) -> None:
         if extra := view.ndim - first - mask.ndim:
             mask = reshape(mask, (*mask._shape, *(1,) * extra))
         choice = operation(context, "where", BOOL, x._dtype, x._dtype)
-        store(view, applied(choice, *nodes_of([mask, value, view], choice.inputs, view)))
+        operate(choice, [mask, value, view], context, view._shape, view)
         return
     selection = _selection(parsed)
     if isinstance(value, Array):

@@ -14,7 +14,7 @@ import highlevel as hl
 import highlevel.array as xp
 from rawcl import CL, check as outs
 from tests.array.common import check
-from tests.streams.common import INCREMENT, interrupted
+from tests.streams.common import INCREMENT, at_step, interrupted
 
 pytestmark = pytest.mark.usefixtures("native")
 
@@ -152,6 +152,52 @@ def test_a_ctrl_c_at_any_step_leaves_arrays_right():
             except hl.Error as error:
                 assert "interrupted" in str(error)
     assert number > 50
+
+
+def test_a_signal_handler_at_any_step_loses_and_repeats_no_update():
+    @xp.fuse
+    def step(x):
+        x += 1
+        return x + x
+
+    def handler():
+        x.__iadd__(1)
+        other.__iadd__(1)
+
+    step(xp.asarray(HOST))
+    for number in itertools.count():
+        x, other = xp.asarray(HOST) + 0, xp.asarray(HOST) + 0
+        if not at_step(functools.partial(step, x), number, handler):
+            break
+        check(x, HOST + 2)
+        check(other, HOST + 1)
+    assert number > 50
+
+
+def test_a_failure_spoils_only_the_results():
+    unloaded = xp.asarray(memory := hl.Memory.load(HOST))
+    memory.unload()
+    huge = xp.broadcast_to(xp.asarray(HOST), (1 << 50, 4))
+    x = xp.asarray(HOST)
+    for count, (other, error) in enumerate([(unloaded, hl.UnloadedError), (huge, MemoryError)], 1):
+        with pytest.raises(error) as caught:
+            xp.fuse(lambda x, other: x.__iadd__(1) + other)(x, other)
+        x += 1
+        check(x, HOST + 2 * count)
+    assert caught.value
+
+
+def test_what_was_read_from_an_update_outlasts_a_later_write():
+    increment = hl.kernel(INCREMENT)
+
+    @xp.fuse
+    def program(x, a):
+        x[...] = a + 1
+        doubled = x + x
+        increment(x)
+        return doubled
+
+    check(program(xp.asarray(HOST), xp.asarray(HOST)), 2 * (HOST + 1))
 
 
 def test_views_that_differ_in_their_offset_share_their_plans(native):

@@ -1,6 +1,7 @@
 """What the tests of streams share."""
 
 import contextlib
+import signal
 import sys
 import threading
 import time
@@ -43,27 +44,30 @@ def eventually(condition):
     return True
 
 
-def interrupted(job, step):
-    """Run a job with a Ctrl-C at this step, and say whether it got so far.
+def at_step(job, step, handler):
+    """Run a job, with a signal handler at this step, and say whether it got so far.
 
-    The steps are where Python runs signal handlers: the start of a function, and the return from one written in C.
+    The steps are where Python runs such handlers: the start of a function, and the return from one written in C.
     """
     steps = iter(range(step, -1, -1))
 
     def profile(frame, event, argument):
         code = frame.f_code  # Closing a generator counts as a call here, and is no such step.
-        if (
-            event in ("c_return", "call" * (code.co_name != "<genexpr>"))
-            and "highlevel" in code.co_filename
-            and next(steps, 1) == 0
-        ):
-            raise KeyboardInterrupt
+        is_step = event in ("c_return", "call" * (code.co_name != "<genexpr>")) and "highlevel" in code.co_filename
+        if is_step and next(steps, 1) == 0:
+            handler()
 
     try:
         sys.setprofile(profile)
         job()
-    except KeyboardInterrupt:
-        return True
     finally:
         sys.setprofile(None)
-    return False
+    return next(steps, None) is None
+
+
+def interrupted(job, step):
+    """The same with a Ctrl-C."""
+    try:
+        return at_step(job, step, lambda: signal.default_int_handler(signal.SIGINT, None))
+    except KeyboardInterrupt:
+        return True

@@ -67,9 +67,9 @@ def attribute():
 
 
 def a_tuple():
-    state = (types.SimpleNamespace(x=zeros()),)
+    state = (0.0, types.SimpleNamespace(x=zeros()))
     with hl.record() as graph:
-        state = (types.SimpleNamespace(x=next_of(state[0].x)),)
+        state = (0.0, types.SimpleNamespace(x=next_of(state[1].x)))
     return graph
 
 
@@ -87,7 +87,28 @@ def a_global():
     return graph
 
 
-@pytest.mark.parametrize("record", [variable, array, swap, attribute, a_tuple, a_global])
+def history():
+    states = [zeros()]
+    with hl.record() as graph:
+        states.append(next_of(states[-1]))
+    return graph
+
+
+def behind_a_condition(reset=False):
+    @contextlib.contextmanager
+    def recording():
+        with hl.record() as graph:
+            yield graph
+
+    x = zeros()
+    with recording() as graph:
+        if reset:
+            x = zeros()
+        x = next_of(increment(x).a)
+    return graph
+
+
+@pytest.mark.parametrize("record", [variable, array, swap, attribute, a_tuple, a_global, history, behind_a_condition])
 def test_a_block_that_rebinds_its_input_is_replayed_only_once(record):
     graph = record()
     with pytest.raises(hl.Error, match="in place"):
@@ -109,6 +130,26 @@ def test_rebinding_that_changes_no_replay_is_allowed():
     graph(times=3)
     same(a.get(), [64, 64])
     same(result.get(), [33, 33])
+
+
+def test_a_block_may_store_its_new_data_back():
+    x = state = zeros()
+    y, variables = zeros(), locals()
+    with hl.record() as graph:
+        x = next_of(x)
+        state.set(x)
+        y = increment(y.reshape(1, 2), threads=2).a
+    graph(times=10)
+    same(state.get(), [10, 10])
+    same(y.get(), [[10, 10]])
+    assert "state" in variables
+
+
+def test_one_object_may_have_nested_blocks():
+    with hl.Context() as context:
+        with context:
+            memory = zeros()
+        same(increment(memory).a.get(), [1, 1])
 
 
 def test_a_rebound_input_may_be_given_new_data():

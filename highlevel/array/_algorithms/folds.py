@@ -10,8 +10,8 @@ from ..._codegen.printer import Definition, define
 from ..._codegen.statements import Body, if_, return_
 from ..._codegen.types import INT, LONG, Type, values_of
 from .._core.array import Array
-from .._core.deferred import expression
-from .._core.device import Allocation, KernelSource, deferred_work
+from .._core.deferred import current_work, expression
+from .._core.device import Allocation, KernelSource
 from .._core.dtypes import DType, c_type
 from .._core.graph import Dataflow, Operation
 from .._core.nodes import Node, applied, flatten
@@ -58,8 +58,8 @@ def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow,
 
     A factor has the same shape. Deferring the product would do too, and take longer than a short sum does.
     """
-    if deferred_work() is not None:
-        _, graph, arrays, numbers = expression(x if factor is None else x * factor, dtype)
+    if (work := current_work()) is not None:
+        _, graph, arrays, numbers = expression(work, x if factor is None else x * factor, dtype)
     elif factor is None:
         return stored(x._dtype, dtype), (x._strides,), Inputs([x._allocation], [x._offset])
     else:

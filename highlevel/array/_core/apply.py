@@ -11,14 +11,14 @@ import numpy as np
 from ..._codegen.operations import COMPARISONS
 from ..._streams.scope import current_queue, deferrals, diversions
 from .array import Array, check_size, describe_array, routine
-from .assign import check_writable, created, nodes_of, store
-from .deferred import Deferred, Work, lock
-from .device import Allocation, Context, deferred_work
+from .assign import check_writable, operate
+from .deferred import Deferred, Work, current_work
+from .device import Allocation, Context
 from .dtypes import NUMBERS, DType, casts_within_kind, packer
 from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
 from .graph import Operation
 from .map import ALIGNMENT, plan_map
-from .nodes import Node, flatten, place_of
+from .nodes import applied_to, flatten, place_of
 from .operands import as_operand, context_of, operand_type
 from .shapes import Shape, broadcast
 from .table import FUNCTIONS, Elementwise
@@ -46,7 +46,7 @@ class Shortcut(NamedTuple):
 def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
     """The function's result in a new array, or in `target`, which is then the first operand."""
     # This is the path of every small operation in a loop, so it calls as little as it can.
-    if _may_be_deferring() is not None and (work := deferred_work()) is not None:
+    if _may_be_deferring() is not None and (work := current_work()) is not None:
         return _put_off(work, function, operands, target)
     key: list[Any] = [function, target is None]
     buffers, offsets, numbers, context = [], [], [], None
@@ -105,24 +105,19 @@ def _put_off(work: Work, function: Elementwise, operands: tuple[Any, ...], targe
         if (shortcut := _shortcut(context, function, operands, target, launches=False)) is None:
             return _apply(function, operands, target)
         plans.put(frozen, shortcut)
-    operation, packers, shape, strides, dtype, _, _ = shortcut
-    with lock:
-        work.prepare(operands)
-        nodes, packing = [], iter(packers)
-        for x, wanted in zip(operands, operation.inputs):  # noqa: B905
-            if type(x) in _SCALARS:
-                try:
-                    node = Node(wanted, next(packing)(x))
-                except ArrayOverflowError:
-                    return _apply(function, operands, target)
-            else:
-                node = work.node(x)
-            nodes.append(node if node.dtype is wanted else node.to(wanted))
-        node = Node(operation.dtype, None, operation, nodes)
-        if target is None:
-            return work.new(context, shape, strides, node)
-        work.update(target, node.to(dtype))
-    return target
+    if packers := shortcut.packers:
+        packing = iter(packers)
+        try:
+            return work.add(
+                shortcut.operation,
+                [next(packing)(x) if type(x) in _SCALARS else x for x in operands],
+                context,
+                shortcut.shape,
+                target,
+            )
+        except ArrayOverflowError:
+            return _apply(function, operands, target)
+    return work.add(shortcut.operation, operands, context, shortcut.shape, target)
 
 
 def _shortcut(
@@ -136,8 +131,7 @@ def _shortcut(
     result, plan = describe_array(Array, context, shape, operation.dtype) if target is None else target, None
     if launches:
         check_size(result)
-        placeholders = [x if isinstance(x, Array) else 0 for x in operands]
-        node = Node(operation.dtype, None, operation, nodes_of(placeholders, operation.inputs))
+        node = applied_to(operation, [x if isinstance(x, Array) else b"" for x in operands])
         places = [place_of(x, shape) for x in (result, *operands) if isinstance(x, Array)]
         plan = plan_map(context, flatten([node.to(result._dtype)])[0], shape, places)
     return Shortcut(operation, tuple(map(packer, dtypes)), shape, result._strides, result._dtype, result.nbytes, plan)
@@ -168,17 +162,13 @@ def _apply(function: Elementwise, given: tuple[Any, ...], target: Array | None) 
             f"integers to negative integer powers are not allowed: {operation.dtype} ** {operands[1]}"
         )
     try:
-        node = Node(operation.dtype, None, operation, nodes_of(operands, operation.inputs, target))
+        return operate(operation, operands, context, shape, target)
     except ArrayOverflowError:
         if function not in _COMPARISONS or not any(isinstance(x, Array) and x._dtype.kind in "biu" for x in operands):
             raise
         # An integer that the dtype cannot hold compares as infinity does.
         infinite = tuple((math.inf if x > 0 else -math.inf) if type(x) is int else x for x in operands)
         return _apply(function, infinite, target)
-    if target is None:
-        return created(context, shape, node)
-    store(target, node.to(target._dtype))
-    return target
 
 
 @routine

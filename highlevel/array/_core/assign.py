@@ -2,44 +2,32 @@
 
 from __future__ import annotations
 
-import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 from .array import Array
-from .deferred import lock
-from .device import Context, deferred_work
-from .dtypes import DType
+from .deferred import current_work
+from .device import Context
+from .dtypes import DType, pack_number
 from .errors import ArrayValueError
-from .nodes import Node, computed, elements, launches_of, number, own
+from .graph import Operation
+from .nodes import applied_to, computed, launches_of
 from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides
+from .table import cast
 
 
-def nodes_of(operands: list[Any], dtypes: tuple[DType, ...], target: Array | None = None) -> list[Node]:
-    """The present values of arrays and numbers, as these dtypes. They are for `created`, or for `store` to `target`."""
-    work = deferred_work()
-    with lock if work is not None else contextlib.nullcontext():
-        if work is not None:
-            work.prepare(operands if target is None else [*operands, target])
-        read = elements if work is None else work.node
-        return [
-            read(x).to(dtype) if isinstance(x, Array) else number(x, dtype)
-            for x, dtype in zip(operands, dtypes, strict=True)
-        ]
-
-
-def created(context: Context, shape: Shape, node: Node) -> Array:
-    if (work := deferred_work()) is None:
-        return computed(context, shape, node)
-    with lock:
-        return work.new(context, shape, c_strides(shape), own(node))  # type: ignore[no-any-return]
-
-
-def store(target: Array, node: Node) -> None:
-    if (work := deferred_work()) is None:
-        launches_of([(target, node)])[0]()
-    else:
-        with lock:
-            work.update(target, own(node))
+def operate(
+    operation: Operation, operands: Sequence[Any], context: Context, shape: Shape, target: Array | None = None
+) -> Array:
+    """An operation on arrays and numbers, into a new array or into `target`."""
+    pairs = zip(operands, operation.inputs, strict=True)
+    packed = [x if isinstance(x, Array) else pack_number(dtype, x) for x, dtype in pairs]
+    if (work := current_work()) is not None:
+        return work.add(operation, packed, context, shape, target)
+    if target is None:
+        return computed(context, shape, applied_to(operation, packed))
+    launches_of([(target, applied_to(operation, packed).to(target._dtype))])[0]()
+    return target
 
 
 def check_writable(target: Array) -> None:
@@ -64,12 +52,12 @@ def assign(target: Array, value: Any) -> None:
     check_writable(target)
     if isinstance(value, Array):
         value = fitted(value, target._shape)
-    store(target, *nodes_of([value], (target._dtype,), target))
+    operate(cast(target._dtype, target._dtype), [value], target._context, target._shape, target)
 
 
 def copied(x: Array, dtype: DType | None = None) -> Array:
     """A new array in C order."""
-    return created(x._context, x._shape, *nodes_of([x], (x._dtype if dtype is None else dtype,)))
+    return operate(cast(x._dtype, x._dtype if dtype is None else dtype), [x], x._context, x._shape)
 
 
 def converted(x: Array, dtype: DType) -> Array:
@@ -87,4 +75,4 @@ def reshaped(x: Array, shape: Shape) -> Array:
 
 
 def filled(context: Context, shape: Shape, value: Any, dtype: DType) -> Array:
-    return created(context, shape, *nodes_of([value], (dtype,)))
+    return operate(cast(dtype, dtype), [value], context, shape)

@@ -55,11 +55,6 @@ class Node:
         self.leaf, self.operation, self.operands = array, None, ()
 
 
-def own(node: Node) -> Node:
-    """A node that nothing else has, so that it can stand for one array of one shape."""
-    return Node(node.dtype, None, cast(node.dtype, node.dtype), (node,))
-
-
 def elements(array: Array) -> Node:
     return Node(array._dtype, array)
 
@@ -81,6 +76,12 @@ def pointer(array: Array, written: bool = False) -> Node:
 def applied(operation: Operation, *operands: Node) -> Node:
     converted = [operand.to(dtype) for operand, dtype in zip(operands, operation.inputs, strict=True)]
     return Node(operation.dtype, None, operation, converted)
+
+
+def applied_to(operation: Operation, operands: Sequence[Array | bytes]) -> Node:
+    """An operation on arrays and packed numbers."""
+    pairs = zip(operands, operation.inputs, strict=True)
+    return applied(operation, *[Node(dtype, x) if isinstance(x, bytes) else elements(x) for x, dtype in pairs])
 
 
 def reachable(roots: Sequence[Node]) -> list[Node]:
