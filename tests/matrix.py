@@ -92,9 +92,9 @@ SYSTEMS = {
             "ecosystem/test_plugin.py::test_the_manuals_example_passes",
             "ecosystem/test_reprs.py",
             "streams/test_replays.py",
+            "array/test_put_off_work.py",
         ],
         WHOLE: [
-            "array/test_put_off_work.py",
             "array/test_indexing.py",
             "array/test_kernels.py",
             "ecosystem/test_plugin.py",
