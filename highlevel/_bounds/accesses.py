@@ -24,8 +24,9 @@ class Pointer(NamedTuple):
 class Access:
     """A read or a write, in one chain of calls.
 
-    `node` is an "object" in memory, an "unaligned" one, a "pointer" to one, or the call of a "vector" load or store or
-    of a "copy". `obstacle` says why it cannot be checked, if so.
+    `node` is an "object" in memory, an "unaligned" one, an "element" that is counted from a buffer's very start, a
+    "pointer" to an object, or the call of a "vector" load or store or of a "copy".
+    `obstacle` says why it cannot be checked, if so.
     """
 
     node: CExpression
@@ -82,3 +83,27 @@ class Arguments(NamedTuple):
 
     sizes: dict[int, int | None]  # of what pointers point to, in bytes; None for a null pointer
     values: dict[int, bytes]  # Any other may have any value.
+    ranges: dict[int, tuple[int, int]]  # of integers among those, in place of their values
+
+
+class Site(NamedTuple):
+    """A check, as an error tells of it."""
+
+    place: str
+    parameter: int
+    writes: bool
+
+
+class Limit(NamedTuple):
+    """A number that a check compares with: at how many places so many bytes fit into a parameter's buffer."""
+
+    parameter: int
+    size: int
+    step: int  # the bytes from one place to the next
+
+    @property
+    def name(self) -> str:
+        return f"limit{self.parameter}_{self.size}_{self.step}"
+
+    def within(self, room: int) -> int:
+        return max((room - self.size) // self.step + 1, 0)

@@ -8,23 +8,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection
-from typing import NamedTuple
 
 from .._limits import CHECKED_BYTES, REPORT_BYTES
 from .._source.parser import tree
-from .accesses import Access, Survey, Visit
+from .accesses import Access, Limit, Site, Survey, Visit
 from .excerpts import Excerpt
 
 _BRANCHES = 32  # Each repeats the code that reports, so more would slow the build.
 _OF_UNKNOWN_SIZE = 256  # bytes of spare memory for a type whose size only the compiler knows
-
-
-class Site(NamedTuple):
-    """A check, as an error tells of it."""
-
-    place: str
-    parameter: int
-    writes: bool
 
 
 class CheckWriter:
@@ -38,8 +29,7 @@ class CheckWriter:
         self._survey = survey
         self.reports_at_the_end = not on_a_processor or len(checked) > _BRANCHES
         self.sites: dict[Site, int] = {}
-        # Each is a parameter and a size. The host gives the number of offsets at which so many bytes fit into it.
-        self.limits: dict[tuple[int, int], None] = {}
+        self.limits: dict[Limit, None] = {}  # The host gives these.
         self._spare = {"local": 0, "constant": 0}  # the bytes that are needed
         visits = [survey.kernel]
         for visit in visits:
@@ -50,7 +40,7 @@ class CheckWriter:
 
     def prelude(self, further_fields: str) -> str:
         fields = [f"__{self._survey.space_of(at)} const char *start{at};" for at in self._parameters()]
-        fields += [f"ulong limit{at}_{size};" for at, size in self.limits]
+        fields += [f"ulong {limit.name};" for limit in self.limits]
         fields += ["__local char *local_spare;"] * bool(self._spare["local"])
         fields += ["uint round; volatile __local uint *first_round;"] * self._ends_together
         text = _helpers().replace("HIGHLEVEL_FIELDS", " ".join([*fields, further_fields]))
@@ -59,12 +49,12 @@ class CheckWriter:
         return text
 
     def further_parameters(self) -> str:
-        limits = "".join(f", ulong highlevel_limit{at}_{size}" for at, size in self.limits)
+        limits = "".join(f", ulong highlevel_{limit.name}" for limit in self.limits)
         return f"__global ulong *highlevel_report, ulong highlevel_launch{limits}"
 
     def first_statements(self) -> str:
         fields = {"site": "0", "offset": "0", "report": "highlevel_report", "launch": "highlevel_launch"}
-        fields |= {f"limit{at}_{size}": f"highlevel_limit{at}_{size}" for at, size in self.limits}
+        fields |= {limit.name: f"highlevel_{limit.name}" for limit in self.limits}
         for at in self._parameters():
             name = self._survey.kernel.function.parameters[at].name
             fields[f"start{at}"] = f"(__{self._survey.space_of(at)} const char *){name}"
@@ -100,7 +90,7 @@ class CheckWriter:
             excerpt.surround(node.first.end - 1, node.first.end, "", goes_on)
 
     def _parameters(self) -> list[int]:
-        return sorted({at for at, _ in self.limits})
+        return sorted({limit.parameter for limit in self.limits})
 
     def _check_object(self, excerpt: Excerpt, access: Access, returns: bool) -> None:
         node, name = access.node, f"highlevel_at{access.node.start}"
@@ -109,6 +99,13 @@ class CheckWriter:
             excerpt.surround(node.start, node.end, f"({{ __typeof__(({text}) + 0) {name} = (", f"); {check} }})")
             return
         declared = f"__typeof__(&({text})) {name}"
+        if access.form == "element" and isinstance(node, tree.CSubscript):  # To compare its index saves a step or two.
+            base = excerpt.original(node.start, node.bracket)
+            for at in range(node.start, node.bracket):
+                excerpt.replace(at, "")
+            excerpt.replace(node.bracket, f"(*({{ long {name}_index = (")
+            excerpt.replace(node.end - 1, f"); {declared} = {base} + {name}_index; {check} }}))")
+            return
         if access.form == "unaligned":
             declared = f"typedef __typeof__({text}) {name}_t __attribute__((aligned(1))); {name}_t *{name}"
         excerpt.surround(node.start, node.end, f"(*({{ {declared} = &(", f"); {check} }}))")
@@ -147,10 +144,11 @@ class CheckWriter:
         for at in sorted(access.pointer.origins):
             site = Site(self._survey.place_of(access), at, access.writes)
             number = self.sites.setdefault(site, 2 * len(self.sites) + 2 + access.writes)
-            self.limits[at, known_size] = None
+            self.limits[limit := Limit(at, known_size, known_size if access.form == "element" else 1)] = None
             offset = f"(long)((__{self._survey.space_of(at)} const char *){name} - highlevel->start{at})"
-            limit = f"highlevel->limit{at}_{known_size}"
-            test = f"(ulong){offset} < {limit}" + f" && (ulong){offset} + {size} < {limit}" * (not known_size)
+            place = f"{name}_index" if access.form == "element" else offset
+            test = f"(ulong){place} < highlevel->{limit.name}"
+            test += f" && (ulong){place} + {size} < highlevel->{limit.name}" * (not known_size)
             is_meant = f"{origin_of(access)} == {at}"
             tests.append(f"({is_meant} && {test})" if len(access.pointer.origins) > 1 else test)
             note += (

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .._codegen.inequalities import Linear, constant, scaled, summed
 from .._codegen.ranges import Region
-from .._codegen.terms import Carried, Given, Rounds, Term, Unknown, Whole, unknowns_in
+from .._codegen.terms import Carried, Formula, Given, Rounds, Unknown, Whole, unknowns_in
 from .accesses import LOST, Access, Arguments, Survey
 from .proof import Grid, Sizes, give_axis, is_plain, places, region_for, uses_groups
 
@@ -29,7 +29,7 @@ class Count(NamedTuple):
     fitting: Sizes | None = None
 
 
-class Question(NamedTuple):
+class CountQuestion(NamedTuple):
     """`by_shape` is the count that the largest argument's shape gives, and `shapes` are those of the arrays."""
 
     axes: int
@@ -41,7 +41,7 @@ class Question(NamedTuple):
 
 
 @dataclass
-class _Axis:
+class _AxisFindings:
     """What the accesses say of one axis."""
 
     guard: int | None = None  # From this id on, no work-item makes a guarded access.
@@ -70,7 +70,7 @@ class Counter:
         used = unknowns_in([*conditions, *(one.pointer.offset for one in self._accesses)])
         self._needs_sizes = bool(_axes_of(used, _SIZES))
 
-    def count(self, question: Question, arguments: Arguments) -> Count:
+    def count(self, question: CountQuestion, arguments: Arguments) -> Count:
         ones = (1,) * question.axes
         first, reader = self._answer(question, arguments, question.by_shape or ones)
         if not self._needs_sizes:
@@ -89,10 +89,10 @@ class Counter:
                     stable.append(found)
         return stable[0] if stable else first if first.fitting or first.threads == tried[0] else Count(None)
 
-    def _answer(self, question: Question, arguments: Arguments, sizes: Sizes) -> tuple[Count, _Reader]:
+    def _answer(self, question: CountQuestion, arguments: Arguments, sizes: Sizes) -> tuple[Count, _AccessReader]:
         with region_for(self.survey, arguments) as launch:
             launch.wraps, launch.ignores = False, lambda condition: self.is_ignored(condition, arguments)
-            reader = _Reader(self, launch, question, arguments, sizes)
+            reader = _AccessReader(self, launch, question, arguments, sizes)
             live = [(access, region) for access, region in places(launch, self._accesses) if not region.is_empty]
             for access, region in live:
                 reader.read(access, region)
@@ -114,7 +114,7 @@ class Counter:
             key[0] == "argument" and key[1] not in arguments.values for key in keys
         )
 
-    def _decide(self, question: Question, axes: list[_Axis]) -> Count:
+    def _decide(self, question: CountQuestion, axes: list[_AxisFindings]) -> Count:
         old, is_flat = question.by_shape, all(len(shape) <= 1 for shape in question.shapes.values())
         if old and all(set(axis.fits.values()) == {count} for axis, count in zip(axes, old, strict=True)):
             return Count(old)  # It goes through every array, whatever a guard would allow beyond that.
@@ -146,7 +146,7 @@ class Counter:
         return Count(tuple(counts), None if fitting == counts else tuple(fitting))
 
 
-def _told(axis: _Axis) -> int | None:
+def _told(axis: _AxisFindings) -> int | None:
     """The count, where the guards and the arrays leave no doubt."""
     if not axis.fits:
         return None if axis.is_open or axis.strides_up_to else axis.guard
@@ -158,7 +158,7 @@ def _told(axis: _Axis) -> int | None:
     return fit if fit in axis.exact & axis.sure and fit == max(axis.fits.values()) else None
 
 
-def _serves(axis: _Axis, count: int, has_images: bool) -> bool:
+def _serves(axis: _AxisFindings, count: int, has_images: bool) -> bool:
     """Whether a count does the whole job, and stays inside."""
     fit = min(axis.fits.values(), default=_FAR)
     may_be_less = (
@@ -167,14 +167,14 @@ def _serves(axis: _Axis, count: int, has_images: bool) -> bool:
     return (axis.guard or 0) <= count and (count == fit or (count < fit and may_be_less))
 
 
-class _Reader:
+class _AccessReader:
     """It reads each access of a launch that has no end along any axis."""
 
     def __init__(
-        self, counter: Counter, launch: Region, question: Question, arguments: Arguments, sizes: Sizes
+        self, counter: Counter, launch: Region, question: CountQuestion, arguments: Arguments, sizes: Sizes
     ) -> None:
         self._counter, self._question, self._arguments = counter, question, arguments
-        self.axes = [_Axis() for _ in range(question.axes)]
+        self.axes = [_AxisFindings() for _ in range(question.axes)]
         self.matches_rows = True  # Each stride is that of an axis of its array.
         self._items: list[Linear] = []  # along each axis: a work-item's number, from 0
         self._grid, survey, linear = Grid(sizes, question.block, question.offset), counter.survey, constant(0)
@@ -290,13 +290,13 @@ def _has_data(unknowns: set[Unknown]) -> bool:
     return not all(isinstance(one, (Given, Carried, Rounds)) for one in unknowns)
 
 
-def _factors(term: Whole, axis: int, seen: dict[Term, int]) -> int:
+def _factors(term: Whole, axis: int, seen: dict[Formula, int]) -> int:
     """By how many variables an axis's id is multiplied, or -1. It tells a row from a column where the width is 1."""
     if isinstance(term, Given):
         return 0 if term.key in (("global_id", axis), ("group_id", axis)) else -1
-    if not isinstance(term, Term):
+    if not isinstance(term, Formula):
         return -1
     if term not in seen:
         most = max((_factors(one, axis, seen) for one in term.operands), default=-1)
-        seen[term] = most + (most >= 0 and term.operator == "*" and all(isinstance(x, Term) for x in term.operands))
+        seen[term] = most + (most >= 0 and term.operator == "*" and all(isinstance(x, Formula) for x in term.operands))
     return seen[term]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _limits
-from .._codegen.terms import Facts, Given, Rounds, Term, Unknown, Whole, any_of, apply, both, negation, truth
+from .._codegen.terms import Facts, Formula, Given, Rounds, Unknown, Whole, any_of, apply, both, negation, truth
 from .._source.lexing import Unreadable
 from .._source.parser import tree
 from .._source.parser.library import AXIS_FUNCTIONS, is_builtin
@@ -18,7 +18,7 @@ from .._source.parser.unit import CUnit
 from .._source.parser.walking import chain
 from . import values
 from .accesses import LOST, OWN, Access, Pointer, Visit
-from .values import Lanes, Record, Value, converted, is_integer, moved, pointer
+from .values import ArgumentPart, Lanes, Value, converted, is_integer, moved, pointer
 
 _OWN = Pointer(frozenset([OWN]), 0)
 _VECTOR = re.compile(r"v(load|store)(a?_half)?(\d*)(?:_rt[eznp])?")
@@ -103,7 +103,9 @@ class ExpressionFollower(ABC):
             return Lanes(tuple(values.whole(lane, type_.item) for lane in lanes))
         # An array in a struct can be changed through a pointer, with no `&` to show that.
         return (
-            Record(index, offset) if isinstance(type_, CStruct) and not _has_arrays(type_) else converted(None, type_)
+            ArgumentPart(index, offset)
+            if isinstance(type_, CStruct) and not _has_arrays(type_)
+            else converted(None, type_)
         )
 
     def value(self, node: CExpression) -> Value:
@@ -135,7 +137,7 @@ class ExpressionFollower(ABC):
     def _truth(self, value: Value) -> Whole:
         if isinstance(value, Pointer) and len(value.origins) == 1 and min(value.origins) >= 0 and value.offset == 0:
             return negation(self.given(BOOL, "is_null", min(value.origins)))
-        return truth(value if isinstance(value, (int, Term)) else Unknown(0, 1))
+        return truth(value if isinstance(value, (int, Formula)) else Unknown(0, 1))
 
     def _anything(self, node: CExpression) -> Value:
         for child in node.children():
@@ -230,7 +232,7 @@ class ExpressionFollower(ABC):
         owner = self.value(node.base)
         if isinstance(owner, Lanes) and (places := values.lanes_named(node.name)) and max(places) < len(owner.items):
             return Lanes(tuple(owner.items[at] for at in places)) if len(places) > 1 else owner.items[places[0]]
-        if isinstance(owner, Record) and (offset := _offset_of(node)) is not None:
+        if isinstance(owner, ArgumentPart) and (offset := _offset_of(node)) is not None:
             return self.argument(node.type, owner.parameter, owner.offset + offset)
         return converted(None, node.type)
 
@@ -262,7 +264,7 @@ class ExpressionFollower(ABC):
         if not (isinstance(target, tree.CMember) and isinstance(target.base, tree.CName)):
             return None
         old = self.read(variable)
-        if isinstance(old, Lanes) and isinstance(new, (int, Term)) and (places := values.lanes_named(target.name)):
+        if isinstance(old, Lanes) and isinstance(new, (int, Formula)) and (places := values.lanes_named(target.name)):
             return Lanes(tuple(new if at == places[0] else lane for at, lane in enumerate(old.items)))
         return None
 
@@ -297,7 +299,19 @@ class ExpressionFollower(ABC):
         else:
             address = self._address(node)
             if address is not _OWN:
-                self.note(node, "unaligned" if _may_be_unaligned(node) else "object", address, node.type, writes)
+                form = "element" if self._is_element(node) else "unaligned" if _may_be_unaligned(node) else "object"
+                self.note(node, form, address, node.type, writes)
+
+    def _is_element(self, node: CExpression) -> bool:
+        if not (isinstance(node, tree.CSubscript) and isinstance(node.base, tree.CName) and node.type.size):
+            return False
+        start = self._name(node.base)
+        return (
+            node.base.start < node.bracket
+            and isinstance(start, Pointer)
+            and len(start.origins) == 1
+            and start.offset == 0
+        )
 
     def note(self, node: CExpression, form: str, at: Pointer, type_: CType | None, writes: bool) -> Access | None:
         type_ = type_ or UNKNOWN
@@ -366,7 +380,7 @@ class ExpressionFollower(ABC):
         """Give a pointer to a built-in function."""
         name, node, start = call.name, call.arguments[at], pointer(arguments[at])
         target = target_of(decayed(node.type))
-        size = target and target.size
+        size = target.size if target else None
         if (match := _VECTOR.fullmatch(name)) and at == len(arguments) - 1 > 0:
             width = int(match[3] or 1)
             stride = 4 if width == 3 and match[2] == "a_half" else width

@@ -9,9 +9,9 @@ from .._codegen.terms import (
     HUGE,
     Carried,
     Facts,
+    Formula,
     Given,
     Rounds,
-    Term,
     Unknown,
     Whole,
     apply,
@@ -40,7 +40,7 @@ def survey(unit: CUnit, name: str, has_generic_pointers: bool) -> Survey:
     if len(kernels) != 1:
         raise Unreadable("its definition was not found")
     origins: _Origins = {}
-    bodies: dict[CFunction, _Body] = {}
+    bodies: dict[CFunction, _Overview] = {}
     steps = 0
     try:
         while True:  # A loop may give a pointer an origin that its start has not reckoned with.
@@ -53,7 +53,7 @@ def survey(unit: CUnit, name: str, has_generic_pointers: bool) -> Survey:
         raise Unreadable("it is nested too deeply") from None
 
 
-class _Body:
+class _Overview:
     """What a look at a whole function tells."""
 
     def __init__(self, function: CFunction) -> None:
@@ -91,7 +91,7 @@ class _Body:
 class _Frame:
     """One call that is being followed."""
 
-    def __init__(self, body: _Body, path: tuple[object, ...]) -> None:
+    def __init__(self, body: _Overview, path: tuple[object, ...]) -> None:
         self.body, self.path = body, path
         self.returns: list[State] = []
         self.breaks: list[State] = []  # out of the innermost loop or switch
@@ -103,7 +103,7 @@ class _Frame:
 class _Follower(ExpressionFollower):
     _frame: _Frame
 
-    def __init__(self, unit: CUnit, generic: bool, origins: _Origins, bodies: dict[CFunction, _Body]) -> None:
+    def __init__(self, unit: CUnit, generic: bool, origins: _Origins, bodies: dict[CFunction, _Overview]) -> None:
         super().__init__(unit, generic)
         self._origins, self._bodies = origins, bodies  # Those of pointer variables are kept from pass to pass.
         self.assumed: _Origins = {}
@@ -168,7 +168,7 @@ class _Follower(ExpressionFollower):
         if function in self._active:
             raise Unreadable(f"{function.name} calls itself")
         self._active.add(function)
-        body = self._bodies.get(function) or self._bodies.setdefault(function, _Body(function))
+        body = self._bodies.get(function) or self._bodies.setdefault(function, _Overview(function))
         self.visit, self._frame = visit, _Frame(body, path)
         frame, self.state = self._frame, State({}, self.state.facts, self.state.is_dead)
         for parameter, value in zip(function.parameters, arguments, strict=False):
@@ -348,7 +348,7 @@ class _Follower(ExpressionFollower):
                 self._widen(key := (self._frame.path, node, variable), first)
                 carried[variable] = Carried(rounds, first.offset, -HUGE, HUGE)
                 variables[variable] = Pointer(self._assume(key), carried[variable])
-            elif isinstance(first, (int, Term)) and is_integer(type_):
+            elif isinstance(first, (int, Formula)) and is_integer(type_):
                 variables[variable] = carried[variable] = Carried(rounds, first, type_.least, type_.most)
             else:
                 variables[variable] = converted(None, type_)
@@ -363,7 +363,7 @@ class _Follower(ExpressionFollower):
             if term.most == HUGE:
                 self._widen((self._frame.path, node, variable), following := values.pointer(following))
                 following = following.offset
-            if isinstance(following, (int, Term)):
+            if isinstance(following, (int, Formula)):
                 term.close(following)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._codegen.inequalities import Linear, constant, scaled, summed
 from .._codegen.ranges import Region, TooHard
-from .._codegen.terms import Facts, Given, Rounds, Term, Unknown, Whole, unknowns_in
+from .._codegen.terms import Facts, Formula, Given, Rounds, Unknown, Whole, unknowns_in
 from .accesses import Access, Arguments, Survey
 
 Sizes = tuple[int, ...]
@@ -51,6 +51,9 @@ def region_for(survey: Survey, arguments: Arguments) -> Iterator[Region]:
     for key, given in survey.givens.items():
         if key[0] == "is_null":
             region.give(given, constant(arguments.sizes[key[1]] is None))
+        elif key[0] == "argument" and key[1] in arguments.ranges:
+            least, most = arguments.ranges[key[1]]
+            region.give(given, region.new(least, most) if least < most else constant(least))
         elif key[0] == "argument" and len(data := arguments.values.get(key[1], b"")[key[2] :][: key[3]]) == key[3]:
             region.give(given, constant(int.from_bytes(data, "little", signed=key[4])))
     try:
@@ -121,7 +124,7 @@ def is_plain(condition: Whole) -> bool:
     waiting = [condition]
     seen = set(waiting)
     while waiting:
-        if isinstance(term := waiting.pop(), Term):
+        if isinstance(term := waiting.pop(), Formula):
             if term.operator in ("^", "|", "%"):
                 return False
             waiting += set(term.operands) - seen

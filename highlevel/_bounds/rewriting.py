@@ -16,8 +16,8 @@ from .._source.lexing import Reading
 from .._source.parser import tree
 from .._source.parser.tree import CDefinition, CFunction, CNode
 from .._source.parser.walking import walk
-from .accesses import Access, Survey, Visit
-from .checking import CheckWriter, Site
+from .accesses import Access, Limit, Site, Survey, Visit
+from .checking import CheckWriter
 from .excerpts import Excerpt
 from .origins import OriginWriter
 
@@ -27,15 +27,15 @@ _AT_THE_END = "if (highlevel->site) highlevel_report_it()"
 
 
 class Rewritten(NamedTuple):
-    """The kernel has further parameters: the report, the launch's number, and one for each of `CheckWriter.limits`."""
+    """The kernel has further parameters: the report, the launch's number, and the limits."""
 
     text: str
     name: str
     sites: dict[int, Site]
-    limits: list[tuple[int, int]]
+    limits: list[Limit]
 
 
-class _Copy(Excerpt):
+class _FunctionCopy(Excerpt):
     """That of a function."""
 
     def __init__(self, reading: Reading, function: CFunction) -> None:
@@ -43,7 +43,7 @@ class _Copy(Excerpt):
         self.definition = definition = function.definition
         super().__init__(reading, definition.start, definition.end)
         self.directives.pop(self.start, None)  # They stay before the original.
-        self.callees: list[_Copy] = []
+        self.callees: list[_FunctionCopy] = []
         self.name = self.prototype = ""
 
     def rename(self, name: str, further_parameters: str) -> None:
@@ -80,8 +80,8 @@ class _Rewriter:
         self._checks = CheckWriter(survey, checked, on_a_processor)
         has_choices = any(len(one.pointer.origins) > 1 for one in checked)
         self._origins = OriginWriter(self._reading.tokens) if has_choices else None
-        self._copies: dict[CFunction, dict[tuple[str, ...], _Copy]] = collections.defaultdict(dict)
-        self._made: dict[Visit, _Copy | None] = {}
+        self._copies: dict[CFunction, dict[tuple[str, ...], _FunctionCopy]] = collections.defaultdict(dict)
+        self._made: dict[Visit, _FunctionCopy | None] = {}
 
     def rewritten(self, block: tuple[int, ...] | None) -> Rewritten:
         self._copies[self._survey.kernel.function][()] = self._kernel(block)
@@ -103,7 +103,7 @@ class _Rewriter:
         sites = {number: site for site, number in self._checks.sites.items()}
         return Rewritten(prelude + result.text(), _KERNEL, sites, list(self._checks.limits))
 
-    def _kernel(self, block: tuple[int, ...] | None) -> _Copy:
+    def _kernel(self, block: tuple[int, ...] | None) -> _FunctionCopy:
         visit = self._survey.kernel
         copy = self._changed(visit)
         if self._checks.reports_at_the_end:
@@ -118,7 +118,7 @@ class _Rewriter:
         copy.surround(copy.start, copy.end, f"__kernel {required}", "")
         return copy
 
-    def _helper(self, visit: Visit, call: tree.CCall) -> _Copy | None:
+    def _helper(self, visit: Visit, call: tree.CCall) -> _FunctionCopy | None:
         """The copy of a function for one call, or None if the function itself will do."""
         if visit not in self._made:
             copy = self._changed(visit)
@@ -135,8 +135,8 @@ class _Rewriter:
             self._made[visit] = copies.get(key)
         return self._made[visit]
 
-    def _changed(self, visit: Visit) -> _Copy:
-        copy = _Copy(self._reading, visit.function)
+    def _changed(self, visit: Visit) -> _FunctionCopy:
+        copy = _FunctionCopy(self._reading, visit.function)
         for inner_call, inner in visit.calls.items():
             if callee := self._helper(inner, inner_call):
                 copy.callees.append(callee)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, TypeGuard
 
-from .._codegen.terms import Term, Unknown, Whole, apply, both, choice, either, negation, truth, wrap
+from .._codegen.terms import Formula, Unknown, Whole, apply, both, choice, either, negation, truth, wrap
 from .._source.parser.operators import COMPARISONS, common_type, promoted
 from .._source.parser.types import BOOL, LONG, CPointer, CScalar, CType, CVector, target_of
 from .accesses import LOST, Pointer
 
 
-class Record(NamedTuple):
+class ArgumentPart(NamedTuple):
     """A struct that is an argument of the kernel, or lies at this offset in one."""
 
     parameter: int
@@ -24,7 +24,7 @@ class Lanes(NamedTuple):
     items: tuple[Whole, ...]
 
 
-Value = Whole | Pointer | Record | Lanes | None  # None is anything else, such as a real
+Value = Whole | Pointer | ArgumentPart | Lanes | None  # None is anything else, such as a real
 
 
 def is_integer(type_: CType) -> TypeGuard[CScalar]:
@@ -37,7 +37,7 @@ def has_lanes(type_: CType) -> TypeGuard[CVector]:
 
 def whole(value: Value, type_: CScalar) -> Whole:
     """A value, converted to an integer type."""
-    if not isinstance(value, (int, Term)):
+    if not isinstance(value, (int, Formula)):
         return Unknown(type_.least, type_.most)
     return truth(value) if type_.plain is BOOL else wrap(value, type_.least, type_.most)
 
@@ -58,13 +58,15 @@ def converted(value: Value, type_: CType) -> Value:
         given = isinstance(value, Lanes) and len(value.items) == type_.width
         items: Sequence[Value] = value.items if isinstance(value, Lanes) and given else [value] * type_.width
         return Lanes(tuple(whole(item, type_.item) for item in items))
-    is_kept = isinstance(value, (Record, Pointer)) or value == 0  # With a type that we do not know, 0 may be null.
+    is_kept = (
+        isinstance(value, (ArgumentPart, Pointer)) or value == 0
+    )  # With a type that we do not know, 0 may be null.
     return value if is_kept and not isinstance(type_, (CScalar, CVector)) else None
 
 
 def merged(condition: Whole, value: Value, other_condition: Whole, other: Value) -> Value:
     """The value where two ways meet."""
-    if isinstance(value, (int, Term)) and isinstance(other, (int, Term)):
+    if isinstance(value, (int, Formula)) and isinstance(other, (int, Formula)):
         return either(condition, value, other_condition, other)
     if isinstance(value, Pointer) or isinstance(other, Pointer):
         value, other = pointer(value), pointer(other)
@@ -78,7 +80,7 @@ def merged(condition: Whole, value: Value, other_condition: Whole, other: Value)
 def moved(start: Value, count: Value, size: int | None) -> Pointer:
     """A pointer, so many elements of this size further on."""
     origins, offset = pointer(start)
-    if size is None or not isinstance(count, (int, Term)):
+    if size is None or not isinstance(count, (int, Formula)):
         return Pointer(origins, Unknown())
     # Addresses wrap around too, so a huge unsigned count is a step back.
     return Pointer(origins, apply("+", offset, apply("*", whole(count, LONG), size)))
@@ -115,7 +117,7 @@ def _compared(sign: str, left: Whole, right: Whole) -> Whole:
 
 
 def _of_pointers(sign: str, left: Value, right: Value, target: CType | None) -> Value:
-    size = target and target.size
+    size = target.size if target else None
     if sign == "+":
         return moved(left, right, size) if isinstance(left, Pointer) else moved(right, left, size)
     if sign == "-" and not isinstance(right, Pointer):
@@ -143,7 +145,7 @@ def builtin(name: str, arguments: Sequence[Value], type_: CType) -> Value:
     if has_lanes(type_) and name in ("min", "max", "clamp"):
         columns = zip(*[getattr(converted(one, type_), "items", ()) for one in arguments], strict=True)
         return Lanes(tuple(whole(builtin(name, column, type_.item), type_.item) for column in columns))
-    numbers = [one for one in arguments if isinstance(one, (int, Term))]
+    numbers = [one for one in arguments if isinstance(one, (int, Formula))]
     if not is_integer(type_) or not numbers or len(numbers) < len(arguments):
         return converted(None, type_)
     if name.startswith("convert_") and "_sat" in name:

@@ -8,11 +8,9 @@ from typing import NamedTuple
 from rawcl import CL, c
 
 from .._bounds import proof
-from .._bounds.accesses import Access, Arguments, Survey
-from .._bounds.counts import Count, Counter, Question
+from .._bounds.accesses import Access, Arguments, Limit, Site, Survey
+from .._bounds.counts import Count, Counter, CountQuestion
 from .._bounds.following import survey
-from .._bounds.rewriting import rewrite
-from .._bounds.checking import Site
 from .._codegen.ranges import TooHard
 from .._contexts.programs import compile_program, create_program
 from .._driver.commands import OUT_OF_MEMORY, failure, outs_of
@@ -34,7 +32,7 @@ class CheckedBuild(NamedTuple):
     key: object
     name: str
     sites: dict[int, Site]
-    limits: list[tuple[int, int]]
+    limits: list[Limit]
     max_block: int
     local_bytes: int
 
@@ -72,7 +70,7 @@ class KernelBounds:
         place = "{}:{}".format(*self.survey.unit.reading.places[kernel.at]) if self.survey and kernel else self._file
         self._gaps[f"{place}: all of {self._name}: {reason}"] = None
 
-    def count(self, question: Question, arguments: Arguments) -> Count:
+    def count(self, question: CountQuestion, arguments: Arguments) -> Count:
         try:
             found = self._counter.count(question, self._only_watched(arguments))
             if found != Count(question.by_shape) and self._telling - self.watched:
@@ -115,9 +113,11 @@ class KernelBounds:
         return Counter(self.survey)
 
     def _only_watched(self, arguments: Arguments) -> Arguments:
-        return Arguments(arguments.sizes, {at: data for at, data in arguments.values.items() if at in self.watched})
+        return arguments._replace(values={at: data for at, data in arguments.values.items() if at in self.watched})
 
     def _build(self, accesses: frozenset[Access], block: tuple[int, ...] | None) -> CheckedBuild | None:
+        from .._bounds.rewriting import rewrite  # Most programs never need it.
+
         assert self.survey
         runtime, device = self._runtime, self._runtime.device.handle
         try:

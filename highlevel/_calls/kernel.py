@@ -9,35 +9,32 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rawcl import CLResultCode, c
 
-from .._bounds.accesses import Arguments
 from .._build import state
-from .._build.bounds import KernelBounds, bounds_of
 from .._build.build import Build
 from .._build.private_data import largest_block
 from .._build.reflection import AddressQualifier
 from .._build.signature import Parameter
-from .._cache import Cache
 from .._driver import quirks, sanitizer
 from .._driver.commands import failure
 from .._driver.ownership import Owned
 from .._errors import ArgumentError, DeviceError
 from .._launch.checks import CheckedKernel, Checks
-from .._launch.geometry import Geometry, Limits, Options, block_of, block_within, geometry_of
+from .._launch.geometry import Geometry, Limits, Options, block_within
 from .._launch.kernel import Kernel
 from .._launch.slots import IMMUTABLE, BufferSlot, ImageSlot, LocalSlot, ParameterSlot, SamplerSlot, ValueSlot
 from .._source.image_accesses import accesses
 from .._source.outline import Usage
 from .._values.declarations import Direction
 from .outputs import outputs_class
-from .planning import advice_for, checked_build_for, default_threads
+
+if TYPE_CHECKING:
+    from .planning import Planner
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_KEPT_PLANS = 512
-_POINTERS = ("buffer", "local")
 
 
 class UserKernel(Kernel):
@@ -60,7 +57,7 @@ class UserKernel(Kernel):
         }
         super().__init__(build.runtime, name)
         self.arrays = [parameter for parameter in parameters if parameter.form in ("buffer", "image")]
-        self._plans: Cache[object, tuple[Geometry, Checks | None]] = Cache(_KEPT_PLANS)  # Its copies share them.
+        self._planners: list[Planner] = []  # at most one, in a list so that copies share it
         self.numbers = [
             (one.index, self.slots[one.index], IMMUTABLE if one.form == "value" else ())
             for one in parameters
@@ -94,66 +91,22 @@ class UserKernel(Kernel):
         return converted
 
     def plan(self, options: Options) -> tuple[Geometry, Checks | None]:
-        bounds = self._bounds
-        found = self._plans[self._key(options)]
-        if found is None:
-            found = self._new_plan(options)
-            self._plans.put(self._key(options), found)  # It may have come to watch more values.
-        for index in bounds.watched:
-            if type(slot := self.slots[index]) is ValueSlot:
-                slot.is_watched = True
-        return found
+        return self._planner.plan(self.slots, options, self._dimensions, self._suited)
 
     def with_checks(self, checks: Checks) -> CheckedKernel:
         key = checks.build.key
         if key not in self.checked_kernels:
             self.require()
-            self.checked_kernels[key] = CheckedKernel(
-                self.runtime, self._bounds.create_kernel(checks.build), self.arity
-            )
+            owned = self._planner.bounds.create_kernel(checks.build)
+            self.checked_kernels[key] = CheckedKernel(self.runtime, owned, self.arity)
         return self.checked_kernels[key]
 
     def unchecked_accesses(self) -> list[str]:
-        return self._bounds.gaps if self._bounds.survey or any(one.form in _POINTERS for one in self.parameters) else []
+        bounds = self._planner.bounds
+        return bounds.gaps if bounds.survey or any(one.form in ("buffer", "local") for one in self.parameters) else []
 
-    def _key(self, options: Options) -> tuple[object, ...]:
-        """All on which a plan depends."""
-        watched = self._bounds.watched
-        return options, *[
-            (slot.extent, slot.nbytes) if type(slot) is BufferSlot else slot.sent if at in watched else slot.extent
-            for at, slot in enumerate(self.slots)
-        ]
-
-    def _new_plan(self, options: Options) -> tuple[Geometry, Checks | None]:
-        arguments, shapes = Arguments({}, {}), {}
-        for at, slot in enumerate(self.slots):
-            if type(slot) is ValueSlot and isinstance(slot.sent, bytes):
-                arguments.values[at] = slot.sent
-            elif type(slot) is LocalSlot and slot.extent:
-                arguments.sizes[at] = slot.extent[0]
-            elif slot.extent is not None:
-                shapes[at] = slot.extent
-            if type(slot) is BufferSlot:
-                arguments.sizes[at] = slot.nbytes
-        local_bytes = sum(arguments.sizes[one.index] or 0 for one in self.parameters if one.form == "local")
-        threads, fitting, bounds = options.threads, None, self._bounds
-        try:
-            if (local_bytes := local_bytes + self.own_local_bytes) > (most := self.device.local_memory_size):
-                raise ArgumentError(f"it needs {local_bytes} bytes of local memory, and the device has {most}")
-            if threads is None:
-                blocked = options._replace(block=block_of(options, self.limits))
-                threads, fitting = default_threads(bounds, blocked, arguments, shapes, lambda: self.usage.dimensions)
-            geometry = geometry_of(threads, options, self.limits)
-        except ArgumentError as error:
-            raise ArgumentError(f"{self.name}: {error}") from None
-        if not all(geometry.threads):
-            return geometry, None
-        advice, geometry = advice_for(options, geometry, fitting), self._suited(geometry)
-        if self.is_sanitized or not options.checked:  # The simulator must see the accesses that it is to find.
-            return geometry, None
-        promised = None if self.limits.required else self.promised_block
-        build = checked_build_for(bounds, geometry, arguments, self.parameters, self.device, promised)
-        return geometry, build and Checks(build, self.name, self.parameters, arguments.sizes, len(threads), advice)
+    def _dimensions(self) -> int | None:
+        return self.usage.dimensions
 
     def _suited(self, found: Geometry) -> Geometry:
         """With the block that this driver needs."""
@@ -188,9 +141,13 @@ class UserKernel(Kernel):
         super().release()
         self.repeats.clear()
 
-    @functools.cached_property
-    def _bounds(self) -> KernelBounds:
-        return bounds_of(self.build, self.name)
+    @property
+    def _planner(self) -> Planner:
+        if not self._planners:
+            from .planning import Planner  # A program that uses only arrays starts sooner without it.
+
+            self._planners.append(Planner(self))
+        return self._planners[0]
 
     @functools.cached_property
     def _launch_check(self) -> Callable[[object], None] | None:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from .inequalities import Inequalities, Linear, constant, scaled, summed, value_of
-from .terms import FOLDS, HUGE, Carried, Facts, Given, Term, Unknown, Whole, apply, quotient
+from .terms import FOLDS, HUGE, Carried, Facts, Formula, Given, Unknown, Whole, apply, quotient
 
 _NESTED_GUESSES = 3  # about variables of loops, each tried while the ones before are supposed
 _Case = Sequence[tuple[Whole, bool]]  # conditions, each with its outcome
@@ -44,7 +44,7 @@ class Region(Inequalities):
         self._solved: dict[Carried, tuple[Linear, int]] = {}  # each with the most rounds that its loop finishes
         # These two serve estimates, which prove nothing: wide types that never wrap, and conditions that are left out.
         self.wraps: bool = outer.wraps if outer else True
-        self.ignores: Callable[[Term], bool] | None = outer.ignores if outer else None
+        self.ignores: Callable[[Formula], bool] | None = outer.ignores if outer else None
         self._spend(1 + len(self._forms) // 64)
 
     def give(self, given: Given, form: Linear) -> None:
@@ -126,7 +126,7 @@ class Region(Inequalities):
             self._forms = possible[0]._forms
 
     def _assume_equal(self, left: Whole, right: Whole, outcome: bool) -> None:
-        if isinstance(left, Term) and left.operator == "either" and right == 0:  # a flag that was set on two ways
+        if isinstance(left, Formula) and left.operator == "either" and right == 0:  # a flag that was set on two ways
             ways = left.operands[:2], left.operands[2:]
             self._assume_one(*[[(way, True), (apply("==", value, 0), outcome)] for way, value in ways])
         difference = summed(self.form(left), self.form(right), -1)
@@ -147,7 +147,7 @@ class Region(Inequalities):
                 self.require(difference)
                 self.require(scaled(difference, -1))
 
-    def _evaluate(self, term: Term) -> Linear:
+    def _evaluate(self, term: Formula) -> Linear:
         sign, operands = term.operator, term.operands
         if sign == "wrap":
             value, least, most = operands

@@ -17,7 +17,7 @@ _CONDITIONS = frozenset({"<=", "==", "not", "and", "any"})
 _ages = itertools.count(1)
 
 
-class Term:
+class Formula:
     """`age` is that of the newest value in it that is no formula of others, and so tells what a loop cannot change."""
 
     __slots__ = ("age", "depth", "operands", "operator", "uses")
@@ -26,15 +26,15 @@ class Term:
         self.operator, self.operands = sign, operands
         self.age = self.depth = 0
         for one in operands:
-            if isinstance(one, Term):
+            if isinstance(one, Formula):
                 self.age, self.depth = max(self.age, one.age), max(self.depth, one.depth + 1)
-        self.uses: dict[tuple[str, tuple[Whole, ...]], Term] = {}  # the formulas that start with this one
+        self.uses: dict[tuple[str, tuple[Whole, ...]], Formula] = {}  # the formulas that start with this one
 
 
-Whole = Term | int
+Whole = Formula | int
 
 
-class Unknown(Term):
+class Unknown(Formula):
     """Any number from `least` to `most`, such as one from memory. Inside a loop, it is that of the current round."""
 
     __slots__ = ("least", "most")
@@ -64,7 +64,7 @@ class Facts:
         self.depth: int = outer.depth + 1 if outer else 0
 
     def given(self, condition: Whole) -> Facts:
-        if isinstance(condition, Term) and condition.operator == "and":
+        if isinstance(condition, Formula) and condition.operator == "and":
             return self.given(condition.operands[0]).given(condition.operands[1])
         return self if condition == 1 else Facts(self, condition)
 
@@ -110,7 +110,7 @@ class Carried(Unknown):
         self.following, self.step = following, self._step_in(following)
 
     def _step_in(self, term: Whole) -> Whole | None:
-        if term is self or not isinstance(term, Term):
+        if term is self or not isinstance(term, Formula):
             return 0 if term is self else None
         if term.operator == "wrap":
             return self._step_in(term.operands[0])
@@ -203,7 +203,7 @@ def either(condition: Whole, value: Whole, other_condition: Whole, other: Whole)
     """The value from one of two ways, on each of which its condition held."""
     if value == other or 0 in (condition, other_condition):
         return other if condition == 0 else value
-    made = Term("either", (condition, value, other_condition, other))
+    made = Formula("either", (condition, value, other_condition, other))
     made.age = next(_ages)
     return made if made.depth <= _DEEPEST else Unknown()
 
@@ -214,19 +214,19 @@ def choice(condition: Whole, then: Whole, otherwise: Whole) -> Whole:
 
 def unknowns_in(values: Iterable[Whole]) -> set[Unknown]:
     """All that some values are computed from, through the rounds of loops too."""
-    waiting = [one for one in values if isinstance(one, Term)]
+    waiting = [one for one in values if isinstance(one, Formula)]
     seen = set(waiting)
     while waiting:
         term = waiting.pop()
         for one in (term.first, term.following, term.rounds) if isinstance(term, Carried) else term.operands:
-            if isinstance(one, Term) and one not in seen:
+            if isinstance(one, Formula) and one not in seen:
                 seen.add(one)
                 waiting.append(one)
     return {term for term in seen if isinstance(term, Unknown)}
 
 
-def _formula(sign: str, *operands: Whole) -> Term:
-    uses = next(one for one in operands if isinstance(one, Term)).uses
+def _formula(sign: str, *operands: Whole) -> Formula:
+    uses = next(one for one in operands if isinstance(one, Formula)).uses
     if (made := uses.get((sign, operands))) is None:
-        made = uses[sign, operands] = Term(sign, operands)
+        made = uses[sign, operands] = Formula(sign, operands)
     return made if made.depth <= _DEEPEST else Unknown(0, 1) if sign in _CONDITIONS else Unknown()

@@ -47,7 +47,7 @@ class Checks:
         self.build, self._kernel, self._parameters = build, kernel, parameters
         self._sizes, self._axes, self._advice = sizes, axes, advice
         self.number = next(_numbers)
-        limits = [max((sizes[at] or 0) - size + 1, 0) for at, size in build.limits]
+        limits = [limit.within(sizes[limit.parameter] or 0) for limit in build.limits]
         self.arguments = [_as_ulong(one) for one in (self.number, *limits)]
 
     def error(self, records: Sequence[Sequence[int]]) -> BoundsError:
@@ -75,7 +75,7 @@ class Report:
     def __init__(self, runtime: Runtime, idle: list[Report]) -> None:
         self._idle, self._raw = idle, host_bytes(_BUFFER_BYTES, zeroed=True)
         self._header = self._raw[:REPORT_BYTES].view(np.int64)
-        address, is_shared = host_address(self._raw), quirks.writes_through(runtime.device) and not runtime.is_discrete
+        address, is_shared = host_address(self._raw), is_read_in_place(runtime)
         flags = c.CL_MEM_USE_HOST_PTR if is_shared else c.CL_MEM_COPY_HOST_PTR
         self.buffer: Owned | None = create_buffer(runtime, flags, _BUFFER_BYTES, address, self._raw)
         self.argument = as_argument(self.buffer.address)
@@ -99,11 +99,12 @@ class Report:
         self.buffer = None
 
 
-class _Reports:
+class _IdleReports:
     """A context's idle reports."""
 
     def __init__(self, runtime: Runtime) -> None:
         self.idle: list[Report] = []
+        self.are_shared = quirks.writes_through(runtime.device) and not runtime.is_discrete
 
     def release(self) -> None:
         self.idle.clear()
@@ -135,7 +136,7 @@ class CheckedKernel:
 
     def _new_report(self) -> Report:
         runtime = self._runtime
-        idle = runtime.part(_Reports).idle
+        idle = runtime.part(_IdleReports).idle
         if not idle:
             runtime.fault_reports.drop_empty()
         return idle.pop() if idle else Report(runtime, idle)
@@ -144,6 +145,11 @@ class CheckedKernel:
         owned = self.owned or self._runtime.refuse()
         if code := self._runtime.commands.set_argument(owned.pointer, self._first + index, pointer(len(data)), data):
             raise failure(code, "setting the arguments of a kernel's checks")
+
+
+def is_read_in_place(runtime: Runtime) -> bool:
+    """Whether a report needs no download."""
+    return runtime.part(_IdleReports).are_shared
 
 
 def raise_faults(reports: Sequence[Report]) -> None:

@@ -93,6 +93,8 @@ class Kernel:
     owned: Owned | None
     state: ArgumentState
     slots: Sequence[Slot]
+    target: object  # See `switch_to`.
+    checked_kernels: dict[object, CheckedKernel]  # by their builds' keys
     prints = False  # It may reach printf.
     is_checked = False  # It runs between guard zones.
     is_sanitized = False  # Each view is copied into a buffer of its own, whose ends the simulator knows.
@@ -164,7 +166,6 @@ class Kernel:
         self.owned = owned = self._create()
         self.state = ArgumentState(self.runtime, self.name, owned.pointer)
         self.slots = self._make_slots()
-        self.target: object = None  # See `switch_to`.
-        self.checked_kernels: dict[object, CheckedKernel] = {}  # by their builds' keys
+        self.target, self.checked_kernels = None, {}
         self.is_free = True  # False from the first argument of a launch until that is enqueued
         self.runtime.resources.add(self)

@@ -14,7 +14,7 @@ from .._streams.queue import Queue
 from .._streams.scope import current_queue, running_queue
 from .._streams.timing import Timing
 from . import checked_mode, written_out
-from .checks import Checks, Report, raise_faults
+from .checks import Checks, Report, is_read_in_place, raise_faults
 from .detours import Detour, copies_back, copies_in, ready, with_detours
 from .geometry import Geometry, Options
 from .kernel import Kernel
@@ -29,7 +29,7 @@ class _LaunchCommand(Command):
             None if axes is None else ctypes.byref((ctypes.c_size_t * len(axes))(*axes))
             for axes in (geometry.offset, geometry.threads, geometry.block)
         ]
-        self.target = checks and kernel.with_checks(checks)
+        self.target = kernel.with_checks(checks) if checks else None
         arguments = ((self.target and self.target.owned) or kernel.require()).pointer, len(geometry.threads), *sizes
         super().__init__(kernel.runtime.commands.launch, arguments, "kernel", kernel=label)
         self.launched, self.geometry = kernel, geometry
@@ -107,7 +107,9 @@ class PreparedLaunch:
                             launch._run_watched(values, queue, timing)
                             command = NO_COMMAND
                         elif command.arm and reports is not None:
-                            reports.append(queue.report_of(functools.partial(queue.enqueue, command)))
+                            if enqueue_last and not after and is_read_in_place(kernel.runtime):
+                                return queue.with_own_report(functools.partial(enqueue_last, command), reports)
+                            queue.with_own_report(functools.partial(queue.enqueue, command), reports)
                             command = NO_COMMAND
                         for step in after:
                             if command is not NO_COMMAND:
@@ -195,6 +197,7 @@ class PreparedLaunch:
 
 
 def _run_and_look(queue: Queue, launch: Callable[[], object]) -> None:
-    report = queue.report_of(launch)
+    reports: list[Report] = []
+    queue.with_own_report(launch, reports)
     queue.finish()
-    raise_faults([report])
+    raise_faults(reports)

@@ -108,7 +108,7 @@ class ParameterSlot(Slot):
 
 
 class ValueSlot(ParameterSlot):
-    __slots__ = ("_pack", "_plain", "is_watched")
+    __slots__ = ("_is_watched", "_least", "_most", "_pack", "_plain")
 
     def __init__(self, state: ArgumentState, parameter: Parameter) -> None:
         super().__init__(state, parameter)
@@ -119,7 +119,13 @@ class ValueSlot(ParameterSlot):
         # It checks a float's range only in its standard mode, and agrees on an `l` only in its native one.
         self._pack: Callable[[Any], bytes] = struct.Struct(f"{'=' * (code == 'f')}{code or 'x'}").pack
         self._plain = _REAL if code else frozenset()
-        self.is_watched = False  # The thread count, or which accesses need checks, depends on its value.
+        self._is_watched, self._least, self._most = False, 1, 0
+
+    def watch(self, value: int, least: int, most: int) -> None:
+        """Have launches planned anew for any value outside this range. It is empty if each change counts."""
+        if self._least <= value <= self._most:  # Plans from before may still be in use.
+            least, most = max(least, self._least), min(most, self._most)
+        self._is_watched, self._least, self._most = True, least, most
 
     def convert(self, value: Any) -> Any:
         if type(value) in IMMUTABLE or type(value) is Packed:
@@ -138,7 +144,7 @@ class ValueSlot(ParameterSlot):
             return super().send(value, queue)
         if data != self.sent:  # This is `_store`, written out for the scalar that changes at every call.
             self.token = self.sent = NOTHING
-            if self.is_watched:
+            if self._is_watched and not self._least <= value <= self._most:
                 self._state.extents = object()
             if code := self._set(self._state.handle, self._index, self._size, data):
                 raise self._failure(code)
@@ -150,7 +156,7 @@ class ValueSlot(ParameterSlot):
         if type(value) is not Packed and type(value) not in IMMUTABLE:
             return False
         if (data := value if type(value) is Packed else self._bytes_of(value)) != self.sent:
-            if self.is_watched:
+            if self._is_watched:
                 self._state.extents = object()
             self._store(data, data)
         self.token = value

@@ -161,12 +161,8 @@ class FaultReports(dict[_Report, tuple[Mark, dict[Progress, int]]]):
         """For a program that does not wait. Of finished work, each queue keeps only its first fault."""
         faulty = set()
         for report, place in self.copy().items() if len(self) > _UNREAD_REPORTS else ():
-            if (
-                not place[0]._poll()
-                and self.pop(report, None)
-                and (error := report())
-                and place[0]._queue not in faulty
-            ):
+            error = report() if not place[0]._poll() and self.pop(report, None) is not None else None
+            if error and place[0]._queue not in faulty:
                 faulty.add(place[0]._queue)
                 self[functools.partial(_given, error)] = place
 

@@ -231,8 +231,10 @@ class Queue(Progress):
 
         No `Mark` is made for that, since one costs a fifth of a small call. A `deaf` wait is inside the driver.
         """
-        if not self._plain or self.prints or self.fault_reports or self.report or command.arm:
+        if not self._plain or self.prints or self.fault_reports or self.report:
             return self.enqueue_with_event(command, timing)._wait
+        if command.arm:
+            command.arm(self)
         handle = ctypes.c_void_p()
         recent_kernels.append(command.kernel)
         if code := command.function(self._pointer, *command.arguments, ctypes.byref(handle)):
@@ -256,15 +258,16 @@ class Queue(Progress):
                 self._close_report(mark)
             return mark
 
-    def report_of(self, launch: Callable[[], object]) -> Any:
-        """Launch a kernel with checks, with a report of its own that no wait looks at. The caller holds the lock."""
+    def with_own_report(self, launch: Callable[[], Any], reports: list[Any]) -> Any:
+        """Launch a kernel with checks, and add to these its report, which no wait reads. The caller has the lock."""
         others, self.report = self.report, None
         try:
-            launch()
-            self._start_report(report := self.report)
+            result = launch()
+            self._start_report(self.report)
+            reports.append(self.report)
         finally:
             self.report = others
-        return report
+        return result
 
     def finish(self) -> None:
         self.mark()._wait()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import highlevel as hl
+from highlevel._bounds import proof
 from tests.high.kernels import needs, same
 
 GATHER = """__kernel void gather(__global const int *table, __global const int *keys, __global int *found, int add) {
@@ -336,3 +337,21 @@ def test_a_pointer_from_one_of_two_parameters_has_the_range_of_that_one(which):
     for first, i, name in ((1, 4, "a"), (0, 8, "b")):
         with pytest.raises(hl.BoundsError, match=f"'{name}', at index {i} "):
             function(whole[:4], whole, [which, first, i]).b.get()
+
+
+@pytest.mark.parametrize("threads", [None, 4])
+def test_a_number_that_an_index_depends_on_is_planned_for_in_ranges(threads, monkeypatch):
+    step = hl.load(
+        "__kernel void k(__global int *a, int t) { if (get_global_id(0) < 4) a[t * 4 + get_global_id(0)]++; }"
+    )
+    rows, step, proofs = hl.Memory.allocate((1000, 4), np.int32), step.using(threads, block=4), []
+    prove = proof.unproven
+    monkeypatch.setattr(proof, "unproven", lambda *arguments: proofs.append(1) or prove(*arguments))
+    order = [*range(1000), *range(999, -1, -1), *np.random.default_rng(0).permutation(1000)]
+    for t in order:
+        step(rows, t)
+    assert len(proofs) < 100
+    for t in (1000, -1, 1001):
+        with pytest.raises(hl.BoundsError):
+            step(rows, 500), step(rows, t).a.get()
+    same(rows.get(), np.repeat(np.where(np.arange(1000) == 500, 6, 3), 4).reshape(1000, 4))

@@ -113,11 +113,11 @@ def first_load(checked: bool, serial: Iterator[int]) -> None:
 def run(bench: Bench) -> Iterator[Row]:
     program, count, rows = hl.Program(SOURCE), 10 if bench.gpu else 2, []
     for title, name, arguments, block in works(bench):
-        launches = {}
-        for side, checked in (("ours", True), (PEER, False)):
-            given = [hl.Memory.load(one) if isinstance(one, np.ndarray) else one for one in arguments]
-            launches[side] = program[name].bind(*given, block=block, checked=checked)
-        np.testing.assert_array_equal(*[launch().out.get() for launch in launches.values()])
+        sides = {"ours": program[name].using(block=block), PEER: program[name].using(block=block, checked=False)}
+        np.testing.assert_array_equal(*[function(*arguments).out for function in sides.values()])
+        # Both get the same memory: where that lies makes a difference of its own.
+        given = [hl.Memory.load(one) if isinstance(one, np.ndarray) else one for one in arguments]
+        launches = {side: function.bind(*given) for side, function in sides.items()}
         assert not program[name].information["UncheckedAccesses"]
         times = bench.race({side: functools.partial(repeat, one, count) for side, one in launches.items()}, count)
         rows.append(Row(f"bounds: {title}", PEER, times["ours"], times[PEER], (1.3, 1.3)))
@@ -126,6 +126,6 @@ def run(bench: Bench) -> Iterator[Row]:
     theirs = math.prod(statistics.median(row.theirs) for row in rows) ** (1 / len(rows))
     yield Row("bounds: the geometric mean of those", PEER, [ours], [theirs], (1.1, 1.1))
     serial = itertools.count(time.time_ns() % 10**7)
-    sides = {"ours": functools.partial(first_load, True, serial), PEER: functools.partial(first_load, False, serial)}
-    times = bench.race(sides, rounds=5)
+    loads = {"ours": functools.partial(first_load, True, serial), PEER: functools.partial(first_load, False, serial)}
+    times = bench.race(loads, rounds=5)
     yield Row("bounds: a first load and call, 100 lines", PEER, times["ours"], times[PEER], (1.5, 1.5))
