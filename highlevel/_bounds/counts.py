@@ -63,6 +63,7 @@ class Counter:
         self.survey = survey
         local = {at for at, _ in enumerate(survey.kernel.function.parameters) if survey.space_of(at) == "local"}
         self._accesses = [one for one in survey.accesses if not one.pointer.origins <= local]
+        self._written = {origin for one in self._accesses if one.writes for origin in one.pointer.origins}
         self._unknowns: dict[Whole, set[Unknown]] = {}
         self._is_plain: dict[Whole, bool] = {}
         self._reads_sizes = any(key[0] in _SIZES for key in survey.givens)
@@ -121,7 +122,7 @@ class Counter:
         told = [_told(axis) for axis in axes]
         unclear = [at for at, axis in enumerate(axes) if told[at] is None and not axis.fits and not axis.strides_up_to]
         is_lost = any(axes[at].is_lost for at in unclear) and len(set(question.shapes.values())) > 1
-        if is_lost or (is_flat and any(unclear)):
+        if is_lost or (is_flat and max(unclear, default=0) > 0):
             return Count(None)
         if old and all(_serves(axis, count, question.has_images) for axis, count in zip(axes, old, strict=True)):
             guarded = [axis.guard or 0 for axis in axes if not (axis.fits or axis.is_open or axis.strides_up_to)]
@@ -132,12 +133,14 @@ class Counter:
         for at, (axis, count) in enumerate(zip(axes, told, strict=True)):
             shaped = old[at] if old else 1
             if count is None and axis.fits:
-                most = max(shaped, *axis.fits.values(), axis.guard or 0)
-                # With several axes, too many along one is no overrun, so nothing would tell of a wrong guess.
-                if most == min(axis.fits.values()) or (len(axes) > 1 and not (most == shaped and most in axis.limits)):
+                least, most = min(axis.fits.values()), max(shaped, *axis.fits.values(), axis.guard or 0)
+                needed = max([axis.guard or 0, *(axis.fits[array] for array in axis.fits.keys() & self._written)])
+                if old and shaped in axis.limits and (shaped >= needed or shaped == least >= (axis.guard or 0)):
+                    most = shaped  # It goes through all that is written.
+                elif most == least or len(axes) > 1:  # Too many along one of several axes need not overrun anything.
                     return Count(None)
                 counts.append(most)
-                fitting.append(min(axis.fits.values()))
+                fitting.append(min(least, most))
                 continue
             if count is None and at in unclear and (len(axes) > 1 or not old):
                 return Count(None)
@@ -191,7 +194,7 @@ class _AccessReader:
         give_axis(launch, survey, 0, global_linear_id=linear)
 
     def read(self, access: Access, region: Region) -> None:
-        unknowns, conditions = self._counter.unknowns, [step.condition for step in access.facts.since(None)]
+        unknowns, conditions = self._counter.unknowns, [step.condition for step in access.facts.since(None)[-64:]]
         used = unknowns(access.pointer.offset)
         striding = self._striding(used.union(*map(unknowns, conditions)))
         indexing = _axes_of(used, ("global_id", "group_id", "global_linear_id")) & set(range(len(self.axes)))

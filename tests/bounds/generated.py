@@ -93,7 +93,7 @@ class Writer:
             f"clamp({one}, 0, n)", f"(int)abs({one})", f"({self.condition(0)} ? {one} : {other})",
             f"mad24(y, m, {one})",
             f"(int)(uchar)({one} + 250)", f"(int)((uint){one} * 0x40000001u >> 28)", f"(int)((uint){one} + (uint)-2)",
-            f"a[{one}]", f"((int2)({one}, {other}) + 1).y",
+            f"(a[{one}] & 3)", f"((int2)({one}, {other}) + 1).y",
         ])  # fmt: skip
 
     def index(self):
@@ -119,7 +119,7 @@ class Writer:
         if kind < 2:
             return self.filled(self.random.choice(ACCESSES))
         first, condition = self.number(1), self.condition(1)
-        self.names += [name] * 4
+        self.names += [f"(int){name}"] * 4
         inner, test = self.statement(depth - 1), self.condition(0)
         del self.names[-4:]
         if kind < 4:
