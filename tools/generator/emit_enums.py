@@ -15,8 +15,7 @@ from . import constants as c
 if TYPE_CHECKING:
     from .._core.enum import OpenEnum, OpenFlag
 else:
-    from .._core.enum import EnumDraft as OpenEnum
-    from .._core.enum import FlagDraft as OpenFlag
+    from .._core.enum import EnumDraft as OpenEnum, FlagDraft as OpenFlag
 
 """
 
