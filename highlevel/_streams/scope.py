@@ -12,7 +12,7 @@ from .._errors import ArgumentError, Error
 from .queue import Queue
 from .recording import Recording
 from .runtime import Runtime
-from .with_blocks import Nesting, WithBlock
+from .with_blocks import Inside, Nesting, WithBlock
 
 Result = TypeVar("Result")
 
@@ -78,12 +78,8 @@ def run_inside(recording: Recording | None, function: Callable[[], Result]) -> R
     """Call a function inside this recording, or outside any, whichever blocks are open here."""
 
     def run() -> Result:
-        hidden = recordings.enter(None, recording, diversions), deferrals.enter(None, None, _other_blocks)
-        try:
+        with Inside(recordings, recording, diversions), Inside(deferrals, None, _other_blocks):
             return function()
-        finally:
-            for block in hidden:
-                block.end()
 
     return contextvars.copy_context().run(run)
 

@@ -97,3 +97,17 @@ class Nesting(Generic[Value]):
         while block is not None and block not in block._among:
             block = block.outer
         return block
+
+
+class Inside(Generic[Value]):
+    """A block that does nothing but select a value."""
+
+    def __init__(self, nesting: Nesting[Value], value: Value, among: set[Any]) -> None:
+        self._nesting, self._value, self._among = nesting, value, among
+
+    def __enter__(self) -> None:
+        self._block = self._nesting.enter(self, self._value, self._among)
+
+    @watched
+    def __exit__(self, *exception: object) -> None:
+        self._nesting.leave(self._block)

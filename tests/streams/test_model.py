@@ -229,6 +229,7 @@ class Model:
         data[:] = 0
 
 
+@pytest.mark.sweep("*-[01]")
 @pytest.mark.parametrize("seed", range(8))
 def test_results_are_those_of_the_programs_order(seed):
     Model(seed).run(100 if simulated() else 250)
