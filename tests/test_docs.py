@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import highlevel as hl
 from tests.high.kernels import simulated
 from tests.support import ROOT, missing, run_command
 
@@ -25,6 +26,15 @@ def test_examples(page, tmp_path):
     (tmp_path / "page.py").write_text(script)
     done = run_command("page.py", cwd=tmp_path, timeout=280)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_readme_shows_the_error_that_its_wrong_call_gets():
+    readme, names = (ROOT / "README.md").read_text(), {}
+    exec(BLOCK.findall(readme)[0].partition("\n(b,)")[0], names)
+    call, shown = re.search(r"here from `(.*?)`.*?```text\nBoundsError: (.*?)\n```", readme, re.DOTALL).groups()
+    with pytest.raises(hl.BoundsError) as caught:
+        eval(call, names)
+    assert str(caught.value) == shown
 
 
 @pytest.mark.once
