@@ -23,6 +23,7 @@ DRIVER = [
     "high/test_wrapping.py",
 ]
 COMPILER = [
+    "bounds/test_errors.py",
     "high/test_advice.py",
     "high/test_hazards.py",
     "high/test_reflection.py",
@@ -56,7 +57,7 @@ SYSTEMS = {
     "sanitizer": {
         ALWAYS: ["array", "examples", "high/test_views.py"],
         # These choose their own driver, or do wrong on purpose.
-        NEVER: ["raw", "faults", "ecosystem", "test_docs.py"],
+        NEVER: ["raw", "bounds", "faults", "ecosystem", "test_docs.py"],
     },
     # As a plain driver, for what the sanitizer cannot run. It is not thread-safe, so it has locks of its own.
     "oclgrind": {

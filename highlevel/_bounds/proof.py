@@ -53,7 +53,8 @@ def region_for(survey: Survey, arguments: Arguments) -> Iterator[Region]:
             region.give(given, constant(arguments.sizes[key[1]] is None))
         elif key[0] == "argument" and key[1] in arguments.ranges:
             least, most = arguments.ranges[key[1]]
-            region.give(given, region.new(least, most) if least < most else constant(least))
+            if given.least <= least and most <= given.most:  # The driver may take an enum for another type than we do.
+                region.give(given, region.new(least, most) if least < most else constant(least))
         elif key[0] == "argument" and len(data := arguments.values.get(key[1], b"")[key[2] :][: key[3]]) == key[3]:
             region.give(given, constant(int.from_bytes(data, "little", signed=key[4])))
     try:

@@ -6,6 +6,7 @@ call, such as the row that a step works on, is made to hold for a whole range of
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +16,8 @@ from rawcl import c
 
 from .._bounds.accesses import Access, Arguments
 from .._bounds.proof import Grid
-from .._build.bounds import CheckedBuild, bounds_of
+from .._build.bounds import CheckedBuild, KernelBounds, bounds_of
+from .._build.build import Build
 from .._build.reflection import AddressQualifier
 from .._cache import Cache
 from .._driver import quirks
@@ -54,7 +56,7 @@ class Planner:
     """A kernel and its copies share one. It is used under the context's lock, and does not keep them alive."""
 
     def __init__(self, kernel: Any) -> None:
-        self.bounds = bounds_of(kernel.build, kernel.name)
+        self._build: Build = kernel.build
         self._name, self._parameters, self._device = kernel.name, kernel.parameters, kernel.device
         self._limits, self._promised_block = kernel.limits, kernel.promised_block
         self._own_local_bytes: int = kernel.own_local_bytes
@@ -69,6 +71,10 @@ class Planner:
         self._exact: Cache[object, _Decision] = Cache(_KEPT)
         self._trends: Cache[object, _Trend] = Cache(_KEPT)
 
+    @functools.cached_property
+    def bounds(self) -> KernelBounds:
+        return bounds_of(self._build, self._name)
+
     def plan(
         self,
         slots: Sequence[ParameterSlot],
@@ -78,7 +84,7 @@ class Planner:
     ) -> tuple[Geometry, Checks | None]:
         """For what the slots were last sent. They are told which of their values would need another plan."""
         sizes = options, *[(slot.extent, slot.nbytes) if type(slot) is BufferSlot else slot.extent for slot in slots]
-        sent: dict[int, Any] = {at: slots[at].sent for at in self.bounds.watched}
+        sent: dict[int, Any] = {at: slots[at].sent for at in self._watched(options)}
         trend = self._trends[sizes] if sent else None
         found = next((one for one in trend.wide if self._holds(one, sent)), None) if trend else None
         key = sizes, *sent.values()
@@ -87,6 +93,10 @@ class Planner:
             if type(slot := slots[at]) is ValueSlot:
                 slot.watch(self._number(at, slot.sent) if at in found.ranges else 0, *found.ranges.get(at, (1, 0)))
         return found.geometry, found.checks
+
+    def _watched(self, options: Options) -> frozenset[int]:
+        is_blind = options.threads and (self._is_sanitized or not options.checked)  # The source need not be followed.
+        return frozenset() if is_blind else self.bounds.watched
 
     def _number(self, at: int, data: Any) -> int:
         return int.from_bytes(data, "little", signed=self._integers[at][0] < 0)
@@ -139,7 +149,7 @@ class Planner:
                 return False
             return is_same and unproven(arguments._replace(ranges=ranges)) == accesses
 
-        sent = {at: arguments.values.get(at, b"") for at in self.bounds.watched}
+        sent = {at: arguments.values.get(at, b"") for at in self._watched(options)}
         numbers = {at: self._number(at, data) for at, data in sent.items() if at in self._integers}
         values = {at: data for at, data in sent.items() if at not in numbers}
         exact = _Decision(geometry, checks, values, {at: (one, one) for at, one in numbers.items()})

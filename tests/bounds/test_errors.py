@@ -3,12 +3,14 @@
 import copy
 import pickle
 import threading
+import time
 
 import numpy as np
 import pytest
 
 import highlevel as hl
 from highlevel._bounds import proof
+from highlevel._driver import ownership
 from tests.high.kernels import needs, same
 
 GATHER = """__kernel void gather(__global const int *table, __global const int *keys, __global int *found, int add) {
@@ -186,8 +188,8 @@ def test_threads_get_their_own_faults():
     assert raised == {False: 0, True: 50}
 
 
-def test_what_is_proven_needs_no_second_build_and_builds_are_few(context):
-    poke = hl.load(POKE).using(threads=1)
+def test_what_is_proven_needs_no_second_build_and_builds_are_few():
+    poke = hl.load(POKE, device=hl.Context()).using(threads=1)  # No other test has made builds for it there.
     assert builds_in(lambda: [poke(np.zeros(size, np.int32), size - 1) for size in range(1, 9)]) == 0
     body = "".join(f"if (which == {n}) a[a[{n}]] = 0;" for n in range(8))
     many = hl.load(f"__kernel void k(__global int *a, int which) {{ {body} }}").using(threads=1)
@@ -355,3 +357,32 @@ def test_a_number_that_an_index_depends_on_is_planned_for_in_ranges(threads, mon
         with pytest.raises(hl.BoundsError):
             step(rows, 500), step(rows, t).a.get()
     same(rows.get(), np.repeat(np.where(np.arange(1000) == 500, 6, 3), 4).reshape(1000, 4))
+
+
+def test_every_kind_of_argument_follows_from_build_to_build(context):
+    needs(context.device.supports_images, "images")
+    function = hl.load("""__kernel void k(__global float *a, __read_only image2d_t image, sampler_t sampler,
+                                          __local float *shared, float2 pair, int is_direct) {
+        *shared = read_imagef(image, sampler, (int2)(0, 0)).x + pair.y;
+        if (is_direct) a[1] += *shared; else a[(int)a[0]] += *shared;
+    }""").using(threads=1)
+    others = hl.Image.load(np.full((2, 2), 2, np.float32)), hl.Sampler(), hl.local(1), (0, 3)
+    memories = [hl.Memory.allocate(2, np.float32, svm=svm) for svm in {False, context.device.supports_svm}]
+    for memory in memories:
+        memory.set([1, 0])
+    for is_direct in (1, 0, 1, 0):
+        for memory in memories:
+            function(memory, *others, is_direct)
+    assert all(memory.get().tolist() == [1, 20] for memory in memories)
+
+
+def test_closing_a_context_raises_and_releases_all():
+    hl.synchronize()
+    before = ownership.live_count()
+    with pytest.raises(hl.BoundsError), hl.Context():
+        launch = hl.load(GATHER).bind(*on_device(BAD))
+        launch()
+    deadline = time.monotonic() + 20
+    while ownership.live_count() > before and time.monotonic() < deadline:  # They go in the background.
+        time.sleep(0.02)
+    assert ownership.live_count() <= before

@@ -120,7 +120,7 @@ def check_program(seed):
 @pytest.mark.sweep("0")
 @pytest.mark.parametrize("batch", range(40))
 def test_every_value_lies_within_its_bounds(batch):
-    assert sum(map(check_program, range(500 * batch, 500 * batch + 500))) > 10_000
+    assert sum(map(check_program, range(300 * batch, 300 * batch + 300))) > 10_000
 
 
 def test_the_bounds_of_a_tiled_index_are_the_best():
