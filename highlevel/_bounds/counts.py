@@ -18,6 +18,7 @@ from .proof import Grid, Sizes, give_axis, is_plain, places, region_for, uses_gr
 
 _FAR = 1 << 40  # No launch has so many work-items along an axis.
 _SIZES = ("global_size", "num_groups")
+_OF_ITEMS = ("global_id", "local_id", "global_linear_id")
 _WASTEFUL = 1 << 16  # idle work-items, which a count from guards saves
 _HALO = 8  # elements before a row's start that an index may mean
 
@@ -46,6 +47,8 @@ class _AxisFindings:
 
     guard: int | None = None  # From this id on, no work-item makes a guarded access.
     guards_an_index: bool = False
+    guard_of_writes: int | None = None
+    writes_by_id: bool = False  # Some write has a place for each work-item, and a guard or a fit.
     fits: dict[int, int] = field(default_factory=dict)  # for each array that can be overrun, the most that stay inside
     limits: set[int] = field(default_factory=set)  # the fit or the guard of each access
     exact: set[int] = field(default_factory=set)  # the fits of accesses that go through an array from its start
@@ -97,6 +100,9 @@ class Counter:
             live = [(access, region) for access, region in places(launch, self._accesses) if not region.is_empty]
             for access, region in live:
                 reader.read(access, region)
+        for axis in reader.axes:
+            if axis.writes_by_id:  # A guard on reading a neighbour lets more work-items through than have work.
+                axis.guard = axis.guard_of_writes
         if self._accesses and not live:  # Its guards let no work-item do anything.
             return Count(question.by_shape or sizes), reader
         return self._decide(question, reader.axes), reader
@@ -212,8 +218,12 @@ class _AccessReader:
                         axis.limits.add(fit)
                         axis.exact |= {fit} if is_exact else set()
                         axis.sure |= {fit} if is_sure else set()
-                        axis.by_items |= at in _axes_of(used, ("global_id", "local_id", "global_linear_id"))
+                        axis.by_items |= at in _axes_of(used, _OF_ITEMS)
         for at, axis in enumerate(self.axes):
+            if access.writes and at in indexing - striding and (at in guards or at in fits):
+                axis.writes_by_id |= at in _axes_of(used, _OF_ITEMS)
+            if access.writes and at in guards.keys() - striding:
+                axis.guard_of_writes = max(axis.guard_of_writes or 0, guards[at])
             if at in striding:
                 axis.strides_up_to = max(axis.strides_up_to or 1, guards.get(at, _FAR))
             elif at in guards:

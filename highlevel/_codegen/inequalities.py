@@ -56,6 +56,11 @@ class Inequalities:
         self.is_empty: bool = original.is_empty if original else False  # Nothing satisfies them all.
         self._steps = 0
 
+    @property
+    def count(self) -> int:
+        """The next unknown. All before it exist."""
+        return len(self._born)
+
     def new(self, least: int, most: int) -> Linear:
         self._born.append((least, most))
         self._definitions.append(())
@@ -63,7 +68,12 @@ class Inequalities:
 
     def define(self, unknown: Linear, *forms: Linear) -> Linear:
         """Say of the newest unknown that some forms are not negative, wherever it is used."""
-        self._definitions[max(unknown)] += tuple(form for form in forms if len(form) > 2)
+        newest = max(unknown)
+        self._definitions[newest] += tuple(form for form in forms if len(form) > 2)
+        for form in (form for form in forms if len(form) == 2):
+            (low, high), factor = self._born[newest], form[newest]
+            bound = form[0] // abs(factor)
+            self._born[newest] = (max(low, -bound), high) if factor > 0 else (low, min(high, bound))
         return unknown
 
     def most(self, form: Linear, enough: int = -HUGE) -> int:

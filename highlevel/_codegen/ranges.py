@@ -10,9 +10,10 @@ import math
 from collections.abc import Callable, Sequence
 
 from .inequalities import Inequalities, Linear, constant, scaled, summed, value_of
-from .terms import FOLDS, HUGE, Carried, Facts, Formula, Given, Unknown, Whole, apply, quotient
+from .terms import FOLDS, HUGE, Carried, Facts, Formula, Given, Unknown, Whole, apply, negation, quotient, unknowns_in
 
 _NESTED_GUESSES = 3  # about variables of loops, each tried while the ones before are supposed
+_MOST_DRIFT = 1 << 20
 _Case = Sequence[tuple[Whole, bool]]  # conditions, each with its outcome
 
 
@@ -294,6 +295,7 @@ class Region(Inequalities):
         return made
 
     def _either(self, operands: tuple[Whole, ...]) -> Linear:
+        known = self.count
         ways = [(self._case([(operands[at], True)]), operands[at + 1]) for at in (0, 2)]
         found = [(region, region.form(value)) for region, value in ways if not region.is_empty]
         if len(found) < 2:
@@ -301,7 +303,11 @@ class Region(Inequalities):
         if found[0][1] == found[1][1]:
             return found[0][1]
         lows, highs = zip(*[region.span(form) for region, form in found], strict=True)
-        return self.new(min(lows), max(highs))
+        made = self.new(min(lows), max(highs))
+        if 0 < max(base := found[1][1]) < known:  # What was made on one way has no meaning on the other.
+            low, high = found[0][0].span(summed(found[0][1], base, -1))
+            self.define(made, summed(made, base, -1, -min(low, 0)), summed(base, made, -1, max(high, 0)))
+        return made
 
     def _carried(self, term: Carried) -> Linear:
         entry: Region | None = self
@@ -325,36 +331,84 @@ class Region(Inequalities):
         """By induction: a guess holds in each round if it does in the first, and each round hands it on."""
         before = self.copy()
         first = before.form(term.first)
-        step = None if term.step is None else before.form(term.step)
-        if step is not None and len(step) == 1:
-            amount = step[0] if term.most == HUGE else before._wrapped(step, *_signed(term))[0]
-            rounds = before.form(term.rounds)
-            guess = summed(first, rounds, amount)
-            end, following = before._after_a_round(term, guess, term.most < HUGE)
-            if end.is_empty:
-                return first, 0
-            if following == scaled(guess, 1, amount):
-                return guess, min(max(end.most(rounds) + 1, 0), HUGE)
-        low, high = before.span(first)
+        return before._stepping(term, first) or before._drifting(term, first) or (before._confined(term, first), HUGE)
+
+    def _stepping(self, term: Carried, first: Linear) -> tuple[Linear, int] | None:
+        """Guess that each round adds the same."""
+        if term.step is None or len(step := self.form(term.step)) > 1:
+            return None
+        amount = step[0] if term.most == HUGE else self._wrapped(step, *_signed(term))[0]
+        rounds = self.form(term.rounds)
+        guess = summed(first, rounds, amount)
+        last = self._round_of_equality(term, guess)
+        end, following = self._after_a_round(term, guess, last)
+        if end.is_empty:
+            return first, 0
+        most = end.most(rounds) + 1
+        if following != scaled(guess, 1, amount) or most > last < HUGE:
+            return None
+        return guess, min(max(most, 0), HUGE)
+
+    def _round_of_equality(self, term: Carried, guess: Linear) -> int:
+        """For a loop that goes on while `a != b`, a guess at the round in which they meet."""
+        steps = term.rounds.again.since(term.rounds.entry)
+        test = negation(steps[0].condition) if steps else 0
+        if not isinstance(test, Formula) or test.operator != "==":
+            return HUGE
+        start, rounds = self._supposing(term, guess), max(self.form(term.rounds))
+        start.wraps = False
+        gap = summed(start.form(test.operands[0]), start.form(test.operands[1]), -1)
+        is_closing = gap.keys() == {0, rounds} and gap[0] * gap[rounds] <= 0 and not gap[0] % gap[rounds]
+        return -gap[0] // gap[rounds] if is_closing else HUGE
+
+    def _drifting(self, term: Carried, first: Linear) -> tuple[Linear, int] | None:
+        """Guess that each round adds an amount within some small range, as with a counter in an inner loop."""
+        if term not in unknowns_in([term.following]):
+            return None
+        end, following = self._after_a_round(term, guess := self.new(term.least, term.most), wraps=False)
+        low, high = end.span(summed(following, guess, -1))
+        if end.is_empty or not -_MOST_DRIFT <= low <= high <= _MOST_DRIFT:
+            return None
+        rounds = self.form(term.rounds)
+        floor, ceiling = summed(first, rounds, low), summed(first, rounds, high)
+        guess = self.new(term.least, term.most)
+        self.define(guess, summed(guess, floor, -1), summed(ceiling, guess, -1))
+        end, following = self._after_a_round(term, guess)
+        if end.least(summed(following, floor, -1), low) < low or end.most(summed(following, ceiling, -1), high) > high:
+            return None
+        most = min(max(end.most(rounds) + 1, 0), HUGE)
+        return (guess, most) if most < _MOST_DRIFT else None
+
+    def _confined(self, term: Carried, first: Linear) -> Linear:
+        """Guess that it stays on one side of where it starts, or of zero."""
+        low, high = self.span(first)
         floor = 0 if low >= 0 else term.least
         ranges = (low, high), (low, term.most), (floor, high), (term.least, high), (floor, term.most)
         for least, most in dict.fromkeys(ranges):
-            guess = before.new(least, most)
-            end, following = before._after_a_round(term, guess, False)
+            end, following = self._after_a_round(term, guess := self.new(least, most))
             if end.is_empty:
-                return first, 0
+                return first
             if end.is_within(following, least, most):
                 change, (least, most) = summed(following, guess, -1), end.span(following)
-                made = before.new(min(low, least), max(high, most))
+                made = self.new(min(low, least), max(high, most))
                 rising = [summed(made, first, -1)] * (end.least(change, 0) >= 0)
-                return before.define(made, *rising, *[summed(first, made, -1)] * (end.most(change, 0) <= 0)), HUGE
-        return before.new(term.least, term.most), HUGE
+                return self.define(made, *rising, *[summed(first, made, -1)] * (end.most(change, 0) <= 0))
+        return self.new(term.least, term.most)
 
-    def _after_a_round(self, term: Carried, guess: Linear, is_bounded: bool) -> tuple[Region, Linear]:
+    def _supposing(self, term: Carried, guess: Linear) -> Region:
         start = self.copy()
         start._guesses += 1
         start._forms[term] = guess
-        if is_bounded and self.wraps:
+        return start
+
+    def _after_a_round(
+        self, term: Carried, guess: Linear, last: int = HUGE, wraps: bool = True
+    ) -> tuple[Region, Linear]:
+        start = self._supposing(term, guess)
+        start.wraps &= wraps
+        if last < HUGE:
+            start.require(scaled(self.form(term.rounds), -1, last))
+        if term.most < HUGE and start.wraps:
             start.require(scaled(guess, 1, -term.least))
             start.require(scaled(guess, -1, term.most))
         end = start.where(term.rounds.again).copy()

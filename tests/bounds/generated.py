@@ -55,6 +55,7 @@ ACCESSES = [
     "atomic_inc(&counts[{i}]);",
     "{{ int s = {j}; while ({r}[s] != 2 && GOES_ON(s)) s++; sum += s; }}",
     "{{ int s = {j}; again: if ({r}[s++] != 1 && GOES_ON(s)) goto again; sum += s; }}",
+    "{{ int at = {j}; for (int s = 0; s != m; s++) for (int t = 0; t < 3; t++) if {c} sum += {r}[at++]; }}",
     "switch ({j}) {{ case 0: sum += a[{i}]; case 2: sum += b[{j}]; break; default: sum += a[{j}]; }}",
 ]
 TOGETHER = [

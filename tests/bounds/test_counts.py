@@ -29,6 +29,8 @@ KERNELS = {
         int row = get_group_id(1) * 2 + y, column = get_group_id(0) * 2 + x;
         for (int t = 0; t < k; t += 2) s += a[row * k + t + x] * b[(t + y) * n + column]; c[row * n + column] = s;""",
     "frames": "c[Y * n + X] = a[Y * k + X];",
+    "neighbours": "int s = 0; for (int i = X - 1; i <= X + 1; i++) if (i >= 0 && i < n) s += a[Y * n + i];"
+    " c[Y * n + X] = s;",
     "outer": "c[X * n + Y] = a[X] * b[Y];",
     "row_sums": "for (int i = 0; i < n; i++) c[X] += a[X * n + i];",
     "row_pointers": "__global const int *p = a + X * n; for (int i = 0; i < n; i++) c[X] += *p++;",
@@ -113,6 +115,7 @@ def count_of(function, shapes, numbers, **options):
         ("product_by_size", [(2, 30), (30, 3), (2, 3)], (0, 0, 30), {}, (3, 2)),
         ("tiled_product", [(4, 30), (30, 6), (4, 6)], (0, 6, 30), {"block": (2, 2)}, (6, 4)),
         ("frames", [10, None, (3, 6)], (0, 6, 2), {}, (6, 3)),
+        ("neighbours", [15, None, 15], (0, 5), {}, (5, 3)),
         ("outer", [3, 5, 15], (0, 5), {}, (3, 5)),
         ("row_sums", [(3, 50), None, 3], (0, 50), {}, (3,)),
         ("row_pointers", [(3, 50), None, 3], (0, 50), {}, (3,)),

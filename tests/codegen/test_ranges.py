@@ -59,6 +59,11 @@ class Maker:
         self.made.append((wrap(apply(sign, left, apply("&", right, count)), least, most), compute))
         return self.made[-1]
 
+    def sometimes_more(self, variable):
+        (test, holds), (step, by) = self.condition(0), self.number(0)
+        more = wrap(apply("+", variable, step), variable.least, variable.most)
+        return choice(test, more, variable), lambda values: values[variable] + by(values) * holds(values)
+
     def condition(self, depth):
         (left, first), (right, second) = self.number(depth), self.number(self.random.randrange(depth + 1))
         kind = self.random.randrange(7 if depth else 5)
@@ -84,12 +89,18 @@ def check_program(seed):
     carried = [Carried(rounds, wrap(first, *kind), *kind) for (first, _), kind in zip(firsts, types, strict=True)]
     maker.made += [(one, lambda values, one=one: values[one]) for one in carried] * 2
     limit, limit_of = maker.number(0)
-    goes_on, continues = pick(
-        [maker.condition(1), (apply("<=", carried[0], limit), lambda v: v[carried[0]] <= limit_of(v))]
-    )
+    up_to = apply("<=", carried[0], limit), lambda values: values[carried[0]] <= limit_of(values)
+    until = negation(apply("==", carried[0], limit)), lambda values: values[carried[0]] != limit_of(values)
+    goes_on, continues = pick([maker.condition(1), up_to, until])
     (inner, is_reached), (index, index_of) = maker.condition(1), maker.number(2)
     following = [
-        pick([maker.number(1), (apply("+", one, step), lambda values, one=one, by=by: values[one] + by(values))])
+        pick(
+            [
+                maker.number(1),
+                maker.sometimes_more(one),
+                (apply("+", one, step), lambda values, one=one, by=by: values[one] + by(values)),
+            ]
+        )
         for one, (step, by) in zip(carried, steps, strict=True)
     ]
     rounds.again, tests_first = rounds.entry.given(goes_on), pick([True, True, False])
