@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
+from ..._codegen.terms import FOLDS
 from .tree import CExpression, CName
 from .types import (
     INT,
@@ -32,23 +33,6 @@ COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     ">=": operator.ge,
 }
 _TESTS = {*COMPARISONS, "&&", "||"}
-
-
-def quotient(left: int, right: int) -> int:
-    """C's division, which rounds towards zero."""
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
-_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": quotient,
-    "%": lambda left, right: left - right * quotient(left, right),
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-}
 
 
 def promoted(type_: CType) -> CType:
@@ -113,7 +97,7 @@ def binary_value(sign: str, left: CExpression, right: CExpression, type_: CType)
     a, b = common.wrap(a), common.wrap(b)
     if sign in COMPARISONS:
         return int(COMPARISONS[sign](a, b))
-    return None if sign in "/%" and not b else _fitted(_ARITHMETIC[sign](a, b), common)
+    return None if sign in "/%" and not b else _fitted(FOLDS[sign](a, b), common)
 
 
 def _fitted(value: int, type_: CScalar) -> int | None:
