@@ -11,10 +11,17 @@ from collections.abc import Collection
 
 from .._limits import CHECKED_BYTES, REPORT_BYTES
 from .._source.parser import tree
+from .._source.parser.operators import promoted
+from .._source.parser.types import INT, UINT
+from .._source.parser.walking import walk
 from .accesses import Access, Limit, Site, Survey, Visit
 from .excerpts import Excerpt
 
 _BRANCHES = 32  # Each repeats the code that reports, so more would slow the build.
+_STRIP = 256  # rounds of a loop on a GPU between two looks for a stray access
+# With a read in 32 bits, `site` also has the element's bytes from this bit on, and in its top bit whether it is signed.
+_SIZE_BIT = 20
+_EFFECTS = (tree.CAssignment, tree.CStep, tree.CCall, tree.CStatementExpression)
 _OF_UNKNOWN_SIZE = 256  # bytes of spare memory for a type whose size only the compiler knows
 
 
@@ -53,7 +60,7 @@ class CheckWriter:
         return f"__global ulong *highlevel_report, ulong highlevel_launch{limits}"
 
     def first_statements(self) -> str:
-        fields = {"site": "0", "offset": "0", "report": "highlevel_report", "launch": "highlevel_launch"}
+        fields = {"site": "0", "offset": "0", "index": "0", "report": "highlevel_report", "launch": "highlevel_launch"}
         fields |= {limit.name: f"highlevel_{limit.name}" for limit in self.limits}
         for at in self._parameters():
             name = self._survey.kernel.function.parameters[at].name
@@ -67,6 +74,15 @@ class CheckWriter:
             fields |= {"first_round": "&highlevel_round", "round": "1"}
         return text + "".join(f" highlevel->{name} = {value};" for name, value in fields.items())
 
+    def last_statement(self) -> str:
+        """Where the work-items report at their end."""
+        index = "(highlevel->site >> 31 ? (long)(int)highlevel->index : (long)highlevel->index)"
+        return (
+            f"if (highlevel->site) {{ uint highlevel_size = highlevel->site << 1 >> {_SIZE_BIT + 1}; "
+            f"if (highlevel_size) highlevel->offset = {index} * highlevel_size; "
+            f"highlevel->site &= {(1 << _SIZE_BIT) - 1}; highlevel_report_it() }}"
+        )
+
     def check(self, excerpt: Excerpt, visit: Visit, accesses: list[Access]) -> None:
         """Those of one node. Only a copy makes two."""
         access, node = accesses[0], accesses[0].node
@@ -75,6 +91,8 @@ class CheckWriter:
             self._check_copy(excerpt, node, accesses)
         elif access.form == "vector":
             self._check_vector(excerpt, access, returns)
+        elif self._is_narrow_read(access):
+            self._check_narrow_read(excerpt, access)
         else:
             self._check_object(excerpt, access, returns)
 
@@ -83,6 +101,16 @@ class CheckWriter:
         goes_on = "highlevel_group_goes_on()" if is_together else "!highlevel->site"
         if not isinstance(node, tree.CLoop):
             excerpt.surround(node.start, node.end, f"{{ if ({goes_on})", "}")
+        elif self.reports_at_the_end and not is_together and _can_run_in_strips(excerpt, node):
+            assert node.first and node.condition and node.step
+            # An exit that depends on what a round has read would keep a GPU from starting the next rounds' reads.
+            strips = f"for (uint highlevel_left = 0; !highlevel_left && {goes_on};) for (highlevel_left = {_STRIP};"
+            excerpt.replace(node.start, "{")
+            excerpt.replace(node.start + 1, "")
+            excerpt.surround(node.first.end - 1, node.first.end, "", strips)
+            excerpt.surround(node.condition.start, node.condition.end, "(highlevel_left != 0) & !!(", ")")
+            excerpt.surround(node.step.start, node.step.end, "highlevel_left--,", "")
+            excerpt.surround(node.end - 1, node.end, "", "}")
         elif node.condition:
             excerpt.surround(node.condition.start, node.condition.end, f"({goes_on} && (", "))")
         else:
@@ -109,6 +137,35 @@ class CheckWriter:
         if access.form == "unaligned":
             declared = f"typedef __typeof__({text}) {name}_t __attribute__((aligned(1))); {name}_t *{name}"
         excerpt.surround(node.start, node.end, f"(*({{ {declared} = &(", f"); {check} }}))")
+
+    def _is_narrow_read(self, access: Access) -> bool:
+        node, origins = access.node, access.pointer.origins
+        if not self.reports_at_the_end or self._ends_together or access.writes or access.form != "element":
+            return False
+        assert isinstance(node, tree.CSubscript) and isinstance(access.size, int)
+        is_global = len(origins) == 1 and self._survey.space_of(min(origins)) == "global"
+        return is_global and access.size <= REPORT_BYTES and promoted(node.index.type) in (INT, UINT)
+
+    def _check_narrow_read(self, excerpt: Excerpt, access: Access) -> None:
+        """A GPU takes two steps for 64 bits. So this checks the index alone, and a stray one reads element 0."""
+        node, (at,), size = access.node, access.pointer.origins, access.size
+        assert isinstance(node, tree.CSubscript) and isinstance(size, int)
+        is_signed, name = promoted(node.index.type) is INT, f"highlevel_at{node.start}"
+        self.limits[limit := Limit(at, size, size)] = None
+        number, count = self._number_of(access, at) | size << _SIZE_BIT | is_signed << 31, f"highlevel->{limit.name}"
+        base, most = excerpt.original(node.start, node.bracket), 2 ** (32 - is_signed) - 1
+        last = f"(uint)({count} - 1 < {most}UL ? {count} - 1 : {most}UL)"
+        spare = f"(__typeof__({base} + 0))((__global char *)highlevel->report + {REPORT_BYTES})"
+        for index in range(node.start, node.bracket):
+            excerpt.replace(index, "")
+        excerpt.replace(node.bracket, f"(*({{ uint {name} = (")
+        excerpt.replace(
+            node.end - 1,
+            f"); (void)sizeof(char[sizeof(*{base}) == {size} ? 1 : -1]); "
+            f"if (({name} > {last}) | !{count}) {{ "
+            f"if (!highlevel->site) {{ highlevel->site = {number}u; highlevel->index = {name}; }} {name} = 0; }} "
+            f"({count} ? {base} : {spare}) + {name}; }}))",
+        )
 
     def _check_vector(self, excerpt: Excerpt, access: Access, returns: bool) -> None:
         """`vload4(i, p)` becomes `vload4(0, p + i * 4)`, with that pointer checked."""
@@ -138,12 +195,15 @@ class CheckWriter:
         arguments = ", ".join(f"{name}{index}" for index in range(len(types)))
         excerpt.replace(marks[-1], f"; {' '.join(checks)} {call.name}({arguments}); }})")
 
+    def _number_of(self, access: Access, parameter: int) -> int:
+        site = Site(self._survey.place_of(access), parameter, access.writes)
+        return self.sites.setdefault(site, 2 * len(self.sites) + 2 + access.writes)
+
     def _test(self, access: Access, name: str, size: str, known_size: int) -> tuple[str, str]:
         """Whether the bytes at a pointer are in range, and the statement that notes that they are not."""
         tests, note = [], ""
         for at in sorted(access.pointer.origins):
-            site = Site(self._survey.place_of(access), at, access.writes)
-            number = self.sites.setdefault(site, 2 * len(self.sites) + 2 + access.writes)
+            number = self._number_of(access, at)
             self.limits[limit := Limit(at, known_size, known_size if access.form == "element" else 1)] = None
             offset = f"(long)((__{self._survey.space_of(at)} const char *){name} - highlevel->start{at})"
             place = f"{name}_index" if access.form == "element" else offset
@@ -173,6 +233,15 @@ class CheckWriter:
         strays = f"!({test})" if self.reports_at_the_end else f"__builtin_expect(!({test}), 0)"
         is_as_we_think = f"{size} == {known}" if known else f"{size} <= {_OF_UNKNOWN_SIZE}"  # Or the build fails.
         return f"(void)sizeof(char[{is_as_we_think} ? 1 : -1]); if ({strays}) {{ {note} {instead} }} {name};"
+
+
+def _can_run_in_strips(excerpt: Excerpt, node: tree.CLoop) -> bool:
+    """Its condition is then tested twice between two strips. A hint for unrolling must stay right before its loop."""
+    is_plain = excerpt.original(node.start, node.start + 1) == "for" and node.start not in excerpt.directives
+    if not (is_plain and node.condition and node.step):
+        return False
+    has_effects = any(isinstance(one, _EFFECTS) for one in walk(node.condition))
+    return not has_effects and not any(isinstance(one, tree.CLabel) for one in walk(node.body))
 
 
 def origin_of(access: Access) -> str:

@@ -4,6 +4,7 @@
 typedef struct {
     uint site;  // that of this work-item's first stray write, which is odd, or else of its first stray read
     long offset;
+    uint index;  // in place of the offset, for a read that is checked in 32 bits
     __global ulong *report;  // Spare memory follows it: zeros to read, and then as much to write into.
     ulong launch;
     HIGHLEVEL_FIELDS

@@ -23,7 +23,6 @@ from .origins import OriginWriter
 
 _LINKAGE = {"inline", "__inline", "__inline__", "static", "extern", "kernel", "__kernel"}
 _KERNEL = "highlevel_kernel"
-_AT_THE_END = "if (highlevel->site) highlevel_report_it()"
 
 
 class Rewritten(NamedTuple):
@@ -107,11 +106,12 @@ class _Rewriter:
         visit = self._survey.kernel
         copy = self._changed(visit)
         if self._checks.reports_at_the_end:
+            last = self._checks.last_statement()
             for node in walk(visit.function.body.block):
                 if isinstance(node, tree.CReturn):
                     copy.replace(node.start, "{")
-                    copy.surround(node.end - 1, node.end, "", f"{_AT_THE_END} return; }}")
-            copy.surround(copy.end - 1, copy.end, f"; {_AT_THE_END}", "")
+                    copy.surround(node.end - 1, node.end, "", f"{last} return; }}")
+            copy.surround(copy.end - 1, copy.end, f"; {last}", "")
         copy.begin_with(self._checks.first_statements() + (self._origins.entry(visit, None) if self._origins else ""))
         copy.rename(_KERNEL, self._checks.further_parameters())
         required = f"__attribute__((reqd_work_group_size{(*block, 1, 1)[:3]}))" if block else ""

@@ -386,3 +386,33 @@ def test_closing_a_context_raises_and_releases_all():
     while ownership.live_count() > before and time.monotonic() < deadline:  # They go in the background.
         time.sleep(0.02)
     assert ownership.live_count() <= before
+
+
+SUMS = """__kernel void k(__global const int *a, __global const INDEX *ends, __global int *out) {
+    int sum = 0;
+    for (INDEX at = ends[0]; at < ends[1]; at++) {
+        if (at == 300) continue;
+        if (a[at] < 0) break;
+        sum += a[at];
+    }
+    *out = sum;
+}"""
+
+
+@pytest.mark.parametrize("index", ["int32", "uint32"])
+def test_a_long_loop_is_whole_and_ends_soon_after_it_strays(context, index):
+    function, values = hl.load(SUMS, defines={"INDEX": np.dtype(index)}).using(threads=1), np.arange(1000)
+    for end in (0, 255, 256, 257, 512, 1000):
+        assert function(values, [0, end], hl.out(1)).out[0] == values[:end].sum() - 300 * (end > 300)
+    for stop in (255, 256, 600):
+        stopping = np.where(values == stop, -1, values)
+        assert function(stopping, [0, 5000], hl.out(1)).out[0] == values[:stop].sum() - 300 * (stop > 300)
+    least, most = np.iinfo(index).min, np.iinfo(index).max
+    for given, start, first in [
+        (values, 0, 1000),
+        (values, most - 9, most - 9),
+        (None, 0, 0),
+        (values, least, least or 1000),
+    ]:
+        with pytest.raises(hl.BoundsError, match=rf"read .* 'a', at index {first} \(byte offset {4 * first}\)"):
+            function(given, [start, most], hl.out(1))
