@@ -17,7 +17,7 @@ _FIRST_ERROR = re.compile(r"^(?P<file>.+?):\d+:\d+: (?:fatal )?error: (?P<messag
 _HEADER = re.compile(r"'(.+)' file not found")
 _UNDECLARED = re.compile(r"(?:undeclared identifier|unknown type name|(?:declaration of|undeclared) function) '(\w+)'")
 _UNRESOLVED = re.compile(r"Unresolved extern function '(\w+)'")  # NVIDIA finds this only when it links.
-_ATOMIC = re.compile(r"error: .*(atom(?:ic)?_(?:add|sub|inc|dec))'")
+_ATOMIC = re.compile(r"error: .*atom(?:ic)?_(add|sub|inc|dec)'")  # NVIDIA's atomic_add is a macro for atom_add.
 _FOR_CUDA = {
     "__global__": "__kernel, with __global before the type of each pointer parameter",
     "__device__": "nothing",
@@ -69,7 +69,7 @@ def _for_cuda(log: str, code: str) -> str:
 
 
 def _for_atomics(log: str, outline: Callable[[], Outline | None]) -> str:
-    refused = set(_ATOMIC.findall(log))
+    refused = {f"{prefix}_{name}" for name in _ATOMIC.findall(log) for prefix in ("atom", "atomic")}
     found = outline() if refused else None
     for function in (one for overloads in found.functions.values() for one in overloads) if found else ():
         assert found

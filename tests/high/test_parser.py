@@ -46,7 +46,8 @@ VALUES = """-1 < 1u; -1 < 1L; 0xffffffff + 1; 4294967295 + 1; -7 / 2; -7 % 2; 1 
     0 && 1 / i; BLUE; n; INT_MIN; UINT_MAX + 2; true + true; sizeof(mixed); sizeof(tight);
     sizeof(struct outer); sizeof table; sizeof grid[0]; sizeof "a\\n" "b"; vec_step(float3);
     __builtin_offsetof(struct outer, rows[1][2].s[1]); __builtin_offsetof(struct outer, l); __alignof__(mixed);
-    _Generic(f, int: 1, float: 2, default: 3); _Generic(v.xy, pair: 1, default: 2); __builtin_choose_expr(RED, 1, 2);
+    _Generic(f + 1, int: 1, float: 2, default: 3); _Generic(v.xy * 2, pair: 1, default: 2);
+    __builtin_choose_expr(RED, 1, 2);
     __builtin_types_compatible_p(__typeof__(u + l), long); sizeof (int[]){1, 2, 3}; (enum color)-1 > 0"""
 TYPES = """c + c; u + i; u + l; l * f; c << l; -c; !f; v > 1; b == b; v.s01; v.hi.x; v[1]; b.even; i ? c : u; i = f;
     c++; (i, f); m->v; m[1].s[2]; *grid[1]; out - out; get_global_id(0); get_work_dim(); sqrt(f); fmax(v, f);
@@ -87,8 +88,10 @@ def test_expressions_have_the_types_that_the_compiler_gives():
 def test_what_is_not_known_is_not_guessed():
     _, found = expressions("CLK_LOCAL_MEM_FENCE + 1; vendor_function(i); 1LL; min(i, u); CLK_X < 2")
     assert [one.type for one in found] == [UNKNOWN] * 5
-    _, found = expressions("INT_MAX + 1; 1 / 0; i * 0; sizeof(image2d_t); sizeof(shared)")
-    assert [one.value for one in found] == [None] * 5
+    _, found = expressions(
+        "INT_MAX + 1; 1 / 0; i * 0; sizeof(image2d_t); sizeof(shared); _Generic(i, int: 1, default: 2)"
+    )
+    assert [one.value for one in found] == [None] * 6
 
 
 @pytest.mark.once

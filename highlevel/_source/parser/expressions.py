@@ -357,7 +357,10 @@ class ExpressionParser(DeclaratorParser):
         return offset
 
     def _generic(self, start: int) -> CExpression:
-        subject = decayed(self._not_run(self._assignment()).type)
+        given = self._not_run(self._assignment())
+        subject = decayed(given.type)
+        # NVIDIA's compiler keeps an object's address space in its type, so there no alternative matches one.
+        is_sure = not isinstance(given, (CName, CSubscript, CMember, CUnary, CSelection))
         matches: dict[CExpression, bool | None] = {}
         default = []
         while self._accept(","):
@@ -367,7 +370,8 @@ class ExpressionParser(DeclaratorParser):
             if type_ is None:
                 default.append(option)
             else:
-                matches[option] = not (type_.const or type_.volatile) and _compatible(subject, type_)
+                fits = _compatible(subject, type_)
+                matches[option] = not (type_.const or type_.volatile) and fits if is_sure else fits and None
         self._expect(")")
         sure = [option for option, match in matches.items() if match]
         possible = [option for option, match in matches.items() if match is None] + default
