@@ -135,6 +135,8 @@ def test_our_kernels_are_strict(complaints):
     assert not (found := complaints(texts)), found
     whole = "".join(texts)
     for file in (ROOT / "highlevel").rglob("*.cl"):
+        if file.parent.name == "_bounds":  # The checks need Clang's extensions, as that file says.
+            continue
         assert file.read_text() in whole or f'#include "{file.name}"' in whole, f"{file} is not checked"
 
 

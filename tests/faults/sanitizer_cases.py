@@ -13,6 +13,7 @@ from highlevel import examples
 from highlevel._cli import main
 from tests.examples.geometry import HEART
 from tests.high.kernels import same
+from tests.streams.common import eventually
 
 FENCE = "barrier(CLK_LOCAL_MEM_FENCE);"
 OVERRUN = "__kernel void overrun(__global int *a, int step) { a[get_global_id(0) + step] = 7; }"
@@ -195,7 +196,7 @@ def test_a_closed_context_keeps_no_file():
     before = len(os.listdir("/dev/fd"))
     for _ in range(5):
         hl.Context().close()
-    assert len(os.listdir("/dev/fd")) <= before
+    eventually(lambda: len(os.listdir("/dev/fd")) <= before)  # The service may hold a context for a moment longer.
 
 
 def test_an_array_is_checked_to_its_own_ends():
