@@ -13,7 +13,7 @@ from .._source.parser.types import UNKNOWN, CArray, CPointer, CStruct, CType
 from .._codegen.types import WIDTHS
 from .._values.elements import SCALARS, Element
 from .build import Build
-from .questions import values_of
+from .questions import compiled_values
 
 # Each candidate's number is its place here, from 1.
 _CANDIDATES = [
@@ -48,7 +48,7 @@ def ask(build: Build, questions: Mapping[str, Question]) -> dict[str, Element]:
     probe = _Probe()
     readers = {key: probe.add(question) for key, question in questions.items()}
     expressions = [one for three in probe.expressions for one in three]
-    values = values_of(build.runtime, build.source.flags, build.text + probe.text(build), expressions)
+    values = compiled_values(build.runtime, build.source.flags, build.text + probe.text(build), expressions)
     if values is None:  # One bad question spoils the build, so find out which are good.
         keys = list(questions)
         halves = (keys[: len(keys) // 2], keys[len(keys) // 2 :]) if len(keys) > 1 else ()

@@ -19,7 +19,7 @@ from .compiler import build_quietly, create_kernel
 _BITS = 14
 
 
-def values_of(runtime: Runtime, flags: Sequence[str], text: str, expressions: Sequence[str]) -> list[int] | None:
+def compiled_values(runtime: Runtime, flags: Sequence[str], text: str, expressions: Sequence[str]) -> list[int] | None:
     """What expressions that are not negative come to after a text, or None if that does not compile."""
     names = [f"highlevel_value_{index}" for index in range(len(expressions))]
     text += "".join(f"\nenum {{ {name} = {one} }};" for name, one in zip(names, expressions, strict=True))
@@ -40,7 +40,7 @@ def ask_compiler(runtime: Runtime, flags: tuple[str, ...], text: str, conditions
     bits = [f"(({condition}) ? {1 << index % _BITS} : 0)" for index, condition in enumerate(conditions)]
     sums = ["+".join(bits[at : at + _BITS]) for at in range(0, len(bits), _BITS)]
     key = "conditions", flags, text, *conditions
-    words = runtime.part(BuildCache).get(key, lambda: values_of(runtime, flags, text, sums) or [])
+    words = runtime.part(BuildCache).get(key, lambda: compiled_values(runtime, flags, text, sums) or [])
     return [bool(words[at // _BITS] >> at % _BITS & 1) for at in range(len(bits))] if words else None
 
 

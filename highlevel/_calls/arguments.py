@@ -22,7 +22,7 @@ def arrange(kernel: UserKernel, values: Sequence[Any], named: Mapping[str, Any])
         raise ArgumentError(f"{_takes(kernel)}, and perhaps a thread count, but it got {len(values)}")
     arranged += [NOTHING] * (kernel.arity - len(arranged))
     for name, value in named.items():
-        index = place_of(kernel, name)
+        index = index_of_keyword(kernel, name)
         if name in options if index is None else arranged[index] is not NOTHING:
             raise ArgumentError(f"{kernel.name} got '{name}' twice")
         if index is None:
@@ -36,7 +36,7 @@ def arrange(kernel: UserKernel, values: Sequence[Any], named: Mapping[str, Any])
     return arranged, options
 
 
-def place_of(kernel: UserKernel, name: str) -> int | None:
+def index_of_keyword(kernel: UserKernel, name: str) -> int | None:
     """The index of the parameter that a keyword names, or None for a launch option."""
     index = kernel.indices.get(name)
     if index is None and name not in Options._fields:

@@ -12,7 +12,7 @@ from .._launch.geometry import Options
 from .._launch.prepared import PreparedLaunch
 from .._streams.scope import current_queue, host_queue
 from .._streams.timing import Timing
-from .arguments import changed, place_of
+from .arguments import changed, index_of_keyword
 from .arrays import as_memory, write_back
 from .kernel import UserKernel
 from .outputs import Outputs
@@ -41,7 +41,7 @@ class Launch:
         """Change arguments or launch options, by name. After an error nothing has changed."""
         kernel, arguments, options = self._kernel, {}, {}
         for name, value in named.items():
-            if (index := place_of(kernel, name)) is None:
+            if (index := index_of_keyword(kernel, name)) is None:
                 options[name] = value
             else:
                 arguments[index] = kernel.slots[index].convert(value)

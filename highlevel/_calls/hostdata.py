@@ -15,16 +15,16 @@ from .._data.resident import Resident, blamed, defaults_of, natural_dtype, snaps
 from .._errors import ArgumentError, show
 from .._launch.slots import check_rank
 from .._memory.blocks import check_size
-from .._memory.host import new_array
+from .._memory.host import new_host_array
 from .._streams.marks import Mark
 from .._streams.queue import Queue
 from .._streams.runtime import Runtime
-from .._values.conversion import assign
+from .._values.conversion import copy_converted
 from .._values.declarations import Direction
 from .._values.elements import SCALARS, DType, Element, HostArray, describe
 from .._values.layout import Layout, stored_extent
 from .._values.pillow import Picture, is_picture
-from .._values.reading import as_array, is_view_of
+from .._values.reading import as_host_array, is_view_of
 from .markers import Out
 
 Read = tuple[Mark, Callable[[], object] | None]  # as `Allocation.start_read` gives it
@@ -100,7 +100,7 @@ class HostBuffer:
         if is_picture(value):
             self.picture = Picture(value, dtype)
             return self.picture.pixels
-        return as_array(value, dtype)
+        return as_host_array(value, dtype)
 
 
 class HostImage:
@@ -112,7 +112,9 @@ class HostImage:
         self.target: HostArray | None = None
         self.wanted: DType | None = value.dtype if type(value) is Out else None
         self._picture = Picture(value, None) if is_picture(value) and value.mode != "F" else None
-        source = None if type(value) is Out else self._picture.channels() if self._picture else as_array(value, None)
+        source = (
+            None if type(value) is Out else self._picture.channels() if self._picture else as_host_array(value, None)
+        )
         shape, given = (value.shape, self.wanted) if source is None else (source.shape, source.dtype)
         if source is None and not parameter.writable:
             raise ArgumentError(f"the kernel cannot write to it, so {value} would stay zeros")
@@ -136,7 +138,7 @@ class HostImage:
 
     def start_read(self, queue: Queue) -> Read | None:
         image = self.staged
-        self._array = new_array(image.shape, image.dtype, image.nbytes)
+        self._array = new_host_array(image.shape, image.dtype, image.nbytes)
         return image._allocation.start_read(queue, 0, self._array)
 
     def result(self) -> Any:
@@ -162,7 +164,7 @@ def _as_wanted(array: HostArray, dtype: DType | None) -> HostArray:
     if dtype is None or dtype == array.dtype:
         return array
     converted = np.zeros(array.shape, dtype)
-    assign(converted, array)
+    copy_converted(converted, array)
     return converted
 
 

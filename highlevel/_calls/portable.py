@@ -75,7 +75,7 @@ class Portable(Function):
         return self._choose((), {})
 
     def _choose(self, values: Sequence[Any], named: Mapping[str, Any]) -> Context:
-        return context_of(values, named)
+        return context_of_call(values, named)
 
     def _for(self, values: Sequence[Any], named: Mapping[str, Any]) -> Function:
         return self._in(self._choose(values, named))
@@ -121,7 +121,7 @@ def kernel(
     return Portable(Recipe(found, name, copy.deepcopy(types), copy.copy(outputs), launch))
 
 
-def context_of(values: Sequence[Any], named: Mapping[str, Any]) -> Context:
+def context_of_call(values: Sequence[Any], named: Mapping[str, Any]) -> Context:
     for value in (*values, *named.values()) if named else values:
         if isinstance(value, (Resident, Strided)):
             return value._context
@@ -131,7 +131,7 @@ def context_of(values: Sequence[Any], named: Mapping[str, Any]) -> Context:
 def _call(
     loads: _Loads, options: Options, calls: dict[Runtime, Callable[..., Outputs]], /, *values: Any, **named: Any
 ) -> Outputs:
-    context = context_of(values, named)
+    context = context_of_call(values, named)
     call = calls.get(context._runtime)
     if call is None:
         loaded = loads.within(context._runtime)

@@ -19,7 +19,7 @@ from .._launch.checks import Report, raise_faults
 from .._launch.prepared import PreparedLaunch
 from .._memory.transfer import Transfer
 from .._streams.scope import current_queue, diversions
-from .._values.conversion import assign
+from .._values.conversion import copy_converted
 from .._values.elements import HostArray
 from .hostdata import HostBuffer, HostImage
 from .kernel import UserKernel
@@ -98,7 +98,7 @@ class Repeat:
                 argument.view[...] = value
             else:
                 try:
-                    assign(argument.view, value)
+                    copy_converted(argument.view, value)
                 except ArgumentError:  # The long way says which parameter it was.
                     return None
             staged[argument.index] = argument.staged

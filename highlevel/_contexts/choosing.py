@@ -49,7 +49,7 @@ def choose_device(selector: Any) -> Device:
 def open_runtime(device: Device) -> Runtime:
     process.enter()
     properties = {c.CL_CONTEXT_PLATFORM: int(device.platform.handle)}
-    reports = sanitizer.Reports() if device._sanitizes else None
+    reports = sanitizer.SimulatorLog() if device._sanitizes else None
     with reports.opened() if reports else contextlib.nullcontext():
         handle = outs_of(CL.CreateContext(properties, [device.handle]), "creating a context")
     return Runtime(device, handle, None, reports)

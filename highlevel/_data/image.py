@@ -13,7 +13,7 @@ from .._contexts.context import DeviceLike
 from .._contexts.selection import choose_context
 from .._errors import ArgumentError, show
 from .._streams.scope import host_queue, refuse_in_recording
-from .._values.conversion import assign
+from .._values.conversion import copy_converted
 from .._values.counts import whole_number, whole_numbers
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import SCALARS, DType, Element
@@ -106,7 +106,7 @@ class Image(Resident):
             if pixel.shape not in ((), self._shape[len(self._allocation.extent) :]):
                 raise ArgumentError("that is not one pixel")
             pattern = np.empty(pixel.shape, self._dtype)
-            assign(pattern, pixel)
+            copy_converted(pattern, pixel)
         self._live().fill(self._queue(), pattern.tobytes(), 0, self._nbytes)
         return self
 

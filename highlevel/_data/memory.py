@@ -28,7 +28,7 @@ from .._values.declarations import Defaults, parse_type
 from .._values.elements import DType, Element, HostArray
 from .._values.hints import SizesLike, TypeLike
 from .._values.layout import Layout, Shape
-from .._values.reading import as_array
+from .._values.reading import as_host_array
 from .resident import Resident, array_or_pixels, blamed, defaults_of, natural_dtype, snapshot
 
 
@@ -135,7 +135,7 @@ class Memory(Resident):
         """Set every element to a value, or every vector along the last axis to a sequence."""
         allocation = self._live()
         with blamed(f"{self._describe()} cannot be filled with {show(value)}"):
-            vector = self._dtype.kind != "V" and as_array(value, self._dtype).shape == self._shape[-1:] != ()
+            vector = self._dtype.kind != "V" and as_host_array(value, self._dtype).shape == self._shape[-1:] != ()
             pattern = b"".join(pack(item, Element(self._dtype)) for item in (value if vector else [value]))
         allocation.fill(self._queue(), pattern if any(pattern) else b"\0", self._offset, self._nbytes)
         return self

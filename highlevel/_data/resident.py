@@ -14,7 +14,7 @@ from .._contexts.context import Context
 from .._errors import ArgumentError, NoRoomError, show
 from .._memory import parallel
 from .._memory.allocation import READ, SYNCHRONIZED, UNSYNCHRONIZED, WRITE, Allocation, enqueue
-from .._memory.host import host_bytes, new_array
+from .._memory.host import host_bytes, new_host_array
 from .._streams.queue import Queue
 from .._streams.recording import Recording
 from .._streams.runtime import Runtime
@@ -23,7 +23,7 @@ from .._values.declarations import Defaults, native
 from .._values.elements import DType, Element, HostArray
 from .._values.layout import Layout, Shape
 from .._values.pillow import Picture, is_picture
-from .._values.reading import as_array
+from .._values.reading import as_host_array
 from .operators import Operators
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Resident(Operators):
         if out is not None and not self._can_read_into(out):
             np.copyto(out, self.get())
             return out
-        array = new_array(self._shape, self._dtype, self._nbytes) if out is None else out
+        array = new_host_array(self._shape, self._dtype, self._nbytes) if out is None else out
         allocation.read(queue, self._offset, array)
         if self._nbytes == allocation.nbytes and not allocation.is_bound:
             allocation.note_host_is_current()
@@ -109,7 +109,7 @@ class Resident(Operators):
         """What `get()` would return at this point, without waiting."""
         from .._streams.future import read_later  # Importing concurrent.futures would delay every program's start.
 
-        allocation, array = self._allocation, new_array(self._shape, self._dtype, self._nbytes)
+        allocation, array = self._allocation, new_host_array(self._shape, self._dtype, self._nbytes)
         queue = host_queue(allocation.runtime, "fetch()")
         return read_later([allocation.start_read(queue, self._offset, array, later=True)], lambda: array, self._context)
 
@@ -267,7 +267,7 @@ def snapshot(layout: Layout) -> HostArray:
 
 
 def array_or_pixels(data: Any, target: DType | None) -> HostArray:
-    return Picture(data, target).pixels if is_picture(data) else as_array(data, target)
+    return Picture(data, target).pixels if is_picture(data) else as_host_array(data, target)
 
 
 def natural_dtype(data: Any, array: HostArray, defaults: Defaults) -> DType:

@@ -63,7 +63,7 @@ def platform() -> rawcl.CLPlatform:
     )
 
 
-class Reports:
+class SimulatorLog:
     """The file that the simulator writes one context's reports to."""
 
     def __init__(self) -> None:

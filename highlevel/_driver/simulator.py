@@ -18,13 +18,13 @@ from rawcl import CL
 from .commands import Commands, Result
 from .ownership import Owned
 from .reentry import Lock
-from .sanitizer import Reports
+from .sanitizer import SimulatorLog
 
 _lock = Lock()
 
 
 class SimulatorCommands(Commands):
-    def __init__(self, context: rawcl.CLContext, reports: Reports | None) -> None:
+    def __init__(self, context: rawcl.CLContext, reports: SimulatorLog | None) -> None:
         """With `reports`, a launch runs at once, and raises what the sanitizer finds."""
         super().__init__(context)
         self.lock, self.sanitizes = _lock, reports is not None

@@ -46,7 +46,7 @@ def host_bytes(nbytes: int, *, zeroed: bool = False) -> HostArray:
     return np.asarray(loan)
 
 
-def new_array(shape: tuple[int, ...], dtype: DType, nbytes: int) -> HostArray:
+def new_host_array(shape: tuple[int, ...], dtype: DType, nbytes: int) -> HostArray:
     """An array for a download to fill."""
     return np.empty(shape, dtype) if nbytes < _SMALL else np.ndarray(shape, dtype, host_bytes(nbytes))
 

@@ -15,7 +15,7 @@ from .._driver.devices import Device
 from .._driver.hangs import WatchfulCommands
 from .._driver.ownership import Owned, Registry, Release, Watch
 from .._driver.process import FORKED, process
-from .._driver.sanitizer import Reports
+from .._driver.sanitizer import SimulatorLog
 from .._driver.simulator import SimulatorCommands
 from .._errors import DeviceError, UnloadedError
 from . import service
@@ -26,7 +26,7 @@ _SPIN_SECONDS = {"CPU": 300e-6, "GPU": 2e-3}  # Spinning takes a core from a CPU
 class Handles:
     """`lock` is held from the first argument of a command to its enqueueing. Work waits for nothing while it has it."""
 
-    def __init__(self, device: Device, handle: rawcl.CLContext, reports: Reports | None) -> None:
+    def __init__(self, device: Device, handle: rawcl.CLContext, reports: SimulatorLog | None) -> None:
         """It takes over one reference to the context."""
         self.device = device
         # Tests set this variable to take the paths of a discrete GPU on a CPU device.

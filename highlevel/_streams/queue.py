@@ -17,7 +17,7 @@ from .._driver import quirks
 from .._driver.commands import failure, outs_of, recent_kernels
 from .._driver.devices import Device
 from .._driver.ownership import Owned, Registry
-from .._driver.sanitizer import Reports
+from .._driver.sanitizer import SimulatorLog
 from .command import NO_COMMAND, Batch, Command
 from .handles import Handles
 from .marks import WAITING, FaultReports, Mark, Progress
@@ -79,7 +79,7 @@ class Queues(Handles):
 
     default: Queue
 
-    def __init__(self, device: Device, handle: rawcl.CLContext, reports: Reports | None) -> None:
+    def __init__(self, device: Device, handle: rawcl.CLContext, reports: SimulatorLog | None) -> None:
         super().__init__(device, handle, reports)
         self.span: Span | None = None
         self.queues: dict[Queue, None] = {}

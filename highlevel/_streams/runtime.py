@@ -13,7 +13,7 @@ import rawcl
 from .._driver.devices import Device
 from .._driver.interrupts import in_background
 from .._driver.process import process
-from .._driver.sanitizer import Reports
+from .._driver.sanitizer import SimulatorLog
 from .._errors import Error
 from . import service
 from .marks import Mark
@@ -39,7 +39,7 @@ class Runtime(Queues):
     """All that a `Context` stands for. It does not keep that object alive, and closes itself when that has gone."""
 
     def __init__(
-        self, device: Device, handle: rawcl.CLContext, queue: rawcl.CLCommandQueue | None, reports: Reports | None
+        self, device: Device, handle: rawcl.CLContext, queue: rawcl.CLCommandQueue | None, reports: SimulatorLog | None
     ) -> None:
         """It takes over one reference to the context. A queue that is given is retained."""
         super().__init__(device, handle, reports)

@@ -12,12 +12,12 @@ import numpy as np
 
 from .._errors import ArgumentError, show
 from .elements import DType, Element, HostArray, fields
-from .reading import as_array, supplies
+from .reading import as_host_array, supplies
 
 _CHUNK = 1 << 14  # elements checked at a time, so that a check needs no array of the full size
 
 
-def assign(target: HostArray, source: HostArray) -> None:
+def copy_converted(target: HostArray, source: HostArray) -> None:
     """Copy between arrays of one shape."""
     into, given = target.dtype, source.dtype
     if into == given:
@@ -51,7 +51,7 @@ def pack(value: Any, element: Element) -> bytes:
     """The bytes of one element."""
     if value is None or isinstance(value, (str, bytes)):
         raise ArgumentError(f"it got {show(value)}")
-    source = as_array(value, element.dtype)
+    source = as_host_array(value, element.dtype)
     packed = np.zeros(element.lanes, element.dtype)
     if element.as_complex is not None and source.dtype.kind in ("biufc" if element.means_complex else "c"):
         target = packed.view(element.as_complex).reshape(())
@@ -63,7 +63,7 @@ def pack(value: Any, element: Element) -> bytes:
     if source.shape != target.shape:
         wanted = f"{element.width} components" if target.shape else "one value"
         raise ArgumentError(f"it takes {wanted}, not {show(value)}")
-    assign(target, source)
+    copy_converted(target, source)
     return packed.tobytes()
 
 
@@ -84,7 +84,7 @@ def _assign_struct(target: HostArray, source: HostArray) -> None:
                 field = field if field[..., 3].any() else field[..., :3]  # Only zeros are padding.
             if into.shape != field.shape:
                 raise ArgumentError(f"it has the shape {into.shape[target.ndim :]}, not {field.shape[source.ndim :]}")
-            assign(into, field)
+            copy_converted(into, field)
         except ArgumentError as error:
             raise ArgumentError(f"in its field '{name}' {error}") from None
 
@@ -110,7 +110,7 @@ def _assign_objects(target: HostArray, source: HostArray) -> None:
         if not isinstance(item, numbers.Number) or (isinstance(item, complex) and kind != "c"):
             raise ArgumentError(f"{show(item)} is not a {'number' if kind == 'c' else 'real number'}")
         values.append(_integer(item, target.dtype) if kind in "biu" else _real(item, target.dtype))
-    assign(target, np.array(values, target.dtype if kind in "biu" else None).reshape(source.shape))
+    copy_converted(target, np.array(values, target.dtype if kind in "biu" else None).reshape(source.shape))
 
 
 def _integer(number: Any, dtype: DType) -> int:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .._errors import ArgumentError
-from .conversion import assign, components
+from .conversion import components, copy_converted
 from .elements import DType, Element, HostArray, describe, same_layout
 
 Shape = tuple[int, ...]
@@ -62,7 +62,7 @@ class Layout:
         if self.source is None or self.padded or self.dtype.names:
             raw[: self.nbytes] = 0
         if self.source is not None and self.nbytes:
-            assign(self.typed(raw), self.source)
+            copy_converted(self.typed(raw), self.source)
 
 
 def vector_extent(shape: Shape, width: int, lanes: int) -> Shape:

@@ -16,7 +16,7 @@ _AXES = 64  # the most that NumPy allows
 _DLPACK_HOST = (1, 3)  # plain and pinned host memory
 
 
-def as_array(value: Any, target: DType | None) -> HostArray:
+def as_host_array(value: Any, target: DType | None) -> HostArray:
     """Any host data as an array, without a copy where it is one already. `target` guides the reading of lists."""
     if type(value) is np.ndarray:
         return value
@@ -59,8 +59,8 @@ def _computed(value: Any) -> Any:
 
 
 def is_view_of(value: Any, array: HostArray) -> bool:
-    """Whether what `as_array` gave is the value's own memory. A table in several blocks gives a copy each time."""
-    return array is value or not array.size or np.may_share_memory(array, as_array(value, array.dtype))
+    """Whether what `as_host_array` gave is the value's own memory. A table in several blocks gives a copy each time."""
+    return array is value or not array.size or np.may_share_memory(array, as_host_array(value, array.dtype))
 
 
 def _from_protocols(value: Any, target: DType | None) -> HostArray:

@@ -20,7 +20,7 @@ from .._source.options import compiler_options, parse_options
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import HostArray
 from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Precision, SizesLike, SourceLike
-from .._values.reading import as_array
+from .._values.reading import as_host_array
 
 OpenCLFunction = Function
 OpenCLMemory = Memory
@@ -143,7 +143,7 @@ def OpenCLMemoryLoad(
 ) -> OpenCLMemory:
     """`Memory.load`."""
     if type is None and TargetPrecision == "Single" and not hasattr(data, "dtype"):
-        type = {"f": "Real", "c": "Complex"}.get(as_array(data, None).dtype.kind)
+        type = {"f": "Real", "c": "Complex"}.get(as_host_array(data, None).dtype.kind)
     return OpenCLMemory.load(data, _in_precision(type, TargetPrecision), device=_device(Platform, Device))
 
 

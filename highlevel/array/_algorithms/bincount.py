@@ -10,14 +10,14 @@ from .._core.assign import filled
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType, c_type
 from .._core.table import operation
-from .kernels import Form, build, longs, pieces, program
+from .kernels import Form, build_fitting, longs, pieces, program
 from .reduce import reduce_with
 
 
 def count_bins(names: Array, weights: Array | None, bins: int) -> Array:
     """`names` has one axis, is not empty, and is below `bins`. Only a processor's algorithm takes weights."""
     context, n, dtype = names.device, names.size, INT64 if weights is None else weights.dtype
-    form, (kernel,) = build(context, lambda form: [_source(form, names.dtype.itemsize, dtype)])
+    form, (kernel,) = build_fitting(context, lambda form: [_source(form, names.dtype.itemsize, dtype)])
     if form.gpu:
         chunk, tables = form.block * 128, 1
     else:  # Clearing and adding the tables must not cost more than filling them.

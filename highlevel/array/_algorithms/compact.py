@@ -17,7 +17,7 @@ from .._core.map import ALIGNMENT
 from .._core.table import operation
 from .._core.traits import traits
 from .folds import Fold, stored
-from .kernels import Form, build, longs, pieces, program
+from .kernels import Form, build_fitting, longs, pieces, program
 from .patches import Lines
 from .reduce import Operands, plan_pass
 from .scan import plan_scan
@@ -32,7 +32,7 @@ def compress(x: Array, mask: Array) -> Array:
     if mask.size == 0:
         return new_array(x.device, (0,), x.dtype)
     x, mask = x if x.ndim == 1 else reshaped(x, (x.size,)), contiguous(mask, BOOL)
-    form, (kernel,) = build(x.device, lambda form: [_source(form, x.dtype.itemsize, False)])
+    form, (kernel,) = build_fitting(x.device, lambda form: [_source(form, x.dtype.itemsize, False)])
     chunk, chunks, ends, total = _count(form, mask, "mask")
     kept = new_array(x.device, (total,), x.dtype)
     if total:
@@ -46,7 +46,7 @@ def coordinates(mask: Array) -> tuple[Array, ...]:
     if mask.size == 0:
         return tuple(new_array(mask.device, (0,), INT64) for _ in mask.shape)
     mask = contiguous(mask, BOOL)
-    form, (kernel,) = build(mask.device, lambda form: [_source(form, INT64.itemsize, True)])
+    form, (kernel,) = build_fitting(mask.device, lambda form: [_source(form, INT64.itemsize, True)])
     chunk, chunks, ends, total = _count(form, mask, "nonzero")
     found = tuple(new_array(mask.device, (total,), INT64) for _ in mask.shape)
     for axis, kept in enumerate(found if total else ()):

@@ -47,7 +47,7 @@ def _forms(context: Context) -> list[Form]:
     return [Form(block, local_memory // block, *facts) for block in [*blocks, 1]]
 
 
-def build(context: Context, sources: Callable[[Form], Sequence[KernelSource]]) -> tuple[Form, list[Built]]:
+def build_fitting(context: Context, sources: Callable[[Form], Sequence[KernelSource]]) -> tuple[Form, list[Built]]:
     """Some kernels, in the first form in which they all fit the device."""
     for form in planned(traits(context), "forms", lambda: _forms(context)):
         made = [built(context, source, lambda: source, form.block) for source in sources(form)]  # noqa: B023

@@ -13,7 +13,7 @@ from .._core.dtypes import BOOL, DType, c_type
 from .._core.shapes import Shape, c_strides
 from .._core.table import operation
 from .._core.traits import traits
-from .kernels import Form, build, longs, pieces, program, vector_defines
+from .kernels import Form, build_fitting, longs, pieces, program, vector_defines
 from .patches import merged
 from .reduce import reduce_with
 from .tasks import Axis, Tasks, grid, task_defines
@@ -43,7 +43,9 @@ def multiply(a: Array, b: Array) -> Array:
     def plan(form: Form) -> _Tiling:
         return _plan(form, dtype, shape, a.shape[-1], a._strides, b._strides)
 
-    form, (kernel,) = build(context, lambda form: [_source(form, dtype, plan(form).quads, plan(form).tasks.rank)])
+    form, (kernel,) = build_fitting(
+        context, lambda form: [_source(form, dtype, plan(form).quads, plan(form).tasks.rank)]
+    )
     _, parts, tasks, packed = plan(form)
     c = new_array(context, (parts, *shape) if parts > 1 else shape, dtype)
     kernel.run(

@@ -11,7 +11,7 @@ from ..._codegen.types import unsigned
 from .._core.array import Array
 from .._core.device import KernelSource
 from .._core.dtypes import FLOAT32, DType, c_type
-from .kernels import Form, build, longs, pieces, program, vector_defines
+from .kernels import Form, build_fitting, longs, pieces, program, vector_defines
 
 Distribution = Literal["UNIFORM", "NORMAL", "INTEGERS"]
 
@@ -36,10 +36,10 @@ def _draw(state: Array, arrays: list[Array], distribution: Distribution, bounds:
     result = arrays[-1]
     if result.size == 0:
         return
-    form, (draw,) = build(
+    form, (draw,) = build_fitting(
         state.device, lambda form: [_source(form, distribution, result.dtype, len(arrays) > 1, label)]
     )
-    _, (advance,) = build(state.device, lambda form: [_advance(form._replace(block=1))])
+    _, (advance,) = build_fitting(state.device, lambda form: [_advance(form._replace(block=1))])
     values = longs(result._offset, result.size, result.dtype == FLOAT32, distribution != "UNIFORM")
     groups = pieces(result.size, _per_group(result.dtype)) + 1  # The first may be partly used.
     buffers = [one._allocation for one in (state, *arrays)]

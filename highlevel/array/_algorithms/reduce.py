@@ -15,7 +15,7 @@ from .._core.kernels import planned
 from .._core.shapes import Shape
 from .._core.traits import traits
 from .folds import Fold, fold_source, read
-from .kernels import Form, build, longs, pieces, power_of_two
+from .kernels import Form, build_fitting, longs, pieces, power_of_two
 from .patches import MOST_LINES, Lines, Patches, cut, distance, merged
 from .tasks import Axis
 
@@ -98,7 +98,7 @@ def plan_pass(context: Context, fold: Fold, lines: Lines, aligned: tuple[bool, .
         scalar = not fold.vectorizes or (fold.in_order and name == "reduce_along")
         return [fold_source(form, fold, "reduce_cpu.cl", name, rank, 1 if scalar else form.width)]
 
-    form, (kernel,) = build(context, sources)
+    form, (kernel,) = build_fitting(context, sources)
     _, patches = _patches(form, lines, chunk, fold.in_order)
     return Pass(
         kernel.launcher(patches.tasks.number), patches, lines.total * patches.chunks * fold.operation.dtype.itemsize

@@ -17,7 +17,7 @@ from .._core.kernels import planned
 from .._core.shapes import Shape
 from .._core.traits import traits
 from .folds import Fold, fold_source, read
-from .kernels import Form, build, longs, pieces
+from .kernels import Form, build_fitting, longs, pieces
 from .patches import MOST_LINES, Lines, Patches, cut, merged
 from .reduce import Operands, Pass, plan_pass
 from .tasks import Axis
@@ -84,7 +84,7 @@ def plan_scan(
         width = 8 if fold.vectorizes and not fold.in_order else 1
         return [fold_source(form, fold, "scan_cpu.cl", "scan_patch", rank, width)]
 
-    form, (kernel,) = build(context, sources)
+    form, (kernel,) = build_fitting(context, sources)
     patches = _patches(form, lines, dtype)
     if patches.chunks == 1:
         return Scan(kernel.launcher(patches.tasks.number), patches, None)

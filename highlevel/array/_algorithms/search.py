@@ -8,7 +8,7 @@ from .._core.array import Array, new_array
 from .._core.assign import contiguous
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType, c_type
-from .kernels import Form, build, longs, pieces, program
+from .kernels import Form, build_fitting, longs, pieces, program
 
 _ITEMS = 32  # for a work-item of a processor
 
@@ -18,7 +18,7 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
     places = new_array(wanted.device, wanted.shape, INT64)
     if places.size:
         wanted = contiguous(wanted)
-        form, (kernel,) = build(wanted.device, lambda form: [_source(form, wanted.dtype)])
+        form, (kernel,) = build_fitting(wanted.device, lambda form: [_source(form, wanted.dtype)])
         values = longs(ordered._offset, ordered._strides[0], ordered.size, wanted._offset, wanted.size, right)
         # An empty array has no memory to pass, and is not read.
         buffers = [(ordered if ordered.size else wanted)._allocation, wanted._allocation, places._allocation]

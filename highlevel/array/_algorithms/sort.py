@@ -13,7 +13,7 @@ from .._core.assign import contiguous
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType
 from .._core.table import operation
-from .kernels import Form, build, longs, pieces, program
+from .kernels import Form, build_fitting, longs, pieces, program
 from .scan import scan_with
 
 _DIGITS = 256
@@ -38,7 +38,7 @@ def sort_rows(x: Array, descending: bool, with_indices: bool) -> list[Array]:
         names = ["sort_rows"] if n <= _longest_row(form, dtype) else ["count_digits", "move_by_digit"]
         return [_source(form, name, dtype, with_indices) for name in names]
 
-    form, kernels = build(context, sources)
+    form, kernels = build_fitting(context, sources)
     if n <= _longest_row(form, dtype):
         if form.gpu:
             share, buffers = _longest_row(form, dtype) // n, result

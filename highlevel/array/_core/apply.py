@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._codegen.operations import COMPARISONS
 from ..._streams.scope import current_queue, deferrals, diversions
-from .array import Array, check_size, describe_array, routine
+from .array import Array, checked_nbytes, describe_array, routine
 from .assign import check_writable, operate
 from .deferred import Deferred, Work, current_work
 from .device import Allocation, Context
@@ -130,7 +130,7 @@ def _shortcut(
         return None
     result, plan = describe_array(Array, context, shape, operation.dtype) if target is None else target, None
     if launches:
-        check_size(result)
+        checked_nbytes(result)
         node = applied_to(operation, [x if isinstance(x, Array) else b"" for x in operands])
         places = [place_of(x, shape) for x in (result, *operands) if isinstance(x, Array)]
         plan = plan_map(context, flatten([node.to(result._dtype)])[0], shape, places)

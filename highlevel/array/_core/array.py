@@ -407,7 +407,7 @@ def describe_array(kind: type[Array], context: Context, shape: Shape, dtype: DTy
     return x
 
 
-def check_size(x: Array) -> int:
+def checked_nbytes(x: Array) -> int:
     """An array's bytes, which the device must be able to allocate."""
     device = x._context.device
     if (nbytes := x.nbytes) > device.max_allocation_size:
@@ -421,5 +421,7 @@ def check_size(x: Array) -> int:
 def new_array(context: Context, shape: Shape, dtype: DType) -> Array:
     """An array in C order whose values are undefined."""
     x, nbytes = describe_array(Array, context, shape, dtype), math.prod(shape) * dtype.itemsize
-    x._allocation = _device.allocate(context, nbytes if nbytes <= context.device.max_allocation_size else check_size(x))
+    x._allocation = _device.allocate(
+        context, nbytes if nbytes <= context.device.max_allocation_size else checked_nbytes(x)
+    )
     return x

@@ -11,7 +11,7 @@ from ..._contexts.selection import choose_context
 from ..._launch.generated import KernelSource
 from ..._memory import parallel
 from ..._memory.allocation import Allocation
-from ..._memory.host import host_address, host_bytes, new_array
+from ..._memory.host import host_address, host_bytes, new_host_array
 from ..._streams.queue import Queue
 from ..._streams.recording import Recording
 from ..._streams.scope import (
@@ -63,7 +63,7 @@ def download(allocation: Allocation, offset: int, nbytes: int) -> HostArray:
     if _dry_recording():
         return np.zeros(nbytes, _BYTE)  # No kernel has run.
     queue = host_queue(allocation.runtime, "a shape that depends on an array's values")
-    allocation.read(queue, offset, data := new_array((nbytes,), _BYTE, nbytes))
+    allocation.read(queue, offset, data := new_host_array((nbytes,), _BYTE, nbytes))
     return data
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 
 from ..._build.build import Build, build
-from ..._build.questions import values_of
+from ..._build.questions import compiled_values
 from ..._build.screening import recursive, undefined
 from ..._codegen.expressions import Value, call
 from ..._codegen.operations import by_lanes
@@ -74,7 +74,7 @@ def _dtypes(built: Build, function: CFunction, fp64: bool) -> list[DType]:
         " + ".join(f"{number} * __builtin_types_compatible_p({one}, {spelling})" for spelling, number in spellings)
         for one in types
     ]
-    numbers = values_of(built.runtime, built.source.flags, built.text, questions)
+    numbers = compiled_values(built.runtime, built.source.flags, built.text, questions)
     if numbers is None:
         raise ArrayTypeError(f"the compiler cannot be asked about the types of {name}: write them out plainly")
     dtypes = []
