@@ -12,6 +12,7 @@ import highlevel as hl
 from highlevel._bounds import proof
 from highlevel._driver import ownership
 from tests.high.kernels import needs, same
+from tests.streams.common import stalled
 
 GATHER = """__kernel void gather(__global const int *table, __global const int *keys, __global int *found, int add) {
     int i = get_global_id(0);
@@ -106,6 +107,16 @@ def test_each_future_has_its_own_fault(context):
     same(next(results).found, [30, 10])
     with pytest.raises(hl.BoundsError):
         next(results)
+
+
+def test_a_submit_with_checks_does_not_wait(context):
+    gather = hl.load(GATHER)
+    gather(*on_device(GOOD)).found.get()
+    arguments = on_device(BAD)
+    with stalled(context.stream):
+        future = gather.submit(*arguments)
+        assert not future.done()
+    assert isinstance(future.exception(), hl.BoundsError)
 
 
 def launched(gather, keys):
