@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from .._codegen.inequalities import Linear, constant, scaled, summed
@@ -29,11 +29,13 @@ class Grid(NamedTuple):
         return self.threads[axis], self.block[axis] if self.block else None, self.offset[axis] if self.offset else 0
 
 
-def unproven(survey: Survey, grid: Grid, arguments: Arguments) -> frozenset[Access]:
+def unproven(survey: Survey, grid: Grid, arguments: Arguments, hopeless: Collection[Access] = ()) -> frozenset[Access]:
+    """The `hopeless` ones are among them without a try."""
     left = set(survey.accesses)
+    tried = [one for one in survey.accesses if min(one.pointer.origins) >= 0 and one not in hopeless]
     with contextlib.suppress(TooHard, RecursionError), region_for(survey, arguments) as launch:
         _give_ids(launch, survey, grid)
-        for access, region in places(launch, [one for one in survey.accesses if min(one.pointer.origins) >= 0]):
+        for access, region in places(launch, tried):
             if region.is_empty:
                 left.remove(access)
                 continue

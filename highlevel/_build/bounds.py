@@ -24,6 +24,7 @@ from .compiler import create_kernel
 
 _EXACT_BUILDS = 4  # of one kernel, each with just the checks that some launch needs. Later launches share.
 _BUILDS_FOR_BLOCKS = 12
+_TRIES = 16  # to prove an access that has never been proven. A proof that fails can take 0.1 s, for each new size.
 
 
 class CheckedBuild(NamedTuple):
@@ -57,6 +58,7 @@ class KernelBounds:
         self.watched, self._telling = proof.telling_arguments(self.survey)
         self._gaps = {f"{self.survey.place_of(one)}: {one.obstacle}": None for one in self.survey.accesses if one.obstacle}
         self._checkable = frozenset(one for one in self.survey.accesses if not one.obstacle)
+        self._never_proven, self._tries = self._checkable, 0
         if self._checkable and state.has_variables(build):
             self._checkable = frozenset()
             self.note_gap("what cannot be proven is not checked, since a second build would have its own variables")
@@ -84,10 +86,12 @@ class KernelBounds:
         """The accesses that need a check, and can have one."""
         if self.survey is None or not self._checkable:
             return frozenset()
-        left = proof.unproven(self.survey, grid, self._only_watched(arguments)) & self._checkable
-        if left and self._telling - self.watched:
-            if (fewer := proof.unproven(self.survey, grid, arguments) & left) != left:
+        hopeless = self._never_proven if self._tries >= _TRIES else frozenset()
+        left = proof.unproven(self.survey, grid, self._only_watched(arguments), hopeless) & self._checkable
+        if left - hopeless and self._telling - self.watched:
+            if (fewer := proof.unproven(self.survey, grid, arguments, hopeless) & left) != left:
                 self.watched, left = self._telling, fewer
+        self._never_proven, self._tries = self._never_proven & left, self._tries + 1
         return left
 
     def checked_build(self, accesses: frozenset[Access], block: tuple[int, ...] | None) -> CheckedBuild | None:

@@ -427,3 +427,15 @@ def test_a_long_loop_is_whole_and_ends_soon_after_it_strays(context, index):
     ]:
         with pytest.raises(hl.BoundsError, match=rf"read .* 'a', at index {first} \(byte offset {4 * first}\)"):
             function(given, [start, most], hl.out(1))
+
+
+def test_an_access_that_is_never_proven_is_given_up_on_and_still_checked(monkeypatch):
+    gather, tried, places = hl.load(GATHER + "\nvoid unused(void) {}"), [], proof.places
+    monkeypatch.setattr(
+        proof, "places", lambda launch, accesses: tried.append(len(accesses)) or places(launch, accesses)
+    )
+    for size in range(3, 30):
+        same(gather(np.arange(size), GOOD, hl.out(2), 0).found, GOOD)
+    assert (tried[0], tried[-1]) == (3, 2)
+    with pytest.raises(hl.BoundsError, match="'table', at index 3"):
+        gather([0, 1], BAD, hl.out(2), 0)
