@@ -161,6 +161,8 @@ def test_a_callback_may_call_cl_about_its_own_transfer(cl):
 
 
 def test_transfers_and_callbacks_from_many_threads(cl):
+    if "Oclgrind" in cl.info(c.CL_DEVICE_NAME):
+        pytest.skip("the simulator is not thread-safe")
     ended = []
 
     def work(number):
