@@ -14,6 +14,7 @@ from rawcl import (
     CommandExecutionStatus,
     CommandQueueProperty,
     CommandType,
+    DeviceInfo,
     EventInfo,
     ProfilingInfo,
     check,
@@ -161,7 +162,7 @@ def test_a_callback_may_call_cl_about_its_own_transfer(cl):
 
 
 def test_transfers_and_callbacks_from_many_threads(cl):
-    if "Oclgrind" in cl.info(c.CL_DEVICE_NAME):
+    if "Oclgrind" in cl.info(DeviceInfo.Name):
         pytest.skip("the simulator is not thread-safe")
     ended = []
 
