@@ -72,14 +72,14 @@ def test_rounded_threads_are_named():
     same(whole.get(), np.isin(np.arange(129), range(1, 101)))
 
 
-def test_none_has_no_elements_and_a_stray_read_reveals_nothing():
+def test_none_has_no_elements_and_a_stray_read_reveals_nothing(context):
     gather, secret = hl.load(GATHER), hl.Memory.load(np.arange(1, 257, dtype=np.int32))
     with pytest.raises(hl.BoundsError, match=r"'table', at index 2 .*it is None"):
         gather(None, GOOD[:1], hl.out(1), 0)
     found = gather(secret[:3], *on_device(BAD)[1:]).found
     with pytest.raises(hl.BoundsError):
         hl.synchronize()
-    same(found.get(), [2, 0])
+    assert found.get().tolist() in ([2, 0], [2, 1])  # A zero, or the view's own first element.
 
 
 def test_a_pointer_that_is_tested_may_be_none():

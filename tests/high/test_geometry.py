@@ -153,7 +153,7 @@ ROWS = "size_t row(void) { return get_global_id(1); }\n"
         (ROWS + "enum { D = 2 };", "enum { D = 1 }; a[(D == 2 ? row() * 5 : 0) + X] += 1;"),
         (ROWS + "enum { D = 1 };", "enum { D = 2 }; if (X < 5) a[(D == 2 ? row() * 5 : 0) + X] += 1;"),
         (ROWS + "enum { D = 0 };", "int D = X < 99; if (X < 5) a[(D ? row() * 5 : 0) + X] += 1;"),
-        (ROWS, "a[_Generic(*a + 1, float: row() * 5, int: 0) + X] += 1;"),
+        (ROWS, "a[_Generic(*a, float: row() * 5, default: 0) + X] += 1;"),
         (ROWS, "a[__builtin_choose_expr(sizeof(*a) == 8, row() * 5, 0) + X] += 1;"),
         (ROWS, "const int n = 2; if (n * 0.5f > 1) a[row()] = 9; a[X] += 1;"),
         (ROWS, "int n = 1; switch (n) { case 0: a[row()] = 9; case 1 ... 2: a[X] += 1; }"),

@@ -46,7 +46,7 @@ VALUES = """-1 < 1u; -1 < 1L; 0xffffffff + 1; 4294967295 + 1; -7 / 2; -7 % 2; 1 
     0 && 1 / i; BLUE; n; INT_MIN; UINT_MAX + 2; true + true; sizeof(mixed); sizeof(tight);
     sizeof(struct outer); sizeof table; sizeof grid[0]; sizeof "a\\n" "b"; vec_step(float3);
     __builtin_offsetof(struct outer, rows[1][2].s[1]); __builtin_offsetof(struct outer, l); __alignof__(mixed);
-    _Generic(f + 1, int: 1, float: 2, default: 3); _Generic(v.xy * 2, pair: 1, default: 2);
+    _Generic(f, int: 1, default: 3); _Generic(v.xyz, pair: 1, default: 2);
     __builtin_choose_expr(RED, 1, 2);
     __builtin_types_compatible_p(__typeof__(u + l), long); sizeof (int[]){1, 2, 3}; (enum color)-1 > 0"""
 TYPES = """c + c; u + i; u + l; l * f; c << l; -c; !f; v > 1; b == b; v.s01; v.hi.x; v[1]; b.even; i ? c : u; i = f;

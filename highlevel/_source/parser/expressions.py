@@ -357,25 +357,17 @@ class ExpressionParser(DeclaratorParser):
         return offset
 
     def _generic(self, start: int) -> CExpression:
-        given = self._not_run(self._assignment())
-        subject = decayed(given.type)
-        # NVIDIA's compiler keeps an object's address space in its type, so there no alternative matches one.
-        is_sure = not isinstance(given, (CName, CSubscript, CMember, CUnary, CSelection))
-        matches: dict[CExpression, bool | None] = {}
-        default = []
+        """A type that fits is never sure to be chosen: NVIDIA's compiler keeps an address space in the subject's."""
+        subject = decayed(self._not_run(self._assignment()).type)
+        options, possible = [], []
         while self._accept(","):
             type_ = None if self._accept("default") else self._type_or_expression()
             self._expect(":")
-            option = self._assignment()
-            if type_ is None:
-                default.append(option)
-            else:
-                fits = _compatible(subject, type_)
-                matches[option] = not (type_.const or type_.volatile) and fits if is_sure else fits and None
+            options.append(option := self._assignment())
+            if type_ is None or _compatible(subject, type_) is not False:
+                possible.append(option)
         self._expect(")")
-        sure = [option for option, match in matches.items() if match]
-        possible = [option for option, match in matches.items() if match is None] + default
-        return self._selection(start, [*matches, *default], sure or sorted(possible, key=lambda one: one.start))
+        return self._selection(start, options, possible)
 
     def _selection(self, start: int, options: list[CExpression], possible: list[CExpression]) -> CExpression:
         if not possible:
