@@ -28,12 +28,12 @@ _OF_UNKNOWN_SIZE = 256  # bytes of spare memory for a type whose size only the c
 class CheckWriter:
     """It writes the checks of one kernel, and then what they need.
 
-    On a processor, each is a branch that reports at once. On a GPU it only selects, and the work-item reports at its
-    end: there, branches cost more, and change which operations the compiler fuses.
+    On a processor each is a branch, which reports at once unless there are many. On a GPU it only selects, and the
+    work-item reports at its end: there, branches cost more, and change which operations the compiler fuses.
     """
 
     def __init__(self, survey: Survey, checked: Collection[Access], on_a_processor: bool) -> None:
-        self._survey = survey
+        self._survey, self._on_a_processor = survey, on_a_processor
         self.reports_at_the_end = not on_a_processor or len(checked) > _BRANCHES
         self.sites: dict[Site, int] = {}
         self.limits: dict[Limit, None] = {}  # The host gives these.
@@ -86,7 +86,7 @@ class CheckWriter:
     def check(self, excerpt: Excerpt, visit: Visit, accesses: list[Access]) -> None:
         """Those of one node. Only a copy makes two."""
         access, node = accesses[0], accesses[0].node
-        returns = self._may_return and visit is self._survey.kernel and access.is_repeated
+        returns = self._may_return and visit is self._survey.kernel
         if isinstance(node, tree.CCall) and access.form == "copy":
             self._check_copy(excerpt, node, accesses)
         elif access.form == "vector":
@@ -101,7 +101,7 @@ class CheckWriter:
         goes_on = "highlevel_group_goes_on()" if is_together else "!highlevel->site"
         if not isinstance(node, tree.CLoop):
             excerpt.surround(node.start, node.end, f"{{ if ({goes_on})", "}")
-        elif self.reports_at_the_end and not is_together and _can_run_in_strips(excerpt, node):
+        elif not self._on_a_processor and not is_together and _can_run_in_strips(excerpt, node):
             assert node.first and node.condition and node.step
             # An exit that depends on what a round has read would keep a GPU from starting the next rounds' reads.
             strips = f"for (uint highlevel_left = 0; !highlevel_left && {goes_on};) for (highlevel_left = {_STRIP};"
@@ -140,7 +140,7 @@ class CheckWriter:
 
     def _is_narrow_read(self, access: Access) -> bool:
         node, origins = access.node, access.pointer.origins
-        if not self.reports_at_the_end or self._ends_together or access.writes or access.form != "element":
+        if self._on_a_processor or self._ends_together or access.writes or access.form != "element":
             return False
         assert isinstance(node, tree.CSubscript) and isinstance(access.size, int)
         is_global = len(origins) == 1 and self._survey.space_of(min(origins)) == "global"
@@ -230,7 +230,7 @@ class CheckWriter:
             if space == "local":  # It may hold what another kernel has left there.
                 note += f" for (uint highlevel_i = 0; highlevel_i < {size}; highlevel_i++) {spare}[highlevel_i] = 0;"
         instead = "return;" if returns else f"{name} = (__typeof__({name})){spare};"
-        strays = f"!({test})" if self.reports_at_the_end else f"__builtin_expect(!({test}), 0)"
+        strays = f"__builtin_expect(!({test}), 0)" if self._on_a_processor else f"!({test})"
         is_as_we_think = f"{size} == {known}" if known else f"{size} <= {_OF_UNKNOWN_SIZE}"  # Or the build fails.
         return f"(void)sizeof(char[{is_as_we_think} ? 1 : -1]); if ({strays}) {{ {note} {instead} }} {name};"
 

@@ -10,11 +10,18 @@ typedef struct {
     HIGHLEVEL_FIELDS
 } highlevel_state;
 
+// On a processor OpenCL's own atomic is a call, which keeps the loop over the work-items from being unrolled.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define highlevel_exchange __sync_val_compare_and_swap
+#else
+#define highlevel_exchange atomic_cmpxchg
+#endif
+
 // A report has room for one read and one write. The first work-item of any launch to get here fills that in.
 #define highlevel_report_it() { \
     __global ulong *highlevel_to = highlevel->report + (highlevel->site & 1) * 8; \
     volatile __global uint *highlevel_first = (volatile __global uint *)highlevel_to; \
-    if (!*highlevel_first && !atomic_cmpxchg(highlevel_first, 0u, highlevel->site)) { \
+    if (!*highlevel_first && !highlevel_exchange(highlevel_first, 0u, highlevel->site)) { \
         highlevel_to[1] = highlevel->launch; \
         highlevel_to[2] = highlevel->offset; \
         highlevel_to[3] = get_global_id(0); \
