@@ -13,6 +13,7 @@ from typing import Any
 project = html_title = "rawcl"
 extensions = ["myst_parser", "sphinx.ext.autodoc"]
 root_doc, include_patterns = "README", ["README.md", "docs/**"]
+exclude_patterns = [".*", "build"]  # Sphinx would walk them, and Wine's folder in .cache has a link to the root.
 html_theme, html_show_copyright, html_copy_source = "furo", False, False
 myst_heading_anchors = 3
 default_role = "code"  # Docstrings mark code as Markdown does.
