@@ -59,7 +59,8 @@ ACCESSES = [
     "switch ({j}) {{ case 0: sum += a[{i}]; case 2: sum += b[{j}]; break; default: sum += a[{j}]; }}",
 ]
 TOGETHER = [
-    "{{ tile[l] = l; barrier(CLK_LOCAL_MEM_FENCE); sum += tile[{j}]; barrier(CLK_LOCAL_MEM_FENCE); }}",
+    "{{ tile[l] = l; barrier(CLK_LOCAL_MEM_FENCE); int at = {j}, found = tile[at];"
+    " if (at < 8) sum += found; barrier(CLK_LOCAL_MEM_FENCE); }}",  # The rest of the tile has no values.
     "{{ tile[l] = {r}[{i}]; for (int s = 4; s > 0; s >>= 1) {{ barrier(CLK_LOCAL_MEM_FENCE);"
     " if (l < s) tile[l] += tile[l + s]; }} barrier(CLK_LOCAL_MEM_FENCE); sum += *tile;"
     " barrier(CLK_LOCAL_MEM_FENCE); }}",

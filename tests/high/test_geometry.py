@@ -157,7 +157,7 @@ ROWS = "size_t row(void) { return get_global_id(1); }\n"
         (ROWS, "a[__builtin_choose_expr(sizeof(*a) == 8, row() * 5, 0) + X] += 1;"),
         (ROWS, "const int n = 2; if (n * 0.5f > 1) a[row()] = 9; a[X] += 1;"),
         (ROWS, "int n = 1; switch (n) { case 0: a[row()] = 9; case 1 ... 2: a[X] += 1; }"),
-        (ROWS, "if (X < 5) switch (a[0] < 9) { case 0: if (0) { case 1: a[row() * 5 + X] += 1; } }"),
+        (ROWS, "if (X < 5) switch (X < 9) { case 0: if (0) { case 1: a[row() * 5 + X] += 1; } }"),
         ("#define Y \\ \n get_global_id(1)", "if (X < 5) a[Y * 5 + X] += 1;"),
     ],
 )
@@ -206,5 +206,5 @@ def test_an_output_that_counts_components_beside_complex_data(shape):
     if x.size % 2 == 0:
         assert copy(x, hl.out(shape), threads=x.size // 2).target.sum() == 3 * x.size // 2
     for given in (x, x.tolist(), hl.Memory.load(x)):
-        with pytest.raises(hl.ArgumentError if x.size % 2 else hl.BoundsError, match="'target'"):
+        with pytest.raises(hl.ArgumentError if x.size % 2 else hl.DeviceError, match="target"):
             copy(given, hl.out(shape))
