@@ -36,6 +36,7 @@ class Access:
     writes: bool
     facts: Facts
     obstacle: str = ""
+    is_repeated: bool = False  # It is inside a loop.
     argument: int = 0  # of a call: which one is the pointer
     stride: int = 0  # of a vector: the elements from one to the next. Of a copy: 1 if it has a stride on this side.
 

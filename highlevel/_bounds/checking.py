@@ -35,6 +35,7 @@ class CheckWriter:
     def __init__(self, survey: Survey, checked: Collection[Access], on_a_processor: bool) -> None:
         self._survey, self._on_a_processor = survey, on_a_processor
         self.reports_at_the_end = not on_a_processor or len(checked) > _BRANCHES
+        self._checks_writes = any(one.writes for one in checked)
         self.sites: dict[Site, int] = {}
         self.limits: dict[Limit, None] = {}  # The host gives these.
         self._spare = {"local": 0, "constant": 0}  # the bytes that are needed
@@ -87,6 +88,7 @@ class CheckWriter:
         """Those of one node. Only a copy makes two."""
         access, node = accesses[0], accesses[0].node
         returns = self._may_return and visit is self._survey.kernel
+        returns &= access.is_repeated or access.writes or not self._checks_writes  # A stray write tells more.
         if isinstance(node, tree.CCall) and access.form == "copy":
             self._check_copy(excerpt, node, accesses)
         elif access.form == "vector":

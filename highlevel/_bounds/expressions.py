@@ -328,7 +328,7 @@ class ExpressionFollower(ABC):
         elif (type_.size or 0) > _limits.CHECKED_BYTES:
             obstacle = f"it moves more than {_limits.CHECKED_BYTES} bytes at once"
         facts = self.state.facts.given(int(not self.state.is_dead))
-        access = Access(node, form, at, type_.size or Unknown(1), writes, facts, obstacle)
+        access = Access(node, form, at, type_.size or Unknown(1), writes, facts, obstacle, bool(self.loops))
         self.has_atomics |= type_.volatile
         self.accesses.append(access)
         self.visit.accesses.append(access)
