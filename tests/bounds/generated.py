@@ -1,6 +1,6 @@
 """Seeded kernels and launches, right and wrong. None has a race, or arithmetic that C leaves undefined.
 
-Run as a module under the sanitizer, it prints for each launch whether the simulator finds an invalid access.
+Run as a module under the sanitizer, it prints for each launch its sums, or null where an access is invalid.
 """
 
 import json
@@ -163,19 +163,18 @@ def run(function, memories, others, threads, is_aliased):
     return function(a, a if is_aliased else b, *rest, hl.out((*threads[::-1], 2)), *others, threads=threads).out
 
 
-def faults_of(seed):
+def sums_of(seed):
     # The simulator goes on after an invalid read, so it needs another end to a search. No array is so long.
     function, found = hl.load(f"#define GOES_ON(s) (s < 150)\n{source_of(seed)}", block=BLOCK, options="-w"), []
     for arrays, *rest in launches_of(seed):
         try:
-            run(function, map(hl.Memory.load, arrays), *rest)
-            found.append(False)
+            found.append(run(function, map(hl.Memory.load, arrays), *rest).ravel()[::2].tolist())
         except hl.DeviceError as error:
             if "Invalid" not in str(error):
                 raise
-            found.append(True)
+            found.append(None)
     return found
 
 
 if __name__ == "__main__":
-    print(json.dumps(faults_of(int(sys.argv[1]))))
+    print(json.dumps(sums_of(int(sys.argv[1]))))
