@@ -269,7 +269,7 @@ def test_after_a_fault_on_nvidia_each_error_explains_it():
     if hl.current_device().platform.name != "NVIDIA CUDA":
         pytest.skip("only a GPU survives a stray access, and only NVIDIA's codes are known")
     text = """
-        stray = hl.load("__kernel void stray(__global int *a) { a[1L << 40] = 1; }")
+        stray = hl.load("__kernel void stray(__global int *a) { a[1L << 40] = 1; }", checked=False)
         memory = hl.Memory.allocate(1, "i4")
         future = stray.submit(memory)
         for action in (future.result, memory.get, hl.synchronize, hl.Context, lambda: hl.load("__kernel void k() {}")):
