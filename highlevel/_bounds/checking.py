@@ -131,10 +131,8 @@ class CheckWriter:
         declared = f"__typeof__(&({text})) {name}"
         if access.form == "element" and isinstance(node, tree.CSubscript):  # To compare its index saves a step or two.
             base = excerpt.original(node.start, node.bracket)
-            for at in range(node.start, node.bracket):
-                excerpt.replace(at, "")
-            excerpt.replace(node.bracket, f"(*({{ long {name}_index = (")
-            excerpt.replace(node.end - 1, f"); {declared} = {base} + {name}_index; {check} }}))")
+            after = f"); {declared} = {base} + {name}_index; {check} }}))"
+            _replace_around_index(excerpt, node, f"(*({{ long {name}_index = (", after)
             return
         if access.form == "unaligned":
             declared = f"typedef __typeof__({text}) {name}_t __attribute__((aligned(1))); {name}_t *{name}"
@@ -158,11 +156,10 @@ class CheckWriter:
         base, most = excerpt.original(node.start, node.bracket), 2 ** (32 - is_signed) - 1
         last = f"(uint)({count} - 1 < {most}UL ? {count} - 1 : {most}UL)"
         spare = f"(__typeof__({base} + 0))((__global char *)highlevel->report + {REPORT_BYTES})"
-        for index in range(node.start, node.bracket):
-            excerpt.replace(index, "")
-        excerpt.replace(node.bracket, f"(*({{ uint {name} = (")
-        excerpt.replace(
-            node.end - 1,
+        _replace_around_index(
+            excerpt,
+            node,
+            f"(*({{ uint {name} = (",
             f"); (void)sizeof(char[sizeof(*{base}) == {size} ? 1 : -1]); "
             f"if (({name} > {last}) | !{count}) {{ "
             f"if (!highlevel->site) {{ highlevel->site = {number}u; highlevel->index = {name}; }} {name} = 0; }} "
@@ -235,6 +232,14 @@ class CheckWriter:
         strays = f"__builtin_expect(!({test}), 0)" if self._on_a_processor else f"!({test})"
         is_as_we_think = f"{size} == {known}" if known else f"{size} <= {_OF_UNKNOWN_SIZE}"  # Or the build fails.
         return f"(void)sizeof(char[{is_as_we_think} ? 1 : -1]); if ({strays}) {{ {note} {instead} }} {name};"
+
+
+def _replace_around_index(excerpt: Excerpt, node: tree.CSubscript, before: str, after: str) -> None:
+    """`base[index]` keeps only its index, with any checks inside that, between these two texts."""
+    for at in range(node.start, node.bracket):
+        excerpt.replace(at, "")
+    excerpt.replace(node.bracket, before)
+    excerpt.replace(node.end - 1, after)
 
 
 def _can_run_in_strips(excerpt: Excerpt, node: tree.CLoop) -> bool:
