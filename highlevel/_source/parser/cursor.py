@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 from ... import _limits
 from ..lexing import Reading, Unreadable
 from .library import typedefs
-from .tree import CExpression, CSymbol, CTypedef
+from .tree import CExpression, CSymbol
 from .types import CScalar, integer_of
 
 
@@ -89,9 +89,6 @@ class Cursor:
         if not self._hidden:
             return self._outer.get(name)
         return self._inner[name] if name in self._hidden[-1] else None
-
-    def _is_typedef(self, name: str) -> bool:
-        return type(self._inner.get(name) or self._outer.get(name)) is CTypedef
 
     def _declare(self, symbol: CSymbol) -> None:
         if self._hidden:
