@@ -7,7 +7,7 @@ import time
 
 from rawcl import CL, CLResultCode, c
 
-from .._driver import quirks, sanitizer
+from .._driver import quirks, sanitizer, short_header
 from .._driver.commands import failure, outs_of
 from .._driver.devices import Device
 from .._driver.ownership import Owned
@@ -22,8 +22,24 @@ from .._streams.timing import Timing, collectors
 def create_program(runtime: Runtime, text: str, scanned: str = "", ask_compiler: AskCompiler | None = None) -> Owned:
     """`scanned` is the text with the defines of its options."""
     require_stack(depth_of(scanned or text, ask_compiler, harmless_length()))
-    created = runtime.commands.CL.CreateProgramWithSource(runtime.handle.handle, with_overloads(runtime.device, text))
+    return _created(runtime, with_overloads(runtime.device, text))
+
+
+def _created(runtime: Runtime, text: str) -> Owned:
+    created = runtime.commands.CL.CreateProgramWithSource(runtime.handle.handle, text)
     return runtime.own(outs_of(created, "creating a program"), "clReleaseProgram")
+
+
+def build_generated(runtime: Runtime, text: str, options: str, name: str) -> tuple[Owned, CLResultCode]:
+    """Build a source whose program no user sees, by the quickest way."""
+    require_stack(depth_of(text, None, harmless_length()))
+    text = with_overloads(runtime.device, text)
+    if (short := short_header.shortened(runtime.device, text)) is not None:
+        program = _created(runtime, short)
+        if not (code := compile_program(runtime, program, options + short_header.OPTION, name)):
+            return program, code
+    program = _created(runtime, text)
+    return program, compile_program(runtime, program, options, name)
 
 
 def with_overloads(device: Device, text: str) -> str:

@@ -154,6 +154,10 @@ def cache_option(device: DeviceFacts) -> str:
     return " -DHIGHLEVEL_KEEPS_VALUES" if setting == "0" and device.platform.name == _POCL else ""
 
 
+def is_the_wheel(device: DeviceFacts) -> bool:
+    return _is_local_pocl(device) and "PoCL 3.0" in device.platform.version
+
+
 def _is_pocl_before(device: DeviceFacts, version: int) -> bool:
     found = re.search(r"\bpocl (\d+)\.", device.platform.version, re.IGNORECASE)
     return found is not None and int(found[1]) < version

@@ -10,7 +10,7 @@ import numpy as np
 from rawcl import CL, c
 
 from .._build.compiler import create_kernel
-from .._contexts.programs import compile_program, create_program
+from .._contexts.programs import build_generated
 from .._driver import quirks
 from .._driver.commands import OUT_OF_MEMORY, failure, outs_of, pointer
 from .._driver.ownership import Owned
@@ -127,9 +127,9 @@ class GeneratedKernel(Kernel):
 
 
 def _built(runtime: Runtime, source: KernelSource) -> Owned:
-    program = create_program(runtime, source.text)
     # PoCL counts its warnings on stderr, and has one for each use of a vector that is wider than the processor's.
-    if code := compile_program(runtime, program, f"{source.options} -w -cl-kernel-arg-info", source.label):
+    program, code = build_generated(runtime, source.text, f"{source.options} -w -cl-kernel-arg-info", source.label)
+    if code:
         if code in OUT_OF_MEMORY:
             raise failure(code, f"building {source.label}")
         log = CL.GetProgramBuildInfo(program.handle, runtime.device.handle, c.CL_PROGRAM_BUILD_LOG)[1] or ""

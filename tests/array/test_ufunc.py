@@ -83,3 +83,8 @@ def test_bad_input(native, action, kind, words):
     with pytest.raises(kind, match=words) as caught:
         action(xp.asarray([4, 6], dtype=xp.int32))
     assert isinstance(caught.value, hl.Error)
+
+
+def test_a_macro_may_paste_the_name_of_a_builtin(native):
+    larger = xp.ufunc("#define REAL(name) f##name\nfloat larger(float a, float b) { return REAL(dim)(a, b) + b; }")
+    assert larger(xp.asarray([1, 5], dtype=xp.float32), 3).tolist() == [3, 5]
