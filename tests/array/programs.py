@@ -1,4 +1,4 @@
-"""Ten everyday NumPy programs, written without regard to what `highlevel.array` has. Each takes the module to run on."""
+"""Ten everyday NumPy programs, written without regard to what `highlevel.array` has. Each takes its module."""
 
 import numpy
 
