@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .._contexts.context import DeviceLike
-from .._errors import show
-from .._values.hints import TypeLike
-from ._algorithms.philox import Distribution, fill_integers, fill_reals
-from ._core.array import Array, new_array
-from ._core.assign import assign, check_writable, converted, copied
-from ._core.deferred import deferring
-from ._core.device import Context, choose_context
-from ._core.dtypes import FLOAT64, INT64, UINT64, DType, as_dtype, as_number
-from ._core.errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
-from ._core.operands import as_arrays, host_array
-from ._core.shapes import Shape, as_shape, broadcast
-from ._core.traits import traits
-from ._creation import asarray
-from ._manipulation import broadcast_to
+from ..._contexts.context import DeviceLike
+from ..._errors import show
+from ..._values.hints import TypeLike
+from .._algorithms.philox import Distribution, fill_integers, fill_reals
+from .._core.array import Array, new_array
+from .._core.assign import assign, check_writable, converted, copied
+from .._core.deferred import deferring
+from .._core.device import Context, choose_context
+from .._core.dtypes import FLOAT64, INT64, UINT64, DType, as_dtype, as_number
+from .._core.errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from .._core.operands import as_arrays, host_array, uploaded
+from .._core.shapes import Shape, as_shape, broadcast
+from .._core.traits import traits
 
 __all__ = ["Generator", "default_rng"]
 
@@ -37,7 +35,7 @@ class Generator:
         except (TypeError, ValueError) as error:
             kind = ArrayTypeError if isinstance(error, TypeError) else ArrayValueError
             raise kind(f"{show(seed)} is not a seed: {error}") from None
-        self._state = asarray(np.array([*key.tolist(), 0, 0, 0], UINT64), device=choose_context(device))
+        self._state = uploaded(choose_context(device), np.array([*key.tolist(), 0, 0, 0], UINT64), UINT64)
 
     @property
     def device(self) -> Context:
@@ -97,7 +95,9 @@ class Generator:
         # In uint64 everything wraps around, and the final sum is right again.
         low, high = (one % 2**64 if isinstance(one, int) else converted(one, UINT64) for one in (low, high))
         drawn = new_array(self.device, shape, UINT64)
-        fill_integers(self._state, drawn, 0, copied(broadcast_to(high - low - (not endpoint), shape)))
+        largest = new_array(self.device, shape, UINT64)
+        assign(largest, high - low - (not endpoint))
+        fill_integers(self._state, drawn, 0, largest)
         with deferring():
             assign(result, drawn + low)
         return result
