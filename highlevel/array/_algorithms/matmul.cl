@@ -4,6 +4,7 @@
 // Element  the type in memory. Signed integers are taken as unsigned ones, which wrap around alike.
 // Sum      the type of the arithmetic, which is at least as wide as int
 // BOOLEAN  1 if the sum is an "or" and the product an "and"
+// UPDATE   1 for C += A B or C -= A B in place, where C has any strides. The host may ask that C be taken as zero.
 
 // A product and a sum may be rounded as one, as in every BLAS.
 #pragma OPENCL FP_CONTRACT ON
@@ -15,6 +16,9 @@ typedef struct {
     long rows, columns, inner;
     long tile_rows, part;  // how many rows a task takes, and how much of the inner axis
     long a_row, a_inner, b_inner, b_column;  // strides
+#if UPDATE
+    long c_row, c_column, sign, keeps;
+#endif
 } Values;
 
 #if BOOLEAN

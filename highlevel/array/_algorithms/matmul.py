@@ -10,6 +10,7 @@ from ..._codegen.types import unsigned
 from .._core.array import Array, new_array
 from .._core.device import Context, KernelSource
 from .._core.dtypes import BOOL, DType, c_type
+from .._core.kernels import Built
 from .._core.shapes import Shape, c_strides
 from .._core.table import operation
 from .._core.traits import traits
@@ -56,6 +57,34 @@ def multiply(a: Array, b: Array) -> Array:
     return reduce_with(operation(context, "add", dtype, dtype), c, (0,), in_order=False, label="matmul")
 
 
+def update(c: Array, a: Array, b: Array, sign: int, keeps: bool, part: int) -> tuple[Built, int, bytes]:
+    """The kernel, the work-groups and the values for `c += sign * (a @ b)`. Unless it `keeps`, c counts as zero.
+
+    All are of one floating-point dtype, and have one batch axis. Each `part` of the inner axis has its own product,
+    and c holds these one below the other.
+    """
+    (batches, rows, inner), columns = a.shape, b.shape[-1]
+    (a_batch, a_row, a_inner), (b_batch, b_inner, b_column), (c_batch, c_row, c_column) = (
+        x._strides for x in (a, b, c)
+    )
+    parts = Axis(pieces(inner, part), (part * a_inner, part * b_inner, rows * c_row, 0, 0, part))
+
+    def tile(form: Form) -> tuple[int, int, int]:
+        return _tile(form, c.dtype, batches * parts.extent, rows, columns)
+
+    form, (kernel,) = build_fitting(c.device, lambda form: [_source(form, c.dtype, tile(form)[0], 4, updates=True)])
+    _, height, width = tile(form)
+    axes = [
+        Axis(pieces(columns, width), (0, width * b_column, width * c_column, 0, width, 0)),
+        Axis(pieces(rows, height), (height * a_row, 0, height * c_row, height, 0, 0)),
+        parts,
+        Axis(batches, (a_batch, b_batch, c_batch, 0, 0, 0)),
+    ]
+    tasks = grid(axes, 6)
+    sizes = longs(rows, columns, inner, height, part, a_row, a_inner, b_inner, b_column, c_row, c_column, sign, keeps)
+    return kernel, tasks.number, longs(a._offset, b._offset, c._offset, 0, 0, 0) + tasks.packed + sizes
+
+
 def _side(form: Form) -> int:
     return 16 if form.block == 256 else 8
 
@@ -65,11 +94,9 @@ def _cpu_tile(form: Form) -> tuple[int, int, int]:
     return (512, 256, 1024) if form.has_stacks else (32, 32, 64)
 
 
-@functools.lru_cache(256)
-def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Tiling:
-    rows, columns = shape[-2:]
-    c = c_strides(shape)
-    batches, quads = math.prod(shape[:-2]), 1
+def _tile(form: Form, dtype: DType, batches: int, rows: int, columns: int) -> tuple[int, int, int]:
+    """The squares that a GPU's work-item has along each side, and a tile's height and width."""
+    quads = 1
 
     def tiles(height: int, width: int) -> int:
         return batches * pieces(rows, height) * pieces(columns, width)
@@ -84,7 +111,16 @@ def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape
         height, width, _ = _cpu_tile(form)
         while height > 32 and tiles(height, width) < 2 * form.compute_units:
             height //= 2
-    wanted = pieces(2 * form.compute_units, tiles(height, width)) if tiles(height, width) < form.compute_units else 1
+    return quads, height, width
+
+
+@functools.lru_cache(256)
+def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Tiling:
+    rows, columns = shape[-2:]
+    c, batches = c_strides(shape), math.prod(shape[:-2])
+    quads, height, width = _tile(form, dtype, batches, rows, columns)
+    tiles = batches * pieces(rows, height) * pieces(columns, width)
+    wanted = pieces(2 * form.compute_units, tiles) if tiles < form.compute_units else 1
     part = min(max(256, pieces(pieces(inner, wanted), 32) * 32), _LONGEST_PART)
     # The parts' results must not take much more memory than the operands do.
     part = max(part, min(rows, columns))
@@ -101,14 +137,15 @@ def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape
 
 
 @functools.cache
-def _source(form: Form, dtype: DType, quads: int, rank: int) -> KernelSource:
+def _source(form: Form, dtype: DType, quads: int, rank: int, updates: bool = False) -> KernelSource:
     size = max(dtype.itemsize, 4)
     element, total = (c_type(dtype),) * 2 if dtype.kind == "f" else (unsigned(dtype.itemsize), unsigned(size))
     defines: dict[str, object] = {
         "Element": element,
         "Sum": total,
         "BOOLEAN": int(dtype == BOOL),
-        **task_defines(form, rank, 6, 12),
+        "UPDATE": int(updates),
+        **task_defines(form, rank, 6, 16 if updates else 12),
     }
     if form.gpu:
         defines |= {"Sum4": total.vector(4), "SIDE": _side(form), "QUADS": quads, "SLAB": _GPU_SLAB}

@@ -28,6 +28,12 @@ static inline void write_sums(__global Element *c, Vector sums, int count, bool 
     }
 }
 
+#if UPDATE
+static inline void update(__global Element *c, long stride, const Vector *sums, int count, Sum sign, bool keeps) {
+    for (int i = 0; i < count; i++) c[i * stride] = (keeps ? c[i * stride] : 0) + sign * ((const Sum *)sums)[i];
+}
+#endif
+
 __kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, VALUES) {
     const Places task = places_of(v.tasks, get_global_id(0));
     const int rows = min(v.tile_rows, v.rows - task.at[FIRST_ROW]);
@@ -67,9 +73,14 @@ __kernel void matmul(__global const Element *a, __global const Element *b, __glo
 #pragma unroll
                 for (int r = 0; r < STRIP; r++) finished[r][0] = sums[r][0], finished[r][1] = sums[r][1];
                 for (int r = 0; r < min(STRIP, rows - row); r++) {
+#if UPDATE
+                    update(c + (row + r) * v.c_row + column * v.c_column, v.c_column, finished[r],
+                           min(PANEL, columns - column), v.sign, v.keeps || done > 0);
+#else
                     __global Element *target = c + (row + r) * v.columns + column;
                     write_sums(target, finished[r][0], columns - column, done > 0);
                     write_sums(target + WIDTH, finished[r][1], columns - column - WIDTH, done > 0);
+#endif
                 }
             }
         }

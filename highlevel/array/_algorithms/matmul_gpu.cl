@@ -51,6 +51,32 @@ static inline void write_slab(const Reader *r, const Sum *from, __local Sum4 *sl
     for (int i = 0; i < LOADS; i++) first[i * (r->inner_step * PITCH + r->outer_step)] = from[i];
 }
 
+// Where a work-item's sums lie in the tile, and how many of each four are inside the matrix.
+#define ROW(r) (((r) / 4 * SIDE + y) * 4 + (r) % 4)
+#define COLUMN(q) (((q) * SIDE + x) * 4)
+#define COUNT(r, q) (ROW(r) < a_reader.outer_end ? b_reader.outer_end - COLUMN(q) : 0)
+
+#if UPDATE
+#define PLACE(r, q) (task.at[IN_C] + ROW(r) * v.c_row + COLUMN(q) * v.c_column)
+
+static inline Sum4 read_four(__global const Element *c, long at, long stride, int count) {
+    if (count >= 4 && stride == 1 && at % 4 == 0) return *(__global const Sum4 *)(c + at);
+    return (Sum4)(count > 0 ? c[at] : 0, count > 1 ? c[at + stride] : 0, count > 2 ? c[at + 2 * stride] : 0,
+                  count > 3 ? c[at + 3 * stride] : 0);
+}
+
+static inline void write_four(Sum4 four, __global Element *c, long at, long stride, int count) {
+    if (count >= 4 && stride == 1 && at % 4 == 0) {
+        *(__global Sum4 *)(c + at) = four;
+    } else {
+        if (count > 0) c[at] = four.x;
+        if (count > 1) c[at + stride] = four.y;
+        if (count > 2) c[at + 2 * stride] = four.z;
+        if (count > 3) c[at + 3 * stride] = four.w;
+    }
+}
+#endif
+
 __kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, VALUES) {
     __local Sum4 a_slabs[2][SLAB * PITCH / 4], b_slabs[2][SLAB * PITCH / 4];
     const Places task = places_of(v.tasks, TASK);
@@ -62,7 +88,15 @@ __kernel void matmul(__global const Element *a, __global const Element *b, __glo
 
     Sum4 sums[QUADS * 4][QUADS];
 #pragma unroll
-    for (int i = 0; i < QUADS * 4 * QUADS; i++) sums[i / QUADS][i % QUADS] = 0;
+    for (int i = 0; i < QUADS * 4 * QUADS; i++) {
+        const int r = i / QUADS, q = i % QUADS;
+#if UPDATE
+        // The sums start from C, so that its loads are on their way beside those of the first slabs.
+        sums[r][q] = (Sum)v.sign * read_four(c, PLACE(r, q), v.c_column, v.keeps ? COUNT(r, q) : 0);
+#else
+        sums[r][q] = 0;
+#endif
+    }
     Sum a_coming[LOADS], b_coming[LOADS];
     read_slab(&a_reader, a_coming, inner);
     read_slab(&b_reader, b_coming, inner);
@@ -94,12 +128,16 @@ __kernel void matmul(__global const Element *a, __global const Element *b, __glo
 
 #pragma unroll
     for (int i = 0; i < QUADS * 4 * QUADS; i++) {
-        const int r = i / QUADS, q = i % QUADS, row = (r / 4 * SIDE + y) * 4 + r % 4, column = (q * SIDE + x) * 4;
-        const int count = row < a_reader.outer_end ? b_reader.outer_end - column : 0;
-        __global Element *target = c + task.at[IN_C] + row * v.columns + column;
+        const int r = i / QUADS, q = i % QUADS, count = COUNT(r, q);
+#if UPDATE
+        // Adding zero turns the -0 of a negated sum into the +0 that a subtraction gives.
+        write_four((Sum)v.sign * sums[r][q] + 0, c, PLACE(r, q), v.c_column, count);
+#else
+        __global Element *target = c + task.at[IN_C] + ROW(r) * v.columns + COLUMN(q);
         if (count > 0) target[0] = sums[r][q].x;
         if (count > 1) target[1] = sums[r][q].y;
         if (count > 2) target[2] = sums[r][q].z;
         if (count > 3) target[3] = sums[r][q].w;
+#endif
     }
 }
