@@ -55,7 +55,11 @@ SYSTEMS = {
     },
     # It finds stray accesses and races in the kernels that we write, and in the views that we pass.
     "sanitizer": {
-        ALWAYS: ["array", "examples", "high/test_views.py"],
+        ALWAYS: [
+            *["array", "examples", "high/test_views.py"],
+            "array/linalg/test_factors.py::test_each_kernel_once",
+        ],
+        WHOLE: ["array/linalg"],
         # These choose their own driver, or do wrong on purpose.
         NEVER: ["raw", "bounds", "faults", "ecosystem", "test_docs.py"],
     },

@@ -23,6 +23,7 @@ from highlevel.array._core import map_source as maps
 from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64
 from highlevel.array._core.graph import Dataflow, Operation
 from highlevel.array._core.table import FUNCTIONS, cast
+from highlevel.array.linalg._kernels import elimination, householder, jacobi, jobs
 from highlevel.examples._surface import surface_source
 from tests.support import ROOT, missing, run_python
 
@@ -110,6 +111,28 @@ def algorithms(form):
     yield philox._advance(form)
 
 
+def linear_algebra(form):
+    for real, entry in [(FLOAT32, FLOAT32), (FLOAT64, np.dtype("complex128"))]:
+        swaps = np.dtype("int32")
+        for job, *dtypes in [
+            (elimination.SOLVE, entry, entry, entry),
+            (elimination.DETERMINANT, entry, entry),
+            (elimination.DETERMINANT_OF_FACTORS, entry, swaps, entry, real),
+            (elimination.CHOLESKY, entry, entry),
+            (elimination.SUBSTITUTE, entry, entry),
+            (elimination.FACTOR_PANEL, entry, swaps),
+            (elimination.SWAP, swaps, entry),
+            (householder.QR, entry, entry, entry),
+            (householder.REFLECT_PANEL, entry, entry, entry),
+            (jacobi.EIGH, entry, real, entry),
+            (jacobi.SVD, entry, real, entry, entry),
+        ]:
+            for shapes in [(), ((2, 2),) * len(dtypes)][: 1 + (form.gpu and job.unrolls_to > 0)]:
+                if form.gpu or not job.is_panel:
+                    yield jobs.source(job, "", tuple(dtypes), form, 16, shapes)[0]
+        yield matmul._source(form, real, 1, 4, updates=True)
+
+
 def others():
     def example(file, **defines):
         return "".join(f"#define {name} {value}\n" for name, value in defines.items()) + (EXAMPLES / file).read_text()
@@ -131,7 +154,9 @@ def test_the_compiler_is_pedantic(complaints):
 @pytest.mark.once
 def test_our_kernels_are_strict(complaints):
     forms = [Form(block, 192, width, 4, "", block == 1, 1024) for block, width in [(1, 16), (256, 8)]]
-    texts = [one.text for one in itertools.chain(map_kernels(), *map(algorithms, forms))] + list(others())
+    texts = [
+        one.text for one in itertools.chain(map_kernels(), *map(algorithms, forms), *map(linear_algebra, forms))
+    ] + list(others())
     assert not (found := complaints(texts)), found
     whole = "".join(texts)
     for file in (ROOT / "highlevel").rglob("*.cl"):
