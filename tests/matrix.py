@@ -58,8 +58,10 @@ SYSTEMS = {
         ALWAYS: [
             *["array", "examples", "high/test_views.py"],
             "array/linalg/test_factors.py::test_each_kernel_once",
+            "array/test_fft.py::test_each_way_to_read_and_write",
+            "array/test_fft.py::test_several_passes_in_a_small_memory",
         ],
-        WHOLE: ["array/linalg"],
+        WHOLE: ["array/test_fft.py", "array/linalg"],
         # These choose their own driver, or do wrong on purpose.
         NEVER: ["raw", "bounds", "faults", "ecosystem", "test_docs.py"],
     },

@@ -1,5 +1,6 @@
 """Our own kernels are OpenCL C 1.2 and no more, as some compilers refuse the rest. They build in silence."""
 
+import functools
 import importlib.util
 import itertools
 import subprocess
@@ -20,9 +21,11 @@ from highlevel.array._algorithms import bincount, compact, matmul, philox, searc
 from highlevel.array._algorithms.folds import Fold, fold_source
 from highlevel.array._algorithms.kernels import Form
 from highlevel.array._core import map_source as maps
-from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64
+from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64, c_type
 from highlevel.array._core.graph import Dataflow, Operation
 from highlevel.array._core.table import FUNCTIONS, cast
+from highlevel.array.fft import _general, _unrolled
+from highlevel.array.fft._passes import Chain, Stage
 from highlevel.array.linalg._kernels import elimination, householder, jacobi, jobs
 from highlevel.examples._surface import surface_source
 from tests.support import ROOT, missing, run_python
@@ -133,6 +136,16 @@ def linear_algebra(form):
         yield matmul._source(form, real, 1, 4, updates=True)
 
 
+def transforms(form):
+    for real in map(c_type, (FLOAT32, FLOAT64)):
+        yield _general.source(form, real, 4)
+        split = functools.partial(_unrolled.split, form, real)
+        for kind, n in itertools.product(["real", "hermitian"], [24, 35, 74, 2**15] * form.gpu):
+            chain = Chain(Stage(kind, 1, n, False, 1), (3, n), split)
+            for one in chain.plan((n, 1), kind == "real", False, False):
+                yield _unrolled.source(form, real, 4, _unrolled.variant_of(form, real, one))
+
+
 def others():
     def example(file, **defines):
         return "".join(f"#define {name} {value}\n" for name, value in defines.items()) + (EXAMPLES / file).read_text()
@@ -155,7 +168,10 @@ def test_the_compiler_is_pedantic(complaints):
 def test_our_kernels_are_strict(complaints):
     forms = [Form(block, 192, width, 4, "", block == 1, 1024) for block, width in [(1, 16), (256, 8)]]
     texts = [
-        one.text for one in itertools.chain(map_kernels(), *map(algorithms, forms), *map(linear_algebra, forms))
+        one.text
+        for one in itertools.chain(
+            map_kernels(), *map(algorithms, forms), *map(linear_algebra, forms), *map(transforms, forms)
+        )
     ] + list(others())
     assert not (found := complaints(texts)), found
     whole = "".join(texts)

@@ -28,14 +28,14 @@ WORKS: dict[str, Callable[[Any, Any], Any]] = {
     "`a[a > 0.5]`": lambda _, a: a[a > 0.5],
     "`sort`": lambda lib, a: lib.sort(a),
 }
-_CACHES = ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "XDG_CACHE_HOME")
+CACHES = ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "XDG_CACHE_HOME")
 
 
 def run(bench: Bench) -> Iterator[Row]:
     first: dict[str, list[dict[str, float]]] = {}
     for name in (name for name in libraries(bench) if name != "NumPy"):
         with tempfile.TemporaryDirectory() as cache:
-            first[name] = [_in_new_process(bench, dict.fromkeys(_CACHES, cache), first_calls, name) for _ in range(2)]
+            first[name] = [in_new_process(bench, dict.fromkeys(CACHES, cache), first_calls, name) for _ in range(2)]
     for peer in list(first)[1:]:
         for cache, ours, theirs in zip(("cold", "warm"), first[OURS], first[peer], strict=True):
             for title in ours:
@@ -44,7 +44,7 @@ def run(bench: Bench) -> Iterator[Row]:
     if sys.platform != "linux" or (bench.gpu and not cupy()):  # There is then no way to ask for the memory in use.
         return
     for title in WORKS:
-        small, large = (_in_new_process(bench, {}, cost, title, times * elements(bench)) for times in (1, 10))
+        small, large = (in_new_process(bench, {}, cost, title, times * elements(bench)) for times in (1, 10))
         yield Row(f"Time of {title}, ten times the size", "ten times the smaller", [large[0]], [10 * small[0]])
         yield Row(
             f"Memory of {title} and its input, likewise",
@@ -54,7 +54,7 @@ def run(bench: Bench) -> Iterator[Row]:
             unit="GB",
         )
     steps = bench.sized(2000)
-    early, late = _in_new_process(bench, {}, loop_memory, steps)
+    early, late = in_new_process(bench, {}, loop_memory, steps)
     yield Row(
         f"Memory in use after {10 * steps:,} steps of a loop", f"after {steps:,}", [late], [early], (1.01, 1.01), "MB"
     )
@@ -77,7 +77,7 @@ def cost(title: str, n: int) -> tuple[float, float]:
     """The seconds of one call, and the megabytes that it and its input took."""
     generator, times = xp.random.default_rng(0), []
     WORKS[title](xp, generator.random(min(n, 1 << 18), xp.float32))  # The compiler's memory is not the operation's.
-    before = _memory()
+    before = memory_in_use()
     a = generator.random(n, xp.float32)
     for _ in range(6):
         hl.synchronize()
@@ -85,7 +85,7 @@ def cost(title: str, n: int) -> tuple[float, float]:
         result = WORKS[title](xp, a)
         hl.synchronize()
         times.append(time.perf_counter() - start)
-        grown = _memory() - before
+        grown = memory_in_use() - before
         del result
     return min(times), max(grown, 1e-3)
 
@@ -97,11 +97,11 @@ def loop_memory(steps: int) -> list[float]:
             a = generator.random(1 << 14, xp.float32)
             kept = a[a > a.mean()]  # Its size differs from step to step.
             assert float(xp.cumsum(kept * kept)[-1]) > 0
-        used.append(_memory())
+        used.append(memory_in_use())
     return used
 
 
-def _memory() -> float:
+def memory_in_use() -> float:
     """The megabytes that this process has on the host, and that are taken on a GPU."""
     hl.synchronize()
     free, total = cupy().cuda.runtime.memGetInfo() if hl.current_device().type == "GPU" else (0, 0)
@@ -109,7 +109,9 @@ def _memory() -> float:
     return (int(resident) * 1024 + total - free) / 1e6
 
 
-def _in_new_process(bench: Bench, variables: dict[str, str], function: Callable[..., Any], *arguments: Any) -> Any:
-    script = f"import json, {__name__} as module; print(json.dumps(module.{function.__name__}(*{arguments!r})))"
+def in_new_process(bench: Bench, variables: dict[str, str], function: Callable[..., Any], *arguments: Any) -> Any:
+    script = (
+        f"import json, {function.__module__} as module; print(json.dumps(module.{function.__name__}(*{arguments!r})))"
+    )
     environment = {**os.environ, "HIGHLEVEL_DEVICE": bench.ours.device.name, **variables}
     return json.loads(subprocess.check_output([sys.executable, "-c", script], env=environment))
