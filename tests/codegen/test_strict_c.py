@@ -119,6 +119,7 @@ def linear_algebra(form):
         swaps = np.dtype("int32")
         for job, *dtypes in [
             (elimination.SOLVE, entry, entry, entry),
+            (elimination.INVERT, entry, entry),
             (elimination.DETERMINANT, entry, entry),
             (elimination.DETERMINANT_OF_FACTORS, entry, swaps, entry, real),
             (elimination.CHOLESKY, entry, entry),

@@ -40,7 +40,8 @@ def run(bench: Bench) -> Iterator[Row]:
                     results = results if isinstance(results, tuple) else [results]
                     _check(name, hosts, [library.get(one[:100] if count > 1 else one) for one in results])
                     sides[library.name] = library, call
-                times = race(bench, sides, 3 if bench.gpu else 1)
+                # A GPU's first call after a pause costs as much as several others.
+                times = race(bench, sides, 1 if not bench.gpu else 20 if count > 1 else 3)
                 title = f"2^{count.bit_length() - 1} matrices of {n} by {n}" if count > 1 else f"one matrix of {n}"
                 yield Row(f"`{name}`, {title}", peer, times[OURS], times[peer], targets)
 

@@ -21,10 +21,10 @@ from .._creation import eye, tril, triu
 from .._elementwise import abs as absolute, conj, where
 from .._statistics import max as largest
 from ._kernels import blocked
-from ._kernels.elimination import CHOLESKY, DETERMINANT, DETERMINANT_OF_FACTORS, SOLVE
+from ._kernels.elimination import CHOLESKY, DETERMINANT, DETERMINANT_OF_FACTORS, INVERT, SOLVE
 from ._kernels.householder import BINADES, QR, RAW_QR
 from ._kernels.jacobi import EIGH, SVD
-from ._kernels.jobs import SMALL, Job, call_of, panel_width, run_all
+from ._kernels.jobs import SMALL, Job, panel_width, run, run_all
 from ._lapack import finite, on_host
 from ._stacks import new_flag, raise_if_set
 
@@ -48,10 +48,9 @@ def _new(a: Array, *shape: int, real: bool = False) -> Array:
 
 
 def _run(job: Job, name: str, failure: str, *operands: Array) -> None:
-    """Launch a small kernel. A vector is given to it as a column."""
+    """Launch a small kernel. If a `failure` is given, wait, and raise it if the kernel failed."""
     flags = [new_flag(operands[0].device)] if job.can_fail else []
-    matrices = [x._view((*x.shape, 1, 1)[:3], (*x._strides, 1, 1)[:3], x._offset) for x in operands]
-    call_of(job, f"linalg.{name}", *matrices, *flags).run()
+    run(job, f"linalg.{name}", *operands, *flags)
     if failure:
         raise_if_set(flags[0], failure)
 
@@ -81,6 +80,9 @@ def solve(a: Array, b: Array, raises: bool = True) -> Array:
 
 
 def inverse(a: Array, raises: bool = True) -> Array:
+    if is_small(a):
+        _run(INVERT, "inv", _SINGULAR if raises else "", a, x := _new(a, *a.shape[1:]))
+        return x
     if is_for_lapack(a):
         return on_host("inv", _SINGULAR, np.linalg.inv if raises else _inverses_or_nan, a)[0]
     n = a.shape[1]

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..._errors import Error
+from ..._streams.runtime import Runtime
+from ..._streams.scope import current_recording
 from .._core import device as _device
 from .._core.array import Array, describe_array
 from .._core.assign import contiguous, converted, reshaped
-from .._core.device import Context
+from .._core.device import Allocation, Context
 from .._core.dtypes import UINT32, DType, promote
 from .._core.errors import ArrayTypeError
 from .._core.operands import as_arrays
@@ -30,7 +32,8 @@ def inexact(name: str, *operands: Any) -> list[Array]:
     if any(x.dtype.kind == "f" and x.dtype.itemsize < 4 for x in arrays):
         raise ArrayTypeError(f"{name} does not take float16, here as in NumPy: convert with astype(xp.float32)")
     dtypes: list[DType] = [x.dtype if x.dtype.kind in "fc" else traits(context).real for x in arrays]
-    return [converted(x, promote(context, *dtypes)) for x in arrays]
+    dtype = dtypes[0] if len(set(dtypes)) == 1 else promote(context, *dtypes)
+    return [converted(x, dtype) for x in arrays]
 
 
 def check_matrices(name: str, x: Array, square: bool = False) -> None:
@@ -48,21 +51,36 @@ def stack_of(name: str, operand: Any, square: bool = False) -> tuple[Array, Shap
 
 
 def stacked(x: Array) -> Array:
-    return reshaped(x, (math.prod(x.shape[:-2]), *x.shape[-2:]))
+    return x if x.ndim == 3 else reshaped(x, (math.prod(x.shape[:-2]), *x.shape[-2:]))
 
 
 def unstacked(x: Array, batch: Shape) -> Array:
     """A result, in C order."""
-    return reshaped(contiguous(x), (*batch, *x.shape[1:]))
+    return contiguous(x) if len(batch) == 1 else reshaped(contiguous(x), (*batch, *x.shape[1:]))
+
+
+class _SpareFlags(list[Allocation]):
+    """Flags that were seen to be 0. Clearing a new one takes as long as the rest of a small call."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__()
+
+    def release(self) -> None:
+        self.clear()
 
 
 def new_flag(context: Context) -> Array:
     """It starts as 0, and a kernel sets it when it fails."""
     flag = describe_array(Array, context, (), UINT32)
-    flag._allocation = _device.Allocation(context._runtime, 4)
+    try:  # A recording keeps its flag, so it gets one of its own.
+        flag._allocation = (context._runtime.part(_SpareFlags) if current_recording() is None else []).pop()
+    except IndexError:
+        flag._allocation = Allocation(context._runtime, 4)
     return flag
 
 
 def raise_if_set(flag: Array, message: str) -> None:
     """Wait for the verdict. In a recording, the first wait after a replay raises."""
     _device.raise_if_set(flag._allocation, lambda _: ArrayLinAlgError(message))
+    if current_recording() is None:
+        flag.device._runtime.part(_SpareFlags).append(flag._allocation)

@@ -56,7 +56,16 @@ def _swap_rows(team: Team, tile: Matrix, j: Subscript, row: Value, first: Subscr
 
 
 def _solve(team: Team, matrix: Matrix, right: Matrix, solution: Matrix) -> None:
-    a, x = team.loaded(matrix), team.loaded(team.own_columns(right))
+    _solve_tiles(team, team.loaded(matrix), x := team.loaded(team.own_columns(right)))
+    team.copy(team.own_columns(solution), x)
+
+
+def _invert(team: Team, matrix: Matrix, inverse: Matrix) -> None:
+    _solve_tiles(team, team.loaded(matrix), x := team.identity(team.tile(matrix.rows, matrix.rows)))
+    team.copy(inverse, x)
+
+
+def _solve_tiles(team: Team, a: Matrix, x: Matrix) -> None:
     _eliminate(team, a, x)
     for step in team.steps(0, a.rows):
         j = team.let(a.rows - 1 - step)
@@ -67,7 +76,6 @@ def _solve(team: Team, matrix: Matrix, right: Matrix, solution: Matrix) -> None:
         for i, k in team.cells(0, j, 0, x.columns):
             x[i, k] -= a[i, j] * x[j, k]
         team.wait()
-    team.copy(team.own_columns(solution), x)
 
 
 def _multiply_pivots(
@@ -160,37 +168,52 @@ def _substitute(team: Team, triangle: Matrix, right: Matrix) -> None:
 def _factor_panel(team: Team, a: Matrix, swaps: Matrix) -> None:
     """LU of a few tall columns. `swaps` gets how far below the diagonal each pivot was.
 
-    A column takes one pass over the rows, in which each member also looks for the next pivot among its own.
+    It is Crout's order, which writes each column only twice. One pass over the rows divides a column by its pivot,
+    brings the next up to date, and looks for the pivot of that.
     """
-    width, one = a.columns, team.constant(1)
-    pivot_row, search = team.tile(team.form.capacity, 1), _PivotSearch(team)
+    width, members, search = a.columns, team.form.members, _PivotSearch(team)
+    pivot_row, upper = team.tile(width, 1), team.tile(width, width)
+    # A member takes several rows and several columns at a time, so that it waits for their loads only once.
+    together, depth = 4 if team.is_complex else 8, 4
     for i in team.shared(0, a.rows):
         search.offer(a[i, 0].size(), i)
     for j in team.steps(0, width):
         row = search.finish(j)
         for k in team.shared(0, width):
-            upper, lower = a[j, k], a[row, k]
-            a[j, k], a[row, k], pivot_row[k, 0] = lower, upper, lower
+            displaced, pivot_row[k, 0] = a[j, k], a[row, k]
+            a[row, k] = displaced
         with team.when(team.member == 0):
             swaps[j, 0] = Entry(row - j)
         team.wait(for_operands=True)
-        is_zero = team.let(pivot_row[j, 0].is_zero())
+        for k in team.shared(0, width):
+            entry = team.accumulator()
+            team.set(entry, pivot_row[k, 0])
+            for earlier in team.steps(0, either_subscript(k > j, j, 0)):
+                team.set(entry, entry - pivot_row[earlier, 0] * upper[earlier, k])
+            a[j, k] = upper[j, k] = entry
+        team.wait(for_operands=True)
+        is_zero, following = team.let(upper[j, j].is_zero()), team.let(smaller(j + 1, width - 1))
         team.fail_if(is_zero & (team.member == 0))
-        pivot, following = team.let(either(is_zero, one, pivot_row[j, 0])), team.let(smaller(j + 1, width - 1))
-        for i in team.shared(j + 1, a.rows):
-            # All loads come before any store, so that they are on their way together.
-            first, second = a[i, j], a[i, following]
-            entries = [team.accumulator() for _ in range(team.form.capacity)]
-            for k, entry in list(enumerate(entries))[2:]:
-                with team.when((k > following) & (k < width)):
-                    team.set(entry, a[i, k])
-            a[i, j] = factor = team.quotient(first, pivot)
-            with team.when(following > j):
-                a[i, following] = candidate = team.let(second - factor * pivot_row[following, 0])
-                search.offer(candidate.size(), i)
-            for k, entry in list(enumerate(entries))[2:]:
-                with team.when((k > following) & (k < width)):
-                    a[i, k] = entry - factor * pivot_row[k, 0]
+        pivot = team.let(either(is_zero, team.constant(1), upper[j, j]))
+        for first in team.steps(team.member, a.rows, together * members):
+            wanted = [first + number * members for number in range(together)]
+            rows = [team.let(either_subscript((i > j) & (i < a.rows), i, j)) for i in wanted]
+            below, entries = [a[i, j] for i in rows], [team.accumulator() for _ in rows]
+            for i, entry in zip(rows, entries, strict=True):
+                team.set(entry, a[i, following])
+            for start in team.steps(0, j, depth):
+                columns = [team.let(smaller(start + number, j - 1)) for number in range(depth)]
+                loaded = [[a[i, k] for i in rows] for k in columns]
+                for number, (k, factors) in enumerate(zip(columns, loaded, strict=True)):
+                    weight = team.let(either(start + number < j, upper[k, following], team.constant(0)))
+                    for factor, entry in zip(factors, entries, strict=True):
+                        team.set(entry, entry - factor * weight)
+            for i, numerator, entry in zip(wanted, below, entries, strict=True):
+                with team.when((i > j) & (i < a.rows)):
+                    a[i, j] = factor = team.quotient(numerator, pivot)
+                    with team.when(following > j):
+                        a[i, following] = candidate = team.let(entry - factor * upper[j, following])
+                        search.offer(candidate.size(), i)
 
 
 class _PivotSearch:
@@ -233,6 +256,7 @@ def _swap(team: Team, swaps: Matrix, rest: Matrix) -> None:
 
 
 SOLVE = Job(_solve, 2, can_fail=True, unrolls_to=8, is_chunked=True)
+INVERT = Job(_invert, 1, can_fail=True, unrolls_to=8)
 DETERMINANT = Job(_determinant, 1, unrolls_to=8)
 DETERMINANT_OF_FACTORS = Job(_determinant_of_factors, 2, is_panel=True)
 CHOLESKY = Job(_cholesky, 1, can_fail=True, unrolls_to=8)

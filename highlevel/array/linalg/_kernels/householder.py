@@ -69,14 +69,9 @@ def triangularise(team: Team, a: Matrix) -> Matrix:
     return taus
 
 
-def set_identity(team: Team, tile: Matrix) -> None:
-    for i, k in team.cells(0, tile.rows, 0, tile.columns):
-        tile[i, k] = either(i == k, team.constant(1), team.constant(0))
-
-
 def multiply_out(team: Team, packed: Matrix, taus: Matrix, q: Matrix) -> None:
     """Fill a tile with the first columns of the reflections' product."""
-    set_identity(team, q)
+    team.identity(q)
     team.wait()
     for step in team.steps(0, taus.rows):
         j = team.let(taus.rows - 1 - step)

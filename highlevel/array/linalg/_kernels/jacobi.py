@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 
 from ...._codegen.expressions import Value, as_value, builtin, where
 from ...._codegen.types import INT
-from .entries import Entry, Subscript, either, either_subscript, limits
-from .householder import multiply_out, set_identity, triangularise
+from .entries import Entry, Subscript, either, either_subscript, limits, smaller
+from .householder import multiply_out, triangularise
 from .jobs import Job
 from .team import Matrix, Team
 
@@ -42,31 +42,34 @@ def _normalise(team: Team, a: Matrix) -> Callable[[Value], Value]:
 
 
 class _Tournament:
-    """The rotations of one round after another. With an odd number of columns, one sits out in each: pair 0 is none."""
+    """The rotations of one round after another. With an odd number of columns, pair 0 has one that does not exist."""
 
     def __init__(self, team: Team, n: Subscript) -> None:
         self.team, self.first, self.pairs = team, team.let(n & 1), team.let((n + 1) >> 1)
         self.rounds = team.let(2 * self.pairs - 1)
+        self.across = _members_per_pair(team)
         self.cosines, self.sines = team.tile(self.pairs, 1, team.real), team.tile(self.pairs, 1)
-        self.moved = team.tile(self.pairs, 1, team.real)
         self.round: Subscript = 0
+        with team.when(team.member == 0):  # Then it is never rotated.
+            self.cosines[0, 0], self.sines[0, 0] = team.constant(1), team.constant(0)
 
-    def play(self, one_round: Callable[[], None]) -> None:
-        """Sweep until nothing is rotated."""
-        team = self.team
-        end, is_moving = team.variable(as_value(_MOST_SWEEPS, INT)), team.variable(as_value(0, INT))
+    def play(self, one_round: Callable[[], None], unrest: Callable[[], Value]) -> None:
+        """Sweep until no member sees any `unrest`, which is positive or zero. Only the first few are asked."""
+        team, seen = self.team, self.team.tile(min(self.team.form.members, self.team.form.capacity), 1, self.team.real)
+        end, goes_on = team.variable(as_value(_MOST_SWEEPS, INT)), team.variable(as_value(0, INT))
         for _ in team.steps(0, end):
-            for pair in team.shared(self.first, self.pairs):
-                self.moved[pair, 0] = team.constant(0)
             for self.round in team.steps(0, self.rounds):  # noqa: B020
                 one_round()
-            total = team.variable(team.constant(0).real)
-            for pair in team.steps(self.first, self.pairs):
-                team.set(total, total + self.moved[pair, 0].real)
-            team.set(is_moving, team.in_any_lane(total > 0))
-            team.set(end, where(is_moving, end, 0))
+            own = unrest()
+            with team.when(team.member < seen.rows):
+                seen[team.member, 0] = Entry(own)
             team.wait()
-        team.fail_if(is_moving)
+            total = team.variable(team.constant(0).real)
+            for member in team.steps(0, seen.rows):
+                team.set(total, total + seen[member, 0].real)
+            team.set(goes_on, team.in_any_lane(total > 0))
+            team.set(end, where(goes_on, end, 0))
+        team.fail_if(goes_on)
 
     def columns(self, pair: Subscript) -> tuple[Subscript, Subscript]:
         up, down = self.round + pair, self.round - pair
@@ -77,34 +80,75 @@ class _Tournament:
     def choose(self, pair: Subscript, upper: Value, lower: Value, corner: Entry, is_needed: Value) -> Value:
         """Set the rotation that makes a Hermitian 2 by 2 matrix diagonal. Give what `upper` loses to `lower`."""
         team = self.team
-        square, gap, is_needed = team.let(corner.squared()), team.let((lower - upper) * 0.5), team.let(is_needed)
-        root = builtin("copysign", builtin("sqrt", gap * gap + square), gap)
+        square, gap = team.let(corner.squared()), team.let((lower - upper) * 0.5)
+        # The square is raised where it does not count, since a GPU's root and quotient are slow at zero.
+        root = builtin("copysign", builtin("sqrt", gap * gap + where(is_needed, square, 1)), gap)
         ratio = team.let(where(is_needed, 1 / (gap + root), 0))  # the tangent, over the corner
         shift = team.let(ratio * square)
-        cosine = team.let(1 / builtin("sqrt", 1 + ratio * shift))
+        # The reciprocal of the secant would round upwards for small angles, and so lengthen the vectors.
+        squared = team.let(ratio * shift)
+        cosine = team.let(1 - squared / (1 + squared + builtin("sqrt", 1 + squared)))
         self.cosines[pair, 0], self.sines[pair, 0] = Entry(cosine), corner * (cosine * ratio)
-        self.moved[pair, 0] = either(is_needed, team.constant(1), self.moved[pair, 0])
         return shift
 
-    def rotate(self, tiles: Sequence[Matrix], conjugated: bool = False) -> None:
+    def rotation(self, pair: Subscript, conjugated: bool = False) -> Callable[[Entry, Entry], tuple[Entry, Entry]]:
+        """What a pair's rotation makes of two entries of a row; or if it is conjugated, of a column."""
+        let = self.team.let
+        cosine, sine = let(self.cosines[pair, 0]), let(self.sines[pair, 0])
+        sine = sine.conjugate() if conjugated else sine
+        return lambda x, y: (let(x * cosine - y * sine.conjugate()), let(y * cosine + x * sine))
+
+    def rotate_columns(self, tiles: Sequence[Matrix]) -> None:
         team = self.team
-        for tile in tiles:
-            for pair in team.shared_down(self.first, self.pairs):
-                (p, q), cosine, sine = (
-                    self.columns(pair),
-                    team.let(self.cosines[pair, 0]),
-                    team.let(self.sines[pair, 0]),
-                )
-                sine = sine.conjugate() if conjugated else sine
-                for i in team.shared_across(0, tile.rows):
-                    x, y = team.let(tile[i, p]), team.let(tile[i, q])
-                    tile[i, p], tile[i, q] = x * cosine - y * sine.conjugate(), y * cosine + x * sine
-        team.wait()
+        for pair in team.shared_down(self.first, self.pairs, self.across) if tiles else ():
+            (p, q), rotate = self.columns(pair), self.rotation(pair)
+            for tile in tiles:
+                for i in team.shared_across(0, tile.rows, self.across):
+                    tile[i, p], tile[i, q] = rotate(team.let(tile[i, p]), team.let(tile[i, q]))
+
+    def rotate_both_sides(self, a: Matrix) -> None:
+        """Rotate the four entries where two pairs cross. Each pair takes the half of the others that follow it."""
+        team = self.team
+        for pair in team.shared_down(0, self.pairs, self.across):
+            (p, q), rotate_rows = self.columns(pair), self.rotation(pair, conjugated=True)
+            others = team.let((self.pairs - either_subscript(2 * pair < self.pairs, 0, 1)) >> 1)
+            for step in team.shared_across(0, others, self.across):
+                other = pair + 1 + step
+                other = team.let(either_subscript(other >= self.pairs, other - self.pairs, other))
+                (r, s), rotate = self.columns(other), self.rotation(other)
+                (pr, ps), (qr, qs) = (rotate(team.let(a[i, r]), team.let(a[i, s])) for i in (p, q))
+                (a[p, r], a[q, r]), (a[p, s], a[q, s]) = rotate_rows(pr, qr), rotate_rows(ps, qs)
+
+
+def _members_per_pair(team: Team) -> int:
+    return max(2 * team.form.members // team.form.capacity, 1)
+
+
+def _tile_of_columns(team: Team, rows: Subscript, columns: Subscript) -> Matrix:
+    """A tile in which the members that rotate several pairs of columns meet different banks of memory."""
+    return team.tile(columns, rows, padding=_members_per_pair(team)).transposed()
+
+
+def _hermitian(lower: Matrix) -> Matrix:
+    """The matrix of which a tile holds the lower triangle."""
+
+    def place(i: Subscript, j: Subscript) -> tuple[Subscript, Subscript]:
+        return either_subscript(i < j, j, i), smaller(i, j)
+
+    def oriented(i: Subscript, j: Subscript, x: Entry) -> Entry:
+        return x if x.imag is None else either(i < j, x.conjugate(), x)
+
+    return Matrix(
+        lower.rows,
+        lower.columns,
+        lambda i, j: oriented(i, j, lower[place(i, j)]),
+        lambda i, j, x: lower.write(*place(i, j), oriented(i, j, x)),
+    )
 
 
 def _sort(team: Team, keys: Matrix, tiles: Sequence[Matrix], descending: bool) -> None:
     """Sort a column of keys by exchanges between neighbours, and the tiles' columns with them."""
-    n = keys.rows
+    n, across = keys.rows, _members_per_pair(team)
 
     def is_disordered(p: Subscript) -> Value:
         left, right = keys[p, 0].real, keys[p + 1, 0].real
@@ -118,10 +162,10 @@ def _sort(team: Team, keys: Matrix, tiles: Sequence[Matrix], descending: bool) -
         odd = team.let(step & 1)
         pairs = team.let((n - odd) >> 1)
         for tile in tiles:
-            for pair in team.shared_down(0, pairs):
+            for pair in team.shared_down(0, pairs, across):
                 p = team.let(2 * pair + odd)
                 swaps = is_disordered(p)
-                for i in team.shared_across(0, tile.rows):
+                for i in team.shared_across(0, tile.rows, across):
                     exchange(tile, i, p, swaps)
         team.wait()
         for pair in team.shared(0, pairs):
@@ -133,36 +177,44 @@ def _sort(team: Team, keys: Matrix, tiles: Sequence[Matrix], descending: bool) -
 def _eigh(team: Team, matrix: Matrix, values: Matrix, *vectors: Matrix) -> None:
     """Only the lower triangle is read."""
     n, (epsilon, _), zero = matrix.rows, limits(team.real), team.constant(0)
-    a, diagonal, found = team.tile(n, n), team.tile(n, 1, team.real), [team.tile(n, n) for _ in vectors]
-    for i, k in team.cells(0, n, 0, n):
-        with team.when(k < i):
-            entry = matrix[i, k]
-            a[i, k], a[k, i] = entry, entry.conjugate()
-        with team.when(k == i):
-            a[i, i] = Entry(matrix[i, i].real)
-    for tile in found:
-        set_identity(team, tile)
-    restore = _normalise(team, a)
-    # The diagonal is kept apart, where a small rotation changes it by a small term and so adds next to no error.
-    for i in team.shared(0, n):
-        diagonal[i, 0] = Entry(a[i, i].real)
-    team.wait()
     tournament = _Tournament(team, n)
+    even = team.let(2 * tournament.pairs)
+    lower, diagonal = team.tile(even, even), team.tile(n, 1, team.real)
+    a, found = _hermitian(lower), [team.identity(_tile_of_columns(team, n, n)) for _ in vectors]
+    for i, k in team.cells(0, even, 0, even):
+        lower[i, k] = zero
+        with team.when((k <= i) & (i < n)):
+            entry = matrix[i, k]
+            lower[i, k] = either(k == i, Entry(entry.real), entry)
+    restore = _normalise(team, lower.corner(n, n))
+    for i in team.shared(0, n):
+        diagonal[i, 0] = Entry(lower[i, i].real)
+    team.wait()
+
+    def matters(entry: Entry, p: Subscript, q: Subscript) -> Value:
+        beside = builtin("fabs", diagonal[p, 0].real * diagonal[q, 0].real)
+        return team.let(entry.squared() > beside * (epsilon**2 / 4) + (_SIZE * epsilon**2) ** 2)
 
     def one_round() -> None:
         for pair in team.shared(tournament.first, tournament.pairs):
             p, q = tournament.columns(pair)
-            upper, lower, corner = team.let(diagonal[p, 0].real), team.let(diagonal[q, 0].real), team.let(a[p, q])
-            negligible = builtin("fabs", upper * lower) * (epsilon**2 / 4) + (_SIZE * epsilon**2) ** 2
-            shift = tournament.choose(pair, upper, lower, corner, corner.squared() > negligible)
-            diagonal[p, 0], diagonal[q, 0] = Entry(upper - shift), Entry(lower + shift)
-            # The rotation settles these four entries, and mixes them with no others.
-            a[p, p] = a[p, q] = a[q, p] = a[q, q] = zero
+            first, second, corner = team.let(diagonal[p, 0].real), team.let(diagonal[q, 0].real), team.let(a[p, q])
+            shift = tournament.choose(pair, first, second, corner, matters(corner, p, q))
+            # So a small rotation changes the diagonal by a small term, and adds next to no error.
+            diagonal[p, 0], diagonal[q, 0], a[p, q] = Entry(first - shift), Entry(second + shift), zero
         team.wait()
-        tournament.rotate([a, *found])
-        tournament.rotate([a.transposed()], conjugated=True)
+        tournament.rotate_both_sides(a)
+        tournament.rotate_columns(found)
+        team.wait()
 
-    tournament.play(one_round)
+    def unrest() -> Value:
+        seen = team.variable(zero.real)
+        for i in team.shared(1, n):
+            for k in team.steps(0, i):
+                team.set(seen, where(matters(lower[i, k], i, k), 1, seen))
+        return seen
+
+    tournament.play(one_round, unrest)
     _sort(team, diagonal, found, descending=False)
     for i in team.shared(0, n):
         values[i, 0] = Entry(restore(diagonal[i, 0].real))
@@ -180,9 +232,10 @@ def _svd(team: Team, matrix: Matrix, values: Matrix, *vectors: Matrix) -> None:
     spare = [team.tile(a.rows, a.rows) for _ in vectors[:1]]  # It holds V, and later U.
     rotated = [a, *[tile.corner(n, n) for tile in spare]]
     for tile in rotated[1:]:
-        set_identity(team, tile)
+        team.identity(tile)
     restore, tournament = _normalise(team, a), _Tournament(team, n)
     floor = _SIZE**2 * epsilon**3  # A shorter column is only rounding errors.
+    has_rotated = team.variable(team.constant(0).real)
 
     def one_round() -> None:
         for pair in team.shared(tournament.first, tournament.pairs):
@@ -194,11 +247,19 @@ def _svd(team: Team, matrix: Matrix, values: Matrix, *vectors: Matrix) -> None:
                 team.set(lower, lower + y.squared())
                 team.set(corner, corner + x.conjugate() * y)
             is_oblique = corner.squared() > upper * lower * (3 * epsilon) ** 2
-            tournament.choose(pair, upper, lower, corner, is_oblique & (builtin("fmin", upper, lower) > floor))
+            is_needed = team.let(is_oblique & (builtin("fmin", upper, lower) > floor))
+            tournament.choose(pair, upper, lower, corner, is_needed)
+            team.set(has_rotated, where(is_needed, 1, has_rotated))
         team.wait()
-        tournament.rotate(rotated)
+        tournament.rotate_columns(rotated)
+        team.wait()
 
-    tournament.play(one_round)
+    def unrest() -> Value:
+        seen = team.let(has_rotated)
+        team.set(has_rotated, team.constant(0))
+        return seen
+
+    tournament.play(one_round, unrest)
     for k in team.shared(0, n):
         squares = team.variable(team.constant(0).real)
         for i in team.steps(0, a.rows):

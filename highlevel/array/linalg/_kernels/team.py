@@ -21,7 +21,7 @@ from typing import NamedTuple, TypeVar
 from ...._codegen.expressions import Value, as_value, atomic, builtin, call, cast, convert, variable, vector, work_item
 from ...._codegen.statements import Body, Instructions, assign, declare, if_, loop
 from ...._codegen.types import INT, UINT, VOID, Type, signed
-from .entries import Entry, Subscript
+from .entries import Entry, Subscript, either
 
 _Named = TypeVar("_Named", Entry, Value, Value | int)
 FLAG = variable("failed", UINT.pointer())
@@ -68,7 +68,7 @@ class Team:
         self.is_complex, self.real = element.kind == "c", element.part.vector(form.lanes)
         self.local_bytes = 0
         self.declarations, self.body = Body(), Body()
-        self._numbers, self._across = itertools.count(), min(form.members, form.capacity)
+        self._numbers = itertools.count()
         self.member: Subscript = self.let(cast(INT, work_item("local_id"))) if form.members > 1 else 0
         self.chunk: Subscript = 0  # which of the chunks of a wide operand's columns is this team's
 
@@ -121,10 +121,11 @@ class Team:
         )
         return self.let(Entry(rr + ii, ir - ri) / self.let(br + bi))
 
-    def tile(self, rows: Subscript, columns: Subscript, type: Type | None = None) -> Matrix:
+    def tile(self, rows: Subscript, columns: Subscript, type: Type | None = None, padding: int = 1) -> Matrix:
         """A matrix in fast memory that the team shares. It holds entries, unless another type is given."""
         height, width = (self.form.capacity if isinstance(one, Value) else one for one in (rows, columns))
-        pitch = width if self.form.shapes else width | 1  # An odd one spreads a column over the memory's banks.
+        # The padding spreads a column over the memory's banks.
+        pitch = width if self.form.shapes or width == 1 else width + padding
         kind = (type or self.real).array(height * pitch, local=self.form.members > 1)
         arrays = [variable(f"tile{next(self._numbers)}", kind) for _ in range(1 + (self.is_complex and not type))]
         self.declarations += map(declare, arrays)
@@ -141,6 +142,11 @@ class Team:
 
     def loaded(self, source: Matrix) -> Matrix:
         self.copy(tile := self.tile(source.rows, source.columns), source)
+        return tile
+
+    def identity(self, tile: Matrix) -> Matrix:
+        for i, j in self.cells(0, tile.rows, 0, tile.columns):
+            tile[i, j] = either(i == j, self.constant(1), self.constant(0))
         return tile
 
     def own_columns(self, wide: Matrix) -> Matrix:
@@ -173,19 +179,21 @@ class Team:
         """A loop whose steps are independent, and are dealt out to the members."""
         return self.steps(start + self.member, end, self.form.members)
 
-    def shared_down(self, start: Subscript, end: Subscript) -> Iterator[Subscript]:
-        """The outer of two shared loops, for which the members stand in rows."""
-        row = self.member / self._across if isinstance(self.member, Value) else 0
-        return self.steps(start + row, end, self.form.members // self._across)
+    def shared_down(self, start: Subscript, end: Subscript, across: int) -> Iterator[Subscript]:
+        """The outer of two shared loops, for which the members stand in rows of `across`."""
+        row = self.member / across if isinstance(self.member, Value) else 0
+        return self.steps(start + row, end, self.form.members // across)
 
-    def shared_across(self, start: Subscript, end: Subscript) -> Iterator[Subscript]:
+    def shared_across(self, start: Subscript, end: Subscript, across: int) -> Iterator[Subscript]:
         """The inner one."""
-        return self.steps(start + self.member % self._across, end, self._across)
+        return self.steps(start + self.member % across, end, across)
 
     def cells(
         self, top: Subscript, bottom: Subscript, left: Subscript, right: Subscript
     ) -> Iterator[tuple[Subscript, Subscript]]:
-        return ((i, j) for i in self.shared_down(top, bottom) for j in self.shared_across(left, right))
+        """Both at once."""
+        across = min(self.form.members, self.form.capacity)
+        return ((i, j) for i in self.shared_down(top, bottom, across) for j in self.shared_across(left, right, across))
 
     @contextmanager
     def when(self, condition: Value | bool) -> Iterator[None]:
