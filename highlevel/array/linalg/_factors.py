@@ -12,7 +12,7 @@ import numpy as np
 
 from .._algorithms.kernels import pieces
 from .._core.array import Array, new_array
-from .._core.assign import assign, filled
+from .._core.assign import assign, filled, reshaped
 from .._core.deferred import deferring
 from .._core.dtypes import BOOL, INT32, real_of
 from .._core.shapes import Shape
@@ -28,6 +28,7 @@ from ._kernels.jobs import SMALL, Job, panel_width, run, run_all
 from ._lapack import finite, on_host
 from ._stacks import new_flag, raise_if_set
 
+_LEAST_PART, _MOST_PARTS = 2048, 256  # of the rows of a very tall matrix
 _SINGULAR = "Singular matrix"
 _INDEFINITE = "Matrix is not positive definite"
 _NO_EIGENVALUES = "Eigenvalues did not converge: the matrix holds NaN or infinity"
@@ -215,6 +216,8 @@ def svd(a: Array, full: bool, with_vectors: bool) -> list[Array]:
         vectors = [_new(a, rows, rows if full else columns), _new(a, columns, columns)] if with_vectors else []
         _run(SVD, "svd", NO_SVD, a, s, *vectors)
         return [vectors[0], s, vectors[1]] if with_vectors else [s]
+    if not (full and with_vectors) and (parts := min(rows // max(_LEAST_PART, 8 * columns), _MOST_PARTS)) > 1:
+        return _svd_in_parts(a, parts, with_vectors)
     if not with_vectors:
         return svd(qr(a, "r")[0], False, False)
     q, r = qr(a, "complete" if full else "reduced")
@@ -223,3 +226,16 @@ def svd(a: Array, full: bool, with_vectors: bool) -> list[Array]:
         return [q @ u, s, vh]
     assign(q[:, :, :columns], q[:, :, :columns] @ u)
     return [q, s, vh]
+
+
+def _svd_in_parts(a: Array, parts: int, with_vectors: bool) -> list[Array]:
+    """One work-group does a panel's QR. So a very tall matrix is cut up, and the parts' Rs are taken together."""
+    count, rows, columns = a.shape
+    height = pieces(rows, parts)
+    padded = filled(a.device, (count, parts * height, columns), 0, a.dtype)  # Q is zero in these further rows too.
+    assign(padded[:, :rows], a)
+    *q, r = qr(reshaped(padded, (count * parts, height, columns)), "reduced" if with_vectors else "r")
+    found = svd(reshaped(r, (count, parts * columns, columns)), False, with_vectors)
+    if with_vectors:
+        found[0] = reshaped(q[0] @ reshaped(found[0], r.shape), padded.shape)[:, :rows]
+    return found

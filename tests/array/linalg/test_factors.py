@@ -140,6 +140,20 @@ def test_large_matrices(device, dtype, name):
         run(name, dtype, [33, 64, 101], [(33, 1), (2, 40), (70, 35), (35, 99), (300, 40)])
 
 
+@pytest.mark.slow
+@pytest.mark.sweep("gpu-float32")
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("device", ["gpu"], indirect=True)
+def test_a_very_tall_svd_is_done_in_parts(device, dtype):
+    needs_speed()
+    a = any_rank(np.random.default_rng(2), (6200, 3), dtype)
+    u, s, vh = alike(linalg.svd(xp.asarray(a), False), tuple(np.linalg.svd(a, False)))
+    like = a[:, :30]  # The errors do not grow with the rows.
+    assert_small((u * s[:, None]) @ vh - a, size(a), like)
+    assert_orthonormal(u, like)
+    assert_small((linalg.svdvals(xp.asarray(a).mT).get() - s)[:, None], size(a), like)
+
+
 @pytest.mark.parametrize(("name", "shape"), [("solve", (34, 34)), ("qr", (35, 2)), ("eigh", (3, 3)), ("svd", (3, 2))])
 @pytest.mark.parametrize("device", ["gpu"], indirect=True)
 def test_each_kernel_once(device, name, shape):
