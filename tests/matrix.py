@@ -61,9 +61,12 @@ SYSTEMS = {
             "array/test_fft.py::test_each_way_to_read_and_write",
             "array/test_fft.py::test_several_passes_in_a_small_memory",
         ],
-        WHOLE: ["array/test_fft.py", "array/linalg"],
-        # These choose their own driver, or do wrong on purpose.
-        NEVER: ["raw", "bounds", "faults", "ecosystem", "test_docs.py"],
+        WHOLE: [
+            "array/linalg",
+            "array/test_fft.py::test_the_kernels_of_large_jobs",
+        ],
+        # These choose their own driver, do wrong on purpose, or would take hours.
+        NEVER: ["raw", "bounds", "faults", "ecosystem", "test_docs.py", "array/test_fft.py"],
     },
     # As a plain driver, for what the sanitizer cannot run. It is not thread-safe, so it has locks of its own.
     "oclgrind": {

@@ -186,6 +186,8 @@ UNROLLED = {
 def test_the_kernels_of_large_jobs(unrolled, real, case):
     needs_doubles(real)
     name, shape, options = UNROLLED[case]
+    if math.prod(shape) > 2**15:
+        needs_speed()
     compare(name, signal(name, shape, real), **options)
 
 
