@@ -124,7 +124,7 @@ SHARED = {
     "_streams": "_block _wait",  # of Mark
     "_contexts": "_memories _programs _runtime",  # of Context
     "_data": "_allocation _context _dtype _nbytes _offset _shape _strides _form _token _is_loaded _live _part "
-    "_find_part _is_aligned _lacks_part _needs_part _is_whole _has_integers _settle_kind _in_place _is_broadcast "
+    "_find_part _is_aligned _lacks_part _needs_part _is_whole _has_integers _settle_kind _in_place _writable "
     "_is_contiguous _packed _unpack _store",
     "_calls": "_kernel",  # of Function
 }

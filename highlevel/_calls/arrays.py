@@ -11,7 +11,7 @@ from .._data.memory import Memory
 from .._data.strided import Strided, outline
 from .._errors import ArgumentError
 from .._launch.slots import BufferSlot, ParameterSlot
-from .._memory.allocation import READ
+from .._memory.allocation import READ, WRITE
 from .._values.elements import HostArray
 from .kernel import UserKernel
 
@@ -33,20 +33,20 @@ def as_memory(kernel: UserKernel, values: Sequence[Any]) -> tuple[Sequence[Any],
     arrays = [(slot, value) for slot, value in pointers if isinstance(value, Strided)]
     for slot, array in arrays:
         slot.extent_of(array)  # All errors come before any copy.
-        if array._in_place() is None:
+        if array._in_place(slot.access == WRITE) is None:
             _check_copyable(kernel, slot, array, pointers)
     replaced = list(values)
     copies: dict[object, Strided] = {}  # Arguments that are the same view share one.
     written: dict[object, tuple[Strided, Strided]] = {}
     for slot, array in arrays:
-        if array._in_place() is None:
+        if array._in_place(slot.access == WRITE) is None:
             place = _place(array)
             if place not in copies:
                 copies[place] = array._packed()
-            if slot.access != READ and not array._is_broadcast:
+            if slot.access != READ and array._writable:
                 written[place] = array, copies[place]
             array = copies[place]
-        replaced[slot.parameter.index] = array._in_place()
+        replaced[slot.parameter.index] = array._in_place(slot.access == WRITE)
     return replaced, list(written.values())
 
 
@@ -62,9 +62,12 @@ def _place(array: Strided) -> tuple[Any, ...]:
 def _check_copyable(
     kernel: UserKernel, slot: ParameterSlot, array: Strided, pointers: Sequence[tuple[ParameterSlot, Any]]
 ) -> None:
-    if array._is_broadcast:
+    if not array._writable:
         if slot.parameter.index in kernel.returned:
-            reason = "it is an output, and a broadcast view cannot be written: pass a copy(), or make the pointer const"
+            reason = (
+                "it is an output, and a scalar or a read-only view, such as a broadcast one, cannot be written: "
+                "pass xp.array() of it, or make the pointer const"
+            )
             raise slot.parameter.blame(kernel.name, ArgumentError(reason))
         return
     for other_slot, other in pointers if slot.access != READ else ():

@@ -10,6 +10,7 @@ from .._data.strided import Strided
 from .._errors import ArgumentError, show
 from .._launch.geometry import Options
 from .._launch.prepared import PreparedLaunch
+from .._memory.allocation import WRITE
 from .._streams.scope import current_queue, host_queue
 from .._streams.timing import Timing
 from .arguments import changed, index_of_keyword
@@ -83,7 +84,10 @@ class Launch:
                 raise slot.parameter.blame(kernel.name, ArgumentError(reason))
         launch.update()
         outputs = kernel.outputs(kernel.pick(values))
-        in_place = [x._in_place() if isinstance(x, Strided) and x._in_place() is not None else x for x in values]
+        in_place = [
+            memory if isinstance(x, Strided) and (memory := x._in_place(slot.access == WRITE)) is not None else x
+            for slot, x in zip(kernel.slots, values, strict=True)
+        ]
         self._values, self._launch = values, launch
         self.__call__ = launch.bound(in_place, functools.partial(_run, kernel, launch, outputs), outputs)
 

@@ -17,6 +17,7 @@ from .._data.strided import Strided
 from .._errors import ArgumentError
 from .._launch.checks import Report, raise_faults
 from .._launch.prepared import PreparedLaunch
+from .._memory.allocation import WRITE
 from .._memory.transfer import Transfer
 from .._streams.scope import current_queue, diversions
 from .._values.conversion import copy_converted
@@ -83,7 +84,7 @@ class Repeat:
         arguments, staged = self._arguments, kernel.convert(values)
         for index, kind in self._others:
             if isinstance(value := values[index], Strided):
-                staged[index] = value._in_place()
+                staged[index] = value._in_place(kernel.slots[index].access == WRITE)
             if value is not None and type(staged[index]) is not kind:
                 return None
         for argument in arguments:

@@ -88,6 +88,8 @@ static T NAME(exp)(T z)
     return NAME(times_exp)((T)(cos(z.y), sin(z.y)), z.x);
 }
 
+static T NAME(exp2)(T z) { return NAME(exp)(z * CONSTANT(M_LN2)); }
+
 static T NAME(expm1)(T z)
 {
     if (z.y == 0) return (T)(z.x == 0 ? ZERO : expm1(z.x), z.y);

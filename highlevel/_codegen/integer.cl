@@ -28,3 +28,22 @@ static T NAME(pow)(T a, T b)
         if (bits & 1) result *= square;
     return (T)result;
 }
+
+// It has the sign of a.
+static T NAME(fmod)(T a, T b) { return b == 0 || NAME(is_minus_one)(b) ? 0 : a % b; }
+
+static T NAME(gcd)(T a, T b)
+{
+    ulong larger = abs(a);
+    for (ulong smaller = abs(b); smaller;) {
+        const ulong rest = larger % smaller;
+        larger = smaller, smaller = rest;
+    }
+    return (T)larger;
+}
+
+static T NAME(lcm)(T a, T b)
+{
+    const ulong divisor = abs(NAME(gcd)(a, b));
+    return divisor ? (T)(abs(a) / divisor * abs(b)) : 0;
+}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache, partial
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from .expressions import Needs, Value, as_value, builtin, call, convert, vector, where
 from .printer import with_macros
-from .types import BOOLEAN, INT, LONG, ULONG, Type, signed, unsigned
+from .types import BOOLEAN, INT, LONG, SCALARS, ULONG, Type, signed, unsigned
 
 Rule = Callable[..., Value]
 COMPARISONS: dict[str, Rule] = {"equal": operator.eq, "not_equal": operator.ne, "less": operator.lt}
@@ -27,7 +28,7 @@ class Row(NamedTuple):
     integer: Rule | None = None
     real: Rule | None = None
     complex: Rule | None = None
-    result: str = "same"  # or "bool", or "real" for the type of a complex number's parts
+    result: str = "same"  # or "real" for the type of a complex number's parts, or the name of a dtype
 
     def rule(self, kind: str) -> Rule | None:
         return {"b": self.bool, "f": self.real, "c": self.complex}.get(kind, self.integer)
@@ -64,10 +65,6 @@ def _truth(condition: Value) -> Value:
 
 def _same(a: Value) -> Value:
     return a
-
-
-def _zero(a: Value) -> Value:
-    return as_value(0, a.type)
 
 
 def _wrapping(rule: Rule) -> Rule:
@@ -127,10 +124,41 @@ def _logaddexp(a: Value, b: Value) -> Value:
     return builtin("fmax", a, b) + builtin("log1p", builtin("exp", where(a == b, 0, -builtin("fabs", a - b))))
 
 
+def _logaddexp2(a: Value, b: Value) -> Value:
+    rest = builtin("log1p", builtin("exp2", where(a == b, 0, -builtin("fabs", a - b))))
+    return builtin("fmax", a, b) + rest * math.log2(math.e)
+
+
+def _without_nan(row: Row) -> Row:
+    """`fmax` of the row of `maximum`."""
+
+    def of_complex(a: Value, b: Value) -> Value:
+        assert row.complex
+        a_lacks, b_lacks = ((z.real != z.real) | (z.imag != z.imag) for z in (a, b))
+        return where(b_lacks, a, where(a_lacks, b, row.complex(a, b)))
+
+    def of_reals(a: Value, b: Value) -> Value:
+        assert row.real
+        return where(b != b, a, where(a != a, b, row.real(a, b)))
+
+    return row._replace(real=of_reals, complex=of_complex)
+
+
+def _ldexp(a: Value, b: Value) -> Value:
+    """A larger exponent has the same effect, and some drivers' functions overflow on it."""
+    exponent = convert(INT, builtin("clamp", b, -2200, 2200))
+    return by_lanes(lambda x, n: call("ldexp", x.type, x, n), a, exponent)
+
+
+def _spacing(a: Value) -> Value:
+    return builtin("nextafter", a, where(a < 0, as_value(-math.inf, a.type), math.inf)) - a
+
+
 _MATH = "acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p log2 log10 sin sinh sqrt tan tanh"
 ROWS = {
     **{name: Row(real=partial(builtin, name), complex=_written(name)) for name in _MATH.split()},
-    **{name: Row(real=partial(builtin, name)) for name in ("atan2", "copysign", "hypot")},
+    **{name: Row(real=partial(builtin, name)) for name in ("atan2", "cbrt", "copysign", "fabs", "hypot")},
+    **{name: Row(integer=_written(name)) for name in ("gcd", "lcm")},
     **{name: Row(_same, _same, partial(builtin, name)) for name in ("ceil", "floor", "trunc")},
     **{name: Row(None, _written(name), _written(name)) for name in ("floor_divide", "remainder")},
     **{name: _comparison(compare) for name, compare in COMPARISONS.items()},
@@ -143,22 +171,35 @@ ROWS = {
     ),
     "add": Row(operator.or_, _wrapping(operator.add), operator.add, operator.add),
     "bitwise_and": Row(operator.and_, operator.and_),
+    "bitwise_count": Row(
+        integer=lambda a: convert(SCALARS["uchar"], builtin("popcount", builtin("abs", a))), result="uint8"
+    ),
     "bitwise_invert": Row(lambda a: a ^ 1, operator.invert),
     "bitwise_left_shift": Row(integer=partial(_shift, operator.lshift)),
     "bitwise_or": Row(operator.or_, operator.or_),
     "bitwise_right_shift": Row(integer=partial(_shift, operator.rshift)),
     "bitwise_xor": Row(operator.xor, operator.xor),
     "conj": Row(None, _same, _same, lambda a: vector(a.type, a.real, -a.imag)),
+    "deg2rad": Row(real=lambda a: a * math.radians(1)),
     "divide": Row(real=operator.truediv, complex=_written("divide")),
-    "imag": Row(_zero, _zero, _zero, lambda a: a.imag, "real"),
+    "exp2": Row(real=partial(builtin, "exp2"), complex=_written("exp2")),
+    "exponent": Row(real=lambda a: convert(INT, _written("exponent")(a)), result="int32"),  # of frexp
+    "fmod": Row(None, _written("fmod"), partial(by_lanes, partial(builtin, "fmod"))),
+    "fraction": Row(  # of modf
+        real=lambda a: builtin("copysign", where(builtin("isinf", a), 0, a - builtin("trunc", a)), a)
+    ),
+    "heaviside": Row(real=lambda a, b: where(a == 0, b, where(a > 0, 1, where(a < 0, 0, a)))),
     "isfinite": _test("isfinite", 1, operator.and_),
     "isinf": _test("isinf", 0, operator.or_),
     "isnan": _test("isnan", 0, operator.or_),
+    "ldexp": Row(real=_ldexp),  # Its second operand is a long.
     "logaddexp": Row(real=_logaddexp),
+    "logaddexp2": Row(real=_logaddexp2),
     "logical_and": Row(operator.and_),
     "logical_not": Row(lambda a: a ^ 1),
     "logical_or": Row(operator.or_),
     "logical_xor": Row(operator.xor),
+    "mantissa": Row(real=_written("mantissa")),  # of frexp
     "maximum": _extreme("max", operator.or_, operator.gt, operator.ge),
     "minimum": _extreme("min", operator.and_, operator.lt, operator.le),
     "multiply": Row(operator.and_, _wrapping(operator.mul), operator.mul, _written("multiply")),
@@ -167,14 +208,14 @@ ROWS = {
     "nextafter": Row(real=lambda a, b: where(a == b, b, builtin("nextafter", a, b))),
     "positive": Row(None, _same, _same, _same),
     "pow": Row(None, _written("pow"), _power, _written("pow")),
-    "real": Row(_same, _same, _same, lambda a: a.real, "real"),
+    "rad2deg": Row(real=lambda a: a * math.degrees(1)),
     "reciprocal": Row(
         None,
         lambda a: where(builtin("abs", a) == 1, a, 0),
         lambda a: 1 / a,
         lambda a: _written("divide")(as_value(1, a.type), a),
     ),
-    "round": Row(None, _same, partial(builtin, "rint"), partial(builtin, "rint")),
+    "rint": Row(real=partial(builtin, "rint"), complex=partial(builtin, "rint")),
     "sign": Row(
         None,
         lambda a: builtin("clamp", a, -1 if a.type.kind == "i" else 0, 1),
@@ -182,9 +223,12 @@ ROWS = {
         _written("sign"),
     ),
     "signbit": Row(real=lambda a: _truth(builtin("signbit", a)), result="bool"),
+    "spacing": Row(real=_spacing),
     "square": Row(None, _wrapping(lambda a: a * a), lambda a: a * a, lambda a: _written("multiply")(a, a)),
     "subtract": Row(None, _wrapping(operator.sub), operator.sub, operator.sub),
+    "whole": Row(real=partial(builtin, "trunc")),  # of modf
 }
+ROWS |= {"fmax": _without_nan(ROWS["maximum"]), "fmin": _without_nan(ROWS["minimum"])}
 
 
 def choose(condition: Value, then: Value, otherwise: Value) -> Value:
@@ -193,9 +237,11 @@ def choose(condition: Value, then: Value, otherwise: Value) -> Value:
 
 
 def astype(target: Type, a: Value) -> Value:
-    """A complex number can become only another, or a boolean."""
+    """A complex number that becomes a real one loses its imaginary part."""
     if target.kind == "b":
         return _truth((a.real != 0) | (a.imag != 0) if a.type.kind == "c" else a != 0)
+    if a.type.kind == "c" and target.kind != "c":
+        a = a.real
     if target.kind == "c" and a.type.kind != "c":
         return vector(target, convert(target.part, a), 0)
     if a.type.kind == "f" and target == ULONG:

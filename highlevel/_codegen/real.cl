@@ -1,4 +1,4 @@
-// Python's division of the floating-point type T.
+// Python's division of the floating-point type T, and the parts of such a number.
 
 // It has the sign of b.
 static T NAME(remainder)(T a, T b)
@@ -17,4 +17,18 @@ static T NAME(floor_divide)(T a, T b)
     if (quotient == 0) return copysign((T)0, a / b);
     const T whole = floor(quotient);
     return quotient - whole > (T)0.5f ? whole + 1 : whole;
+}
+
+static T NAME(mantissa)(T a)
+{
+    int exponent;
+    return isfinite(a) && a != 0 ? frexp(a, &exponent) : a;
+}
+
+// As a T, which holds it exactly.
+static T NAME(exponent)(T a)
+{
+    int exponent = 0;
+    if (isfinite(a) && a != 0) frexp(a, &exponent);
+    return exponent;
 }

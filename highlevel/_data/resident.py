@@ -140,7 +140,7 @@ class Resident(Operators):
         """Replace the contents with host data, which is converted, or with device data of this shape and type."""
         allocation = self._live()
         if hasattr(data, "_in_place") and (data.shape, data.dtype) == self._form:  # of `highlevel.array`
-            data = (data._packed() if data._in_place() is None else data)._in_place()
+            data = (data._packed() if data._in_place(False) is None else data)._in_place(False)
         if not isinstance(data, Resident):
             host_queue(allocation.runtime, "set() with host data")
             self._store(snapshot(self._layout(data)))

@@ -15,7 +15,7 @@ from .memory import Memory, unlisted
 class Strided:
     """The base of `highlevel.array.Array`: a view of an allocation. The offset and the strides count elements."""
 
-    __slots__ = ("_allocation", "_context", "_dtype", "_memory", "_offset", "_shape", "_strides")
+    __slots__ = ("_allocation", "_context", "_dtype", "_memory", "_offset", "_shape", "_strides", "_writable")
 
     _allocation: Allocation
     _context: Context
@@ -24,23 +24,16 @@ class Strided:
     _offset: int
     _shape: Shape
     _strides: Shape
+    _writable: bool
 
     @property
     def _is_contiguous(self) -> bool:
-        step = 1
-        for length, stride in zip(self._shape[::-1], self._strides[::-1], strict=True):
-            if length != 1 and stride != step:
-                return 0 in self._shape
-            step *= length
-        return True
+        return is_packed(self._shape, self._strides)
 
-    @property
-    def _is_broadcast(self) -> bool:
-        repeats = 0 in self._strides and any(n > 1 and not s for n, s in zip(self._shape, self._strides, strict=True))
-        return repeats and 0 not in self._shape
-
-    def _in_place(self) -> Memory | None:
+    def _in_place(self, writes: bool) -> Memory | None:
         """The same elements as `Memory`, if a kernel can be given them where they lie."""
+        if writes and not self._writable:
+            return None
         try:
             return self._memory
         except AttributeError:
@@ -56,6 +49,16 @@ class Strided:
     def _unpack(self, packed: Strided) -> None:
         """Take the values of such a copy."""
         raise NotImplementedError
+
+
+def is_packed(shape: Shape, strides: Shape) -> bool:
+    """Whether the elements follow each other in C order."""
+    step = 1
+    for length, stride in zip(shape[::-1], strides[::-1], strict=True):
+        if length != 1 and stride != step:
+            return 0 in shape
+        step *= length
+    return True
 
 
 def outline(data: Strided | Memory) -> HostArray:

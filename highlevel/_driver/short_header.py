@@ -19,7 +19,7 @@ _WORD = re.compile(r"\w+")
 
 
 def shortened(device: quirks.DeviceFacts, text: str) -> str | None:
-    """A source that builds with `OPTION`, unless its macros paste a function's name together. None for other drivers."""
+    """A source that builds with `OPTION`, unless its macros paste a function's name together. Elsewhere None."""
     if not quirks.is_the_wheel(device) or not (parts := _header()):
         return None
     words = set(_WORD.findall(text))

@@ -1,111 +1,51 @@
-"""Arrays on any OpenCL device: the Python array API standard, fused functions, and your own operations."""
+"""NumPy on any OpenCL device, with fused functions and your own operations. It is also an array API namespace."""
 
+import importlib as _importlib
 import typing as _typing
-from math import e as e, inf as inf, nan as nan, pi as pi
 
-from numpy import (
-    bool_ as _bool,
-    complex64 as complex64,
-    complex128 as complex128,
-    float32 as float32,
-    float64 as float64,
-    int8 as int8,
-    int16 as int16,
-    int32 as int32,
-    int64 as int64,
-    uint8 as uint8,
-    uint16 as uint16,
-    uint32 as uint32,
-    uint64 as uint64,
-)
-
-from . import _numpy, _printing, random as random  # noqa: F401  # They add what some methods of `Array` stand for.
-from ._binning import bincount as bincount
-from ._core.array import Array as Array
-from ._creation import (
-    arange as arange,
-    asarray as asarray,
-    empty as empty,
-    empty_like as empty_like,
-    eye as eye,
-    from_dlpack as from_dlpack,
-    full as full,
-    full_like as full_like,
-    linspace as linspace,
-    meshgrid as meshgrid,
-    ones as ones,
-    ones_like as ones_like,
-    tril as tril,
-    triu as triu,
-    zeros as zeros,
-    zeros_like as zeros_like,
-)
-from ._datatypes import (
-    __array_namespace_info__ as __array_namespace_info__,
-    astype as astype,
-    can_cast as can_cast,
-    finfo as finfo,
-    iinfo as iinfo,
-    isdtype as isdtype,
-    result_type as result_type,
-)
-from ._elementwise import *  # noqa: F403
+from . import _dispatch, _keys, _printing  # noqa: F401  # They add what some methods of `Array` stand for.
+from ._core.errors import ArrayAttributeError as _ArrayAttributeError
 from ._fuse import fuse as fuse
-from ._indexing import take as take, take_along_axis as take_along_axis
-from ._manipulation import (
-    broadcast_arrays as broadcast_arrays,
-    broadcast_shapes as broadcast_shapes,
-    broadcast_to as broadcast_to,
-    concat as concat,
-    diff as diff,
-    expand_dims as expand_dims,
-    flip as flip,
-    matrix_transpose as matrix_transpose,
-    moveaxis as moveaxis,
-    permute_dims as permute_dims,
-    reshape as reshape,
-    roll as roll,
-    squeeze as squeeze,
-    stack as stack,
-    tile as tile,
-    unstack as unstack,
-)
-from ._products import dot as dot, matmul as matmul, tensordot as tensordot, vecdot as vecdot
-from ._repeat import repeat as repeat
-from ._searching import (
-    argmax as argmax,
-    argmin as argmin,
-    count_nonzero as count_nonzero,
-    nonzero as nonzero,
-    searchsorted as searchsorted,
-)
-from ._sets import (
-    isin as isin,
-    unique_all as unique_all,
-    unique_counts as unique_counts,
-    unique_inverse as unique_inverse,
-    unique_values as unique_values,
-)
-from ._sorting import argsort as argsort, sort as sort
-from ._statistics import (
-    all as all,
-    any as any,
-    cumsum as cumsum,
-    cumulative_prod as cumulative_prod,
-    cumulative_sum as cumulative_sum,
-    max as max,
-    mean as mean,
-    min as min,
-    prod as prod,
-    std as std,
-    sum as sum,
-    var as var,
-)
-from ._ufunc import ufunc as ufunc
+from ._routines.arithmetic import *
+from ._routines.constants import *
+from ._routines.creation import *
+from ._routines.datatypes import *
+from ._routines.elementwise import *
+from ._routines.ranges import *
+from ._routines.reshaping import *
+from ._routines.sums import *
 
 __array_api_version__ = "2025.12"
-bool = _bool
-newaxis = None
+_MODULES = {name: f"{__name__}.{name}" for name in ("fft", "lib", "linalg", "random")}
+_MODULES |= {name: f"numpy.{name}" for name in ("dtypes", "exceptions", "testing", "typing")}
 
-if not _typing.TYPE_CHECKING:
-    __all__ = [name for name in dir() if name[0].isalpha() or name.startswith("__array_")]
+if _typing.TYPE_CHECKING:
+    from numpy import dtypes as dtypes, exceptions as exceptions, testing as testing, typing as typing
+
+    from . import fft as fft, lib as lib, linalg as linalg, random as random
+    from ._rest import *
+else:
+
+    def __getattr__(name):
+        """The rarer routines and the submodules are loaded at their first use, which keeps the import quick."""
+        if name in _MODULES:
+            try:
+                return globals().setdefault(name, _importlib.import_module(_MODULES[name]))
+            except ModuleNotFoundError:
+                raise _ArrayAttributeError(f"this version of NumPy has no {name!r}") from None
+        if (name[0] != "_" or name == "__all__") and "__all__" not in globals():
+            rest = vars(_importlib.import_module("._rest", __name__))
+            globals().update({key: value for key, value in rest.items() if key[0] != "_"})
+            globals()["__all__"] = sorted(filter(_is_listed, {*globals(), *_MODULES}))
+        if name in globals():
+            return globals()[name]
+        raise _ArrayAttributeError(
+            f"highlevel.array has no {name!r}. If NumPy has, call that on the host, with array.get() for each array"
+        )
+
+    def _is_listed(name):
+        is_numpys = _MODULES.get(name, "").startswith("numpy")
+        return (name[0] != "_" or name.startswith("__array_")) and not is_numpys
+
+    def __dir__():
+        return sorted({*__getattr__("__all__"), *_MODULES})

@@ -11,8 +11,9 @@ import numpy as np
 from .._driver.devices import devices
 from .._errors import show
 from ._core import device as _device
-from ._core.array import Array, HostArray, routine
-from ._core.errors import ArrayBufferError, ArrayTypeError, ArrayValueError
+from ._core.array import Array, HostArray, Scalar, routine
+from ._core.assign import copied
+from ._core.errors import ArrayAttributeError, ArrayBufferError, ArrayValueError
 
 _VERSIONED = np.lib.NumpyVersion(np.__version__) >= "2.1.0"  # Older ones make only capsules without flags.
 _READ_ONLY, _IS_COPIED, _BOOL_CODE = 1, 2, 6
@@ -81,11 +82,11 @@ def dlpack_capsule(x: Array, stream: Any, max_version: Any, device: Any, copy: b
         raise ArrayBufferError(
             f"the array cannot be exported to the device {show(device)}: only to its own or the host"
         )
-    x = x.copy() if copy else x
-    if x._is_broadcast and not versioned:
-        raise ArrayBufferError("a broadcast view is read-only, which DLPack can say only from version 1.0 on")
-    handle = _device.lend(x._allocation)
-    flags = _IS_COPIED * bool(copy) | _READ_ONLY * x._is_broadcast
+    x = copied(x) if copy or (isinstance(x, Scalar) and copy is None) else x
+    if not x._writable and not versioned:
+        raise ArrayBufferError("the array is read-only, which DLPack can say only from version 1.0 on")
+    handle = _device.lend(x._allocation) if x.size else None
+    flags = _IS_COPIED * bool(copy) | _READ_ONLY * (not x._writable)
     capsule, tensor = _capsule(np.asarray(_ArrayInterface(x)), versioned, flags)
     tensor.data, tensor.byte_offset = handle, x._offset * x.dtype.itemsize if x.size else 0
     tensor.device_type, tensor.device_id = dlpack_device(x)
@@ -110,7 +111,7 @@ def _capsule(host: HostArray, versioned: bool, flags: int) -> tuple[Any, _Tensor
 def imported(x: Any, device: Any, copy: bool | None) -> Array | HostArray:
     """One of our arrays as it is, and another library's on the host."""
     if not hasattr(x, "__dlpack__"):
-        raise ArrayTypeError(f"{show(x)} does not support DLPack: it has no __dlpack__")
+        raise ArrayAttributeError(f"{show(x)} does not support DLPack: it has no __dlpack__")
     if isinstance(x, Array) and (device is None or _device.choose_context(device) is x.device):
         return x
     if copy is False:

@@ -12,15 +12,15 @@ from .._codegen.expressions import Value, atomic, convert, where
 from .._codegen.statements import assign, if_
 from .._codegen.types import LONG
 from ._core import device as _device
-from ._core.array import Array, describe_array, new_array
+from ._core.array import Array, new_array, routines
 from ._core.assign import copied
+from ._core.checks import Alarm
 from ._core.dtypes import BOOL, INT64, UINT32, UINT64, DType
-from ._core.errors import ArrayIndexError
+from ._core.errors import ArrayIndexError, ArrayValueError
 from ._core.graph import Operation
 from ._core.nodes import Node, applied, counter, elements, number, overlap, pointer, run
-from ._core.shapes import Shape, broadcast, c_strides
-from ._manipulation import section
-from ._statistics import max as largest, min as smallest
+from ._core.shapes import Shape, broadcast, broadcast_strides, c_strides
+from ._core.views import section
 
 
 def _outside(index: Value, length: Value) -> Value:
@@ -38,7 +38,7 @@ def _if_claimed(claims: Value, at: Value, ordinal: Value, position: Value) -> Va
 
 _LOCATE = Operation("index", (INT64, INT64, INT64), INT64, _shift)
 _SATURATE = Operation("index", (UINT64,), INT64, lambda index: convert(LONG, index, "convert_{}_sat"))
-_CHECK = Operation("index", (UINT32, INT64, INT64), BOOL, lambda p, i, n: if_(_outside(i, n), atomic("or", p, 1)))
+_OUTSIDE = Operation("index", (INT64, INT64), BOOL, _outside)
 _ADD = Operation("index", (INT64, INT64), INT64, operator.add)
 _CLEAR = Operation("index", (UINT32, INT64), BOOL, lambda p, at: if_(at >= 0, assign(p[at], 0)))
 _CLAIM = Operation("index", (UINT32, INT64, UINT32), BOOL, lambda p, at, x: if_(at >= 0, atomic("max", p + at, x)))
@@ -81,10 +81,10 @@ class Selection(NamedTuple):
 
     def positions(self) -> Node:
         start = counter(self.view._strides, self.view._offset)
-        return _located(self.indices, [index.stride for index in self.indices], start)
+        return located(self.indices, [index.stride for index in self.indices], start)
 
 
-def _located(indices: Sequence[Index], strides: Sequence[int], *start: Node) -> Node:
+def located(indices: Sequence[Index], strides: Sequence[int], *start: Node) -> Node:
     shifts = [
         applied(_LOCATE, index.node(), number(index.length, INT64), number(stride, INT64))
         for index, stride in zip(indices, strides, strict=True)
@@ -101,20 +101,18 @@ class _Check:
         ]
         self.nodes: list[Node] = []
         if self.indices:
-            self.flag = describe_array(Array, selection.view._context, (), UINT32)
-            # It starts as 0, and a kernel sets it at a bad index. A replay does not clear it.
-            self.flag._allocation = _device.Allocation(self.flag._context._runtime, 4)
-            flag = pointer(self.flag, written=True)
-            self.nodes = [applied(_CHECK, flag, index.node(), number(index.length, INT64)) for index in self.indices]
+            self.alarm = Alarm(selection.view._context)
+            outside = [applied(_OUTSIDE, index.node(), number(index.length, INT64)) for index in self.indices]
+            self.nodes = list(map(self.alarm.set_by, outside))
 
     def wait(self) -> None:
         if self.indices:
-            _device.raise_if_set(self.flag._allocation, self.error)
+            self.alarm.wait(self.error)
 
     def error(self, at_once: bool) -> Exception:
         """In a replay the indices may have changed since, so their values are not quoted."""
         for index in self.indices if at_once else ():
-            for extreme in (largest(index.values), smallest(index.values)):
+            for extreme in (routines.max(index.values), routines.min(index.values)):
                 value = int(_device.download(extreme._allocation, 0, extreme.nbytes).view(extreme._dtype)[0])
                 if not -index.length <= value < index.length:
                     return ArrayIndexError(
@@ -125,25 +123,53 @@ class _Check:
 
 
 def gather(selection: Selection) -> Array:
-    view, check = selection.view, _Check(selection)
+    view = selection.view
     result = new_array(view._context, view._shape, view._dtype)
-    if result.size:
-        values = applied(_read(view._dtype), pointer(view), selection.positions())
-        run(view._context, view._shape, [result], [values], check.nodes)
-    elif check.nodes:
-        run(view._context, selection.index_shape, [], [], check.nodes)
+    if not result.size:
+        check_indices(selection)
+        return result
+    check, values = _Check(selection), applied(_read(view._dtype), pointer(view), selection.positions())
+    run(view._context, view._shape, [result], [values], check.nodes)
     check.wait()
     return result
+
+
+def taken(x: Array, indices: Array, axis: int = 0) -> Array:
+    """NumPy's `take` for indices that are known to be in range, so it does not wait."""
+    (before, after), count = (x._shape[:axis], x._shape[axis + 1 :]), indices.ndim
+    strides = (*x._strides[:axis], *(0,) * count, *x._strides[axis + 1 :])
+    view = Array._view(x, (*before, *indices._shape, *after), strides, x._offset)
+    values = indices[(*(None,) * len(before), ..., *(None,) * len(after))]
+    return gather(Selection(view, [Index(values, x._shape[axis], x._strides[axis], axis, from_mask=True)]))
+
+
+def along_axis(x: Array, indices: Array, axis: int, in_range: bool = False) -> Selection:
+    """For each line along an axis, its elements at the indices in the matching line. Trusted ones are only read."""
+    if indices.ndim != x.ndim:
+        raise ArrayValueError(f"indices of shape {indices._shape} need as many axes as the array of shape {x._shape}")
+    lines = (*x._shape[:axis], 1, *x._shape[axis + 1 :])
+    try:
+        shape = broadcast(lines, indices._shape)
+    except ArrayValueError:
+        raise ArrayIndexError(f"indices of shape {indices._shape} do not match shape {x._shape}") from None
+    strides = broadcast_strides(lines, (*x._strides[:axis], 0, *x._strides[axis + 1 :]), shape)
+    return Selection(
+        x._view(shape, strides, x._offset), [Index(indices, x._shape[axis], x._strides[axis], axis, in_range)]
+    )
+
+
+def check_indices(selection: Selection) -> None:
+    check = _Check(selection)
+    if check.nodes:
+        run(selection.view._context, selection.index_shape, [], [], check.nodes)
+    check.wait()
 
 
 def scatter(selection: Selection, value: Any, whole: Array) -> None:
     """Write a number, or an array of the selection's shape. `whole` is the array that was indexed."""
     view = selection.view
     _values(value, view._dtype)  # A value that does not convert is refused before any work.
-    check = _Check(selection)
-    if check.nodes:
-        run(view._context, selection.index_shape, [], [], check.nodes)
-    check.wait()
+    check_indices(selection)
     if isinstance(value, Array) and overlap(value, whole):
         value = copied(value)
     indices = [
@@ -167,7 +193,7 @@ def _scatter(selection: Selection, value: Any) -> None:
         # Where an index repeats, the last value counts, as in NumPy: each place goes to the highest ordinal.
         lengths = tuple(index.length for index in indices)
         claims = new_array(context, lengths, UINT32)
-        place = _located(indices, c_strides(lengths))
+        place = located(indices, c_strides(lengths))
         ordinal = counter(tuple(stride * (n > 1) for n, stride in zip(shape, c_strides(shape), strict=True)))
         run(context, shape, [], [], [applied(_CLEAR, pointer(claims, written=True), place)])
         run(context, shape, [], [], [applied(_CLAIM, pointer(claims, written=True), place, ordinal)])

@@ -16,14 +16,16 @@ from highlevel._build import questions
 from highlevel._cli import checks, demo
 from highlevel._codegen.operations import ROWS
 from highlevel._contexts import choosing
-from highlevel.array import _binning, _gather
-from highlevel.array._algorithms import bincount, compact, matmul, philox, search, sort
+from highlevel.array import _gather
+from highlevel.array._algorithms import bincount, compact, in_order, matmul, philox, scaled, search, sort
 from highlevel.array._algorithms.folds import Fold, fold_source
 from highlevel.array._algorithms.kernels import Form
 from highlevel.array._core import map_source as maps
 from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64, c_type
 from highlevel.array._core.graph import Dataflow, Operation
 from highlevel.array._core.table import FUNCTIONS, cast
+from highlevel.array._routines import histograms
+from highlevel.array._ufuncs import at
 from highlevel.array.fft import _general, _unrolled
 from highlevel.array.fft._passes import Chain, Stage
 from highlevel.array.linalg._kernels import elimination, householder, jacobi, jobs
@@ -34,6 +36,7 @@ EXAMPLES = ROOT / "highlevel" / "examples"
 BINARY = "add atan2 copysign divide floor_divide hypot logaddexp maximum minimum multiply nextafter pow remainder"
 BINARY += " subtract equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor"
 BINARY += " bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"
+BINARY += " fmax fmin fmod gcd lcm heaviside logaddexp2 ldexp"
 
 
 @pytest.fixture
@@ -63,6 +66,7 @@ def operations(dtype):
             yield FUNCTIONS[name].resolve((dtype,) * (3 if name == "where" else 1 + (name in BINARY.split())), True)
         except TypeError as error:
             assert "is not defined for" in str(error)
+    yield from [FUNCTIONS["ldexp"].resolve((dtype, INT64), True)] if dtype.kind == "f" else []
     yield from (cast(dtype, other) for other in DTYPES if dtype.kind != "c" or other.kind in "bc")
     yield from [FUNCTIONS["less"].resolve((INT64, UINT64), True)] * (dtype == UINT64)
 
@@ -86,9 +90,13 @@ def map_kernels():
         yield maps.map_source(graph, maps.MapForm(access, rank, width, block, room), "")
     indexing = [one for one in vars(_gather).values() if isinstance(one, Operation) and len(one.inputs) > 1]
     for one in [*indexing, _gather._read(COMPLEX64), _gather._write(INT8)]:
-        first = maps.STRIDED if one in (_gather._LOCATE, _gather._ADD) else maps.WRITTEN
+        first = maps.STRIDED if one in (_gather._LOCATE, _gather._ADD, _gather._OUTSIDE) else maps.WRITTEN
         layout = maps.MapForm((first, *[maps.STRIDED] * (len(one.inputs) - 1)), 4, 1, 256, 1024)
         yield maps.map_source(Dataflow.of(one)._replace(results=()), layout, "")
+    add = FUNCTIONS["add"].resolve((FLOAT32, FLOAT32), True)
+    for one, pointers in [(in_order._folding(add, "totals"), (3, 6)), (at._updating(add, FLOAT32, INT8), (0, 2, 3, 6))]:
+        access = tuple(maps.WRITTEN if place in pointers else maps.STRIDED for place in range(len(one.inputs)))
+        yield maps.map_source(Dataflow.of(one)._replace(results=()), maps.MapForm(access, 4, 1, 256, 1024), "")
 
 
 def algorithms(form):
@@ -99,8 +107,10 @@ def algorithms(form):
         yield fold_source(form, fold, f"reduce_{kind}.cl", "", 4, width, BATCH=4)
         flat = {"FLAT": 1} if positions else {}
         yield fold_source(form, fold, f"scan_{kind}.cl", "", 40, 1 if form.gpu else width, ITEMS=5, **flat)
-    restarting = _binning._restarting_add(COMPLEX64)
+    restarting = histograms._restarting_add(COMPLEX64)
     yield fold_source(form, Fold("", restarting, Dataflow.of(restarting), True), f"scan_{kind}.cl", "", 4, 1, ITEMS=5)
+    for scale, multiply, _ in map(scaled.scaling, (FLOAT32, COMPLEX64)):
+        yield fold_source(form, Fold("", multiply, Dataflow.of(scale), False), f"reduce_{kind}.cl", "", 4, 1, BATCH=4)
     for dtype, flag in itertools.product([BOOL, FLOAT32, FLOAT64], [False, True]):
         yield sort._source(form, "", dtype, flag)
         yield matmul._source(form, dtype, 1 + flag, 4)

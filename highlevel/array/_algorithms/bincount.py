@@ -6,7 +6,7 @@ import functools
 
 from ..._codegen.types import unsigned
 from .._core.array import Array
-from .._core.assign import filled
+from .._core.assign import computable, filled
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType, c_type
 from .._core.table import operation
@@ -16,6 +16,7 @@ from .reduce import reduce_with
 
 def count_bins(names: Array, weights: Array | None, bins: int) -> Array:
     """`names` has one axis, is not empty, and is below `bins`. Only a processor's algorithm takes weights."""
+    names = computable(names)
     context, n, dtype = names.device, names.size, INT64 if weights is None else weights.dtype
     form, (kernel,) = build_fitting(context, lambda form: [_source(form, names.dtype.itemsize, dtype)])
     if form.gpu:

@@ -10,6 +10,7 @@ from ..._codegen.printer import Definition, define
 from ..._codegen.statements import Body, if_, return_
 from ..._codegen.types import INT, LONG, Type, values_of
 from .._core.array import Array
+from .._core.assign import converted
 from .._core.deferred import current_work, expression
 from .._core.device import Allocation, KernelSource
 from .._core.dtypes import DType, c_type
@@ -59,7 +60,7 @@ def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow,
     A factor has the same shape. Deferring the product would do too, and take longer than a short sum does.
     """
     if (work := current_work()) is not None:
-        _, graph, arrays, numbers = expression(work, x if factor is None else x * factor, dtype)
+        _, graph, arrays, numbers = expression(work, x if factor is None else converted(x, dtype) * factor, dtype)
     elif factor is None:
         return stored(x._dtype, dtype), (x._strides,), Inputs([x._allocation], [x._offset])
     else:

@@ -35,7 +35,7 @@ class Form(NamedTuple):
 
     def items(self, most: int, each: int, besides: int = 0) -> int:
         """The largest odd number of items of `each` bytes for which a work-item has local memory."""
-        return (min(most, (self.local_bytes - besides) // each) - 1) | 1
+        return max(min(most, (self.local_bytes - besides) // each) - 1, 0) | 1
 
 
 def _forms(context: Context) -> list[Form]:
@@ -58,11 +58,11 @@ def build_fitting(context: Context, sources: Callable[[Form], Sequence[KernelSou
 
 def program(form: Form, defines: Mapping[str, object], *files: str) -> str:
     """Some files after their macros."""
-    return PREAMBLE + with_macros({"BLOCK": form.block, "TASK": _TASK, **defines}, map(_read, files))
+    return PREAMBLE + with_macros({"BLOCK": form.block, "TASK": _TASK, **defines}, map(read_file, files))
 
 
 @functools.cache
-def _read(file: str) -> str:
+def read_file(file: str) -> str:
     return resources.files(__package__).joinpath(file).read_text(encoding="utf-8")
 
 

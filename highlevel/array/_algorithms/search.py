@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from .._core.array import Array, new_array
-from .._core.assign import contiguous
+from .._core.assign import computable, contiguous
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType, c_type
 from .kernels import Form, build_fitting, longs, pieces, program
@@ -17,7 +17,7 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
     """Both have the same dtype, and `ordered` has one axis."""
     places = new_array(wanted.device, wanted.shape, INT64)
     if places.size:
-        wanted = contiguous(wanted)
+        ordered, wanted = computable(ordered), contiguous(computable(wanted))
         form, (kernel,) = build_fitting(wanted.device, lambda form: [_source(form, wanted.dtype)])
         values = longs(ordered._offset, ordered._strides[0], ordered.size, wanted._offset, wanted.size, right)
         # An empty array has no memory to pass, and is not read.

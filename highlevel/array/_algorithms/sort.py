@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._codegen.types import unsigned
 from .._core.array import Array, new_array
-from .._core.assign import contiguous
+from .._core.assign import computable, contiguous, converted
 from .._core.device import KernelSource
 from .._core.dtypes import INT64, DType
 from .._core.table import operation
@@ -23,6 +23,11 @@ _MOST_ITEMS = 17
 
 def sort_rows(x: Array, descending: bool, with_indices: bool) -> list[Array]:
     """A real array sorted along its last axis, and if asked for, where each element was."""
+    ordered, *order = _sorted(computable(x), descending, with_indices)
+    return [converted(ordered, x.dtype), *order]
+
+
+def _sorted(x: Array, descending: bool, with_indices: bool) -> list[Array]:
     x, context, dtype = contiguous(x), x.device, x.dtype
 
     def room(shape: tuple[int, ...]) -> list[Array]:

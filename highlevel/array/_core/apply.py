@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._codegen.operations import COMPARISONS
+from ..._codegen.operations import COMPARISONS, ROWS
+from ..._errors import show
 from ..._streams.scope import current_queue, deferrals, diversions
-from .array import Array, checked_nbytes, describe_array, routine
+from .array import Array, Scalar, checked_nbytes, describe_array, routine, scalar_if_no_axes
 from .assign import check_writable, operate
-from .deferred import Deferred, Work, current_work
+from .checks import refuse_where
+from .deferred import Work, current_work
 from .device import Allocation, Context
-from .dtypes import NUMBERS, DType, casts_within_kind, packer
-from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from .dtypes import NUMBERS, DType, check_cast, packer
+from .errors import ArrayOverflowError, ArrayValueError, Overridden
 from .graph import Operation
 from .map import ALIGNMENT, plan_map
 from .nodes import applied_to, flatten, place_of
-from .operands import as_operand, context_of, operand_type
-from .shapes import Shape, broadcast
+from .operands import as_operand, context_of, operand_type, overrides
+from .shapes import Shape, broadcast, broadcast_strides, strides_like
 from .table import FUNCTIONS, Elementwise
 from .traits import Traits, traits
 
 _COMPARISONS = {FUNCTIONS[name] for name in COMPARISONS}
-_POW = FUNCTIONS["pow"]
 _SCALARS = {*NUMBERS, np.bool_, np.int32, np.int64, np.float32, np.float64, np.complex64, np.complex128}
 _new, _may_be_deferring, _unfilled = object.__new__, deferrals.may_be_inside, Allocation.unfilled
 
@@ -44,7 +45,7 @@ class Shortcut(NamedTuple):
 
 @routine
 def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
-    """The function's result in a new array, or in `target`, which is then the first operand."""
+    """The function's result in a new array or scalar, or in `target`, which is then the first operand."""
     # This is the path of every small operation in a loop, so it calls as little as it can.
     if _may_be_deferring() is not None and (work := current_work()) is not None:
         return _put_off(work, function, operands, target)
@@ -61,7 +62,7 @@ def apply(function: Elementwise, *operands: Any, target: Array | None = None) ->
             numbers.append(x)
         else:
             return _apply(function, operands, target)
-    if context is None or (target is not None and buffers.count(buffers[0]) > 1):
+    if context is None or (target is not None and (buffers.count(buffers[0]) > 1 or not target._writable)):
         return _apply(function, operands, target)
     runtime = context._runtime
     plans = runtime.part(Traits).plans
@@ -77,8 +78,9 @@ def apply(function: Elementwise, *operands: Any, target: Array | None = None) ->
             return _apply(function, operands, target)
     result = target
     if result is None:
-        result, queue = _new(Array), current_queue(runtime) if diversions else runtime.default
+        result, queue = _new(Array if shape else Scalar), current_queue(runtime) if diversions else runtime.default
         result._context, result._dtype, result._offset = context, dtype, 0
+        result._writable, result._base = shape != (), None
         result._shape, result._strides, result._allocation = shape, strides, _unfilled(runtime, nbytes, queue)
     values = pack_offsets(result._offset, *offsets) + layout
     launch(result._allocation, *buffers, values + b"".join(numbers) if numbers else values)
@@ -86,38 +88,34 @@ def apply(function: Elementwise, *operands: Any, target: Array | None = None) ->
 
 
 def _put_off(work: Work, function: Elementwise, operands: tuple[Any, ...], target: Array | None) -> Array:
-    """The same short way inside `fuse`, where it does not matter yet how the operands lie in memory."""
-    key: list[Any] = [None, function, target is not None and target._strides]
+    """The same short way inside `fuse`, where it does not matter yet where the operands are in memory."""
+    key: list[Any] = [None, function, target is None]
     context = None
     for x in operands:
-        kind = type(x)
-        if (kind is Deferred or kind is Array) and (x._context is context or context is None):
+        if isinstance(x, Array) and (x._context is context or context is None):
             context = x._context
-            key += (x._dtype, x._shape)
-        elif kind in _SCALARS:
-            key += (None, kind)
+            key += (x._dtype, x._shape, x._strides)
+        elif type(x) in _SCALARS:
+            key += (None, type(x))
         else:
             return _apply(function, operands, target)
-    if context is None:
+    if context is None or not (target is None or target._writable):
         return _apply(function, operands, target)
     plans = context._runtime.part(Traits).plans
     if (shortcut := plans[frozen := tuple(key)]) is None:
         if (shortcut := _shortcut(context, function, operands, target, launches=False)) is None:
             return _apply(function, operands, target)
         plans.put(frozen, shortcut)
-    if packers := shortcut.packers:
+    operation, packers, shape, strides = shortcut[:4]
+    packed: Sequence[Any] = operands
+    if packers:
         packing = iter(packers)
         try:
-            return work.add(
-                shortcut.operation,
-                [next(packing)(x) if type(x) in _SCALARS else x for x in operands],
-                context,
-                shortcut.shape,
-                target,
-            )
+            packed = [next(packing)(x) if type(x) in _SCALARS else x for x in operands]
         except ArrayOverflowError:
             return _apply(function, operands, target)
-    return work.add(shortcut.operation, operands, context, shortcut.shape, target)
+    result = work.add(operation, packed, context, shape, strides, target)
+    return result if shape or target is not None else scalar_if_no_axes(result)
 
 
 def _shortcut(
@@ -126,9 +124,10 @@ def _shortcut(
     """None where the work is no launch, or depends on a number's value."""
     operation, shape = _checked(context, function, operands, target)
     dtypes = [dtype for x, dtype in zip(operands, operation.inputs, strict=True) if not isinstance(x, Array)]
-    if 0 in shape or (function is _POW and dtypes and operation.dtype.kind == "i"):
+    if 0 in shape or _is_signed_power(operation) or _rounds_integers(context, function, operands):
         return None
-    result, plan = describe_array(Array, context, shape, operation.dtype) if target is None else target, None
+    strides, plan = result_strides(shape, operands), None
+    result = describe_array(context, shape, operation.dtype, strides) if target is None else target
     if launches:
         checked_nbytes(result)
         node = applied_to(operation, [x if isinstance(x, Array) else b"" for x in operands])
@@ -137,41 +136,92 @@ def _shortcut(
     return Shortcut(operation, tuple(map(packer, dtypes)), shape, result._strides, result._dtype, result.nbytes, plan)
 
 
+def result_strides(shape: Shape, operands: Sequence[Any]) -> Shape:
+    arrays = [x for x in operands if isinstance(x, Array)]
+    return strides_like(shape, [broadcast_strides(x._shape, x._strides, shape) for x in arrays])
+
+
 def _checked(context: Context, function: Elementwise, operands: Any, target: Array | None) -> tuple[Operation, Shape]:
     operation = function.resolve(tuple([operand_type(x) for x in operands]), traits(context).fp64)
     shape = broadcast(*[x._shape for x in operands if isinstance(x, Array)])
     if target is not None:
         check_writable(target)
-        if shape != target._shape:
-            raise ArrayValueError(
-                f"the result of {operation.name} has shape {shape}, and cannot be written to shape {target._shape}"
-            )
-        if operation.dtype != target._dtype and not casts_within_kind(operation.dtype, target._dtype):
-            raise ArrayTypeError(
-                f"the result of {operation.name} is {operation.dtype}, and cannot be written to {target._dtype}"
-            )
+        check_cast(operation.dtype, target._dtype, "same_kind", f"the result of {operation.name}")
+        shape = shape_for(target, shape, operation.name)
     return operation, shape
+
+
+def shape_for(target: Array, shape: Shape, name: str) -> Shape:
+    if broadcast(shape, target._shape) != target._shape:
+        raise ArrayValueError(f"the result of {name} has shape {shape}, and cannot be written to shape {target._shape}")
+    return target._shape
+
+
+def as_operands(given: Sequence[Any], context: Context) -> list[Any]:
+    refuse_overrides(given)
+    return [x if isinstance(x, Array) else as_operand(x, context) for x in given]
+
+
+def refuse_overrides(given: Sequence[Any]) -> None:
+    for x in given:
+        if overrides(x, "__array_ufunc__"):
+            raise Overridden(f"{show(x)} is another library's array: xp.asarray() makes one of ours of it")
 
 
 def _apply(function: Elementwise, given: tuple[Any, ...], target: Array | None) -> Array:
     context = context_of(given if target is None else (target, *given))
-    operands = [x if isinstance(x, Array) else as_operand(x, context) for x in given]
+    operands = as_operands(given, context)
+    if _rounds_integers(context, function, operands):
+        operands = _with_whole_bound(function, operands)
     operation, shape = _checked(context, function, operands, target)
-    if function is _POW and operation.dtype.kind == "i" and not isinstance(operands[1], Array) and operands[1] < 0:
-        raise ArrayValueError(
-            f"integers to negative integer powers are not allowed: {operation.dtype} ** {operands[1]}"
-        )
+    if 0 not in shape:
+        check_exponent(operation, operands[-1])
     try:
-        return operate(operation, operands, context, shape, target)
+        result = operate(operation, operands, context, shape, target, result_strides(shape, operands))
     except ArrayOverflowError:
         if function not in _COMPARISONS or not any(isinstance(x, Array) and x._dtype.kind in "biu" for x in operands):
             raise
         # An integer that the dtype cannot hold compares as infinity does.
         infinite = tuple((math.inf if x > 0 else -math.inf) if type(x) is int else x for x in operands)
         return _apply(function, infinite, target)
+    return scalar_if_no_axes(result) if target is None else result
 
 
 @routine
 def apply_into(function: Elementwise, operands: tuple[Any, ...], target: Array) -> Array:
     """The function's result in any array."""
     return _apply(function, operands, target)
+
+
+def _is_signed_power(operation: Operation) -> bool:
+    return operation.rule is ROWS["pow"].integer and operation.dtype.kind == "i"
+
+
+def check_exponent(operation: Operation, exponent: Any) -> None:
+    """NumPy refuses integers to negative powers. For an array of signed exponents, this waits."""
+    if _is_signed_power(operation):
+        message = f"integers to negative integer powers are not allowed: convert the {operation.dtype} to floats"
+        if not isinstance(exponent, Array):
+            if exponent < 0:
+                raise ArrayValueError(message)
+        elif exponent._dtype.kind == "i":
+            refuse_where(apply(FUNCTIONS["less"], exponent, 0), ArrayValueError(message))
+
+
+def _rounds_integers(context: Context, function: Elementwise, operands: Sequence[Any]) -> bool:
+    """Whether this compares an array of integers with a float, on a device that would do that in single precision."""
+    if function not in _COMPARISONS or traits(context).fp64:
+        return False
+    has_integers = any(isinstance(x, Array) and x._dtype.kind in "iu" for x in operands)
+    return has_integers and any(isinstance(x, (float, np.floating)) for x in operands)
+
+
+def _with_whole_bound(function: Elementwise, operands: Sequence[Any]) -> list[Any]:
+    """An integer that gives the same comparisons as the float."""
+    place = int(isinstance(operands[0], Array))
+    bound = float(operands[place])
+    if math.isfinite(bound) and not bound.is_integer() and function in (FUNCTIONS["equal"], FUNCTIONS["not_equal"]):
+        bound = math.nan
+    rounds_up = (function in (FUNCTIONS["less"], FUNCTIONS["greater_equal"])) == bool(place)
+    whole = (math.ceil if rounds_up else math.floor)(bound) if math.isfinite(bound) else bound
+    return [whole if index == place else x for index, x in enumerate(operands)]

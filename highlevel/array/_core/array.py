@@ -3,39 +3,46 @@
 from __future__ import annotations
 
 import math
+import operator
 import sys
-from collections.abc import Callable, Iterator
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from types import GenericAlias, ModuleType
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
 from ..._contexts.context import DeviceLike
 from ..._data.memory import unlisted
-from ..._data.strided import Strided
-from ..._values.hints import TypeLike
+from ..._data.strided import Strided, is_packed
 from . import device as _device
-from .device import Context, deferred_work
-from .dtypes import INT64, NUMBERS, DType, Number, as_number
-from .errors import ArrayMemoryError, ArrayTypeError, ArrayValueError
+from .device import Context, choose_context, deferred_work
+from .dtypes import INT64, NUMBERS, DType, as_number
+from .errors import ArrayAttributeError, ArrayMemoryError, ArrayTypeError, ArrayValueError
 from .shapes import MAX_AXES, Shape, c_strides
-from .table import COPY, FUNCTIONS
+from .table import FUNCTIONS
 
 if TYPE_CHECKING:
     from ..._streams.future import Future
 
 Routine = TypeVar("Routine", bound=Callable[..., Any])
+Returned = TypeVar("Returned")
 HostArray = np.ndarray[Any, Any]
 Axes = int | tuple[int, ...] | None
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+_NAMESPACE = "highlevel.array"
 
 
 class _Routines:
-    """The functions that the methods stand for. They need the class, so they add themselves here, and it finds them."""
+    """The functions that the methods stand for. They need the class, so it finds them here, at their first use.
 
-    if TYPE_CHECKING:
+    These are the namespace's own, and private ones that add themselves.
+    """
 
-        def __getattr__(self, name: str) -> Callable[..., Array]: ...
+    def __getattr__(self, name: str) -> Callable[..., Array]:
+        found = getattr(sys.modules[_NAMESPACE], name, None)  # This may load more routines.
+        if found is None and name not in vars(self):
+            raise AttributeError(name)
+        return vars(self).setdefault(name, found)  # type: ignore[no-any-return]
 
 
 routines = _Routines()
@@ -46,43 +53,89 @@ def routine(function: Routine) -> Routine:
     return function
 
 
+class _Method(Generic[Returned]):
+    """A routine, by default of the same name, whose first argument is the array."""
+
+    def __init__(self, routine: str = "") -> None:
+        self._routine = routine
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, array: Array | None, owner: type) -> Callable[..., Returned]:
+        setattr(Array, self._name, getattr(routines, self._routine or self._name))
+        return getattr(owner if array is None else array, self._name)  # type: ignore[no-any-return]
+
+
 def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     """The plain, the reflected and the in-place operator of an elementwise function."""
     function = FUNCTIONS[name]
 
     def plain(self: Array, other: Any, /) -> Array:
-        if isinstance(other, _OPERANDS):
+        if type(other) in _PLAIN or isinstance(other, Array):
             return routines.apply(function, self, other)
-        return NotImplemented  # type: ignore[no-any-return]
+        return routines.with_other(name, self, other, False)
 
     def reflected(self: Array, other: Any, /) -> Array:
-        if isinstance(other, _OPERANDS):
+        if type(other) in _PLAIN or isinstance(other, Array):
             return routines.apply(function, other, self)
-        return NotImplemented  # type: ignore[no-any-return]
+        return routines.with_other(name, self, other, True)
 
     def in_place(self: Array, other: Any, /) -> Array:
-        return routines.apply(function, self, other, target=self)
+        if self._writable and (type(other) in _PLAIN or isinstance(other, Array)):
+            return routines.apply(function, self, other, target=self)
+        return self._update(name, other)
 
     return plain, reflected, in_place
 
 
+def _on_the_host(name: str) -> Any:
+    def refuse(self: Array) -> None:
+        raise ArrayAttributeError(f"an array on a device has no `{name}`: get() gives a NumPy array, which has")
+
+    return property(refuse, doc="Absent, since the memory is not the host's.")
+
+
 class Array(Strided):
-    """An n-dimensional array on an OpenCL device. `asarray`, `zeros` and the like make one."""
+    """NumPy's `ndarray` on an OpenCL device. `array`, `zeros` and the like make one."""
 
-    __module__ = "highlevel.array"
-    __slots__ = ("__weakref__", "_node", "_work")
+    __module__ = _NAMESPACE
+    __slots__ = ("__weakref__", "_base", "_node", "_work")
     __hash__ = None  # type: ignore[assignment]
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
+    _base: Array | None
+    _is_deferred = False
     _node: Any  # These two are set while the array is deferred.
     _work: Any
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        raise ArrayTypeError("an Array is made by a function such as xp.asarray(data) or xp.zeros(shape)")
+    def __init__(
+        self,
+        shape: int | Shape,
+        dtype: Any = float,
+        buffer: Any = None,
+        offset: int = 0,
+        strides: Shape | None = None,
+        order: str | None = None,
+    ) -> None:
+        if buffer is not None or offset or strides is not None:
+            raise ArrayTypeError("an array cannot be laid over a buffer: see xp.frombuffer, view() and as_strided")
+        self._become(routines.empty(shape, dtype, order))
+
+    def _become(self, other: Array) -> None:
+        for field in ("_allocation", "_context", "_dtype", "_shape", "_strides", "_offset", "_writable", "_base"):
+            setattr(self, field, getattr(other, field))
+        if hasattr(self, "_memory"):
+            del self._memory
 
     @property
     def shape(self) -> Shape:
-        """The length of each axis."""
+        """The length of each axis. It can be set to what `reshape` makes without a copy."""
         return self._shape
+
+    @shape.setter
+    def shape(self, shape: int | Shape) -> None:
+        routines.set_shape(self, shape)
 
     @property
     def dtype(self) -> DType:
@@ -105,14 +158,65 @@ class Array(Strided):
         return math.prod(self._shape)
 
     @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self._dtype.itemsize
+
+    @property
     def nbytes(self) -> int:
         """The size of the elements in bytes."""
         return math.prod(self._shape) * self._dtype.itemsize
 
     @property
+    def strides(self) -> Shape:
+        """The bytes from one element to the next along each axis."""
+        return tuple(stride * self._dtype.itemsize for stride in self._strides)
+
+    @property
+    def base(self) -> Array | None:
+        """The array of which this is a view, or None."""
+        return self._base
+
+    @property
+    def flags(self) -> Any:
+        """NumPy's `c_contiguous`, `f_contiguous`, `owndata` and `writeable`. The last can be set."""
+        return routines.Flags(self)
+
+    @property
+    def flat(self) -> Any:
+        """The elements in C order, to be iterated, indexed or assigned to."""
+        return routines.flatiter(self)
+
+    @flat.setter
+    def flat(self, values: Any) -> None:
+        self.flat[:] = values
+
+    @property
+    def real(self) -> Array:
+        """A view of the real parts."""
+        return routines.real(self)
+
+    @real.setter
+    def real(self, values: Any) -> None:
+        self.real[...] = values
+
+    @property
+    def imag(self) -> Array:
+        """A view of the imaginary parts. For a real array they are zeros, which cannot be written."""
+        return routines.imag(self)
+
+    @imag.setter
+    def imag(self, values: Any) -> None:
+        if self._dtype.kind != "c":
+            raise ArrayTypeError(f"an array of {self._dtype} has no imaginary parts to set")
+        self.imag[...] = values
+
+    data, ctypes = _on_the_host("data"), _on_the_host("ctypes")
+
+    @property
     def T(self) -> Array:
         """A view with the axes reversed."""
-        return self._view(self._shape[::-1], self._strides[::-1], self._offset)
+        return self if isinstance(self, Scalar) else self._view(self._shape[::-1], self._strides[::-1], self._offset)
 
     @property
     def mT(self) -> Array:
@@ -126,7 +230,19 @@ class Array(Strided):
         view._allocation, view._context = self._allocation, self._context
         view._dtype = self._dtype if dtype is None else dtype
         view._shape, view._strides, view._offset = shape, strides, offset
+        view._writable, view._base = self._writable, self if self._base is None else self._base
         return view
+
+    def _freeze(self) -> None:
+        self.__class__, self._writable = Scalar, False
+
+    def _update(self, name: str, other: Any) -> Array:
+        """An operator in place, by the long way."""
+        return getattr(routines, name)(self, other, out=self)  # type: ignore[no-any-return]
+
+    @property
+    def _is_fortran(self) -> bool:
+        return is_packed(self._shape[::-1], self._strides[::-1])
 
     def _packed(self) -> Array:
         return routines.packed(self)
@@ -165,11 +281,14 @@ class Array(Strided):
         _device.refuse_in_recording("reading an array's values, as get() does,")
         return self if self._is_contiguous else self._packed()
 
-    def item(self) -> Number:
-        """The only element, as a Python number."""
+    def item(self, *index: Any) -> Any:
+        """The only element, or the one at a flat index or at an index for each axis, as a Python number."""
+        if index:
+            key = index[0] if len(index) == 1 else index
+            return (self if isinstance(key, tuple) else self.flat)[key].item()
         if self.size != 1:
             raise ArrayValueError(f"only an array of one element has an item(), not one of shape {self._shape}")
-        return self.get().item()  # type: ignore[no-any-return]
+        return self.get().item()
 
     def tolist(self) -> Any:
         """Wait, and return the values as nested lists."""
@@ -201,6 +320,12 @@ class Array(Strided):
     def __index__(self) -> int:
         return int(self._scalar("an index", "iu"))
 
+    def __bytes__(self) -> bytes:
+        return bytes(self.get())
+
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + self.nbytes
+
     def __repr__(self) -> str:
         return str(routines.as_text(self, as_repr=True))
 
@@ -218,42 +343,33 @@ class Array(Strided):
             raise ArrayValueError("to_device takes no stream: call it inside `with stream:`")
         return routines.asarray(self, device=device)
 
-    def copy(self) -> Array:
-        """A new array in C order."""
-        return routines.apply(COPY, self)
-
-    def astype(self, dtype: TypeLike, *, copy: bool = True) -> Array:
-        """`xp.astype` of this array."""
-        return routines.astype(self, dtype, copy=copy)
-
-    def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
-        """`xp.reshape` of this array."""
-        return routines.reshape(self, shape[0] if len(shape) == 1 else shape, copy=copy)
-
     def __copy__(self) -> Array:
-        return self.copy()
+        return self.copy("K")
 
     def __deepcopy__(self, memo: Any) -> Array:
-        return self.copy()
+        return self.copy("K")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return routines.asarray, (self.get(),)
+        return routines.asarray, (self.__array__(copy=True),)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             raise ArrayValueError(f"{api_version!r} is not one of the revisions {', '.join(API_VERSIONS)}")
-        return sys.modules[Array.__module__]
+        return sys.modules[_NAMESPACE]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ArrayValueError("the array is on a device, so NumPy cannot have it without a copy")
-        return np.asarray(self.get(), dtype)
+        host = self.T.get().T if self._is_fortran and not self._is_contiguous else self.get()
+        # NumPy's caller takes this for the array's own memory, and what it wrote there would be lost.
+        host.flags.writeable = bool(copy) or isinstance(self, Scalar)
+        return np.asarray(host, dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return routines.call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        return routines.call_function(function, types, arguments, options)
+        return routines.call_function(self, function, types, arguments, options)
 
     def __dlpack__(
         self,
@@ -286,7 +402,7 @@ class Array(Strided):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
-        return bool(routines.any(routines.apply(FUNCTIONS["equal"], self, value)))
+        return bool(routines.any(self == value))
 
     # Arithmetic
 
@@ -322,88 +438,152 @@ class Array(Strided):
         return routines.apply(FUNCTIONS["bitwise_invert"], self)
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
-        return self // other, self % other
+        return routines.with_other("divmod", self, other, False)  # type: ignore[return-value]
 
     def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
-        return other // self, other % self
+        return routines.with_other("divmod", self, other, True)  # type: ignore[return-value]
 
     def __matmul__(self, other: Any, /) -> Array:
-        return routines.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+        if isinstance(other, Array):
+            return routines.matmul(self, other)
+        return routines.with_other("matmul", self, other, False)
 
     def __rmatmul__(self, other: Any, /) -> Array:
-        return routines.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
+        return routines.with_other("matmul", self, other, True)
 
     def __imatmul__(self, other: Any, /) -> Array:
-        return routines.apply_into(COPY, (routines.matmul(self, other),), self)
+        return self._update("matmul", other)
 
-    # Reductions, with the arguments in NumPy's order
+    # These are NumPy's functions of the same names.
 
-    def sum(self, axis: Axes = None, dtype: TypeLike | None = None, *, keepdims: bool = False) -> Array:
-        """`xp.sum` of this array."""
-        return routines.sum(self, axis=axis, dtype=dtype, keepdims=keepdims)
+    all: _Method[Array] = _Method()
+    any: _Method[Array] = _Method()
+    argmax: _Method[Array] = _Method()
+    argmin: _Method[Array] = _Method()
+    argpartition: _Method[Array] = _Method()
+    argsort: _Method[Array] = _Method()
+    astype: _Method[Array] = _Method()
+    choose: _Method[Array] = _Method()
+    clip: _Method[Array] = _Method()
+    cumprod: _Method[Array] = _Method()
+    cumsum: _Method[Array] = _Method()
+    diagonal: _Method[Array] = _Method()
+    dot: _Method[Array] = _Method()
+    max: _Method[Array] = _Method()
+    mean: _Method[Array] = _Method()
+    min: _Method[Array] = _Method()
+    prod: _Method[Array] = _Method()
+    ravel: _Method[Array] = _Method()
+    repeat: _Method[Array] = _Method()
+    round: _Method[Array] = _Method()
+    searchsorted: _Method[Array] = _Method()
+    squeeze: _Method[Array] = _Method()
+    std: _Method[Array] = _Method()
+    sum: _Method[Array] = _Method()
+    swapaxes: _Method[Array] = _Method()
+    take: _Method[Array] = _Method()
+    trace: _Method[Array] = _Method()
+    var: _Method[Array] = _Method()
+    nonzero: _Method[tuple[Array, ...]] = _Method()
+    put: _Method[None] = _Method()
 
-    def prod(self, axis: Axes = None, dtype: TypeLike | None = None, *, keepdims: bool = False) -> Array:
-        """`xp.prod` of this array."""
-        return routines.prod(self, axis=axis, dtype=dtype, keepdims=keepdims)
+    # These have other arguments than the functions, or work in place.
 
-    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        """`xp.min` of this array."""
-        return routines.min(self, axis=axis, keepdims=keepdims)
-
-    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        """`xp.max` of this array."""
-        return routines.max(self, axis=axis, keepdims=keepdims)
-
-    def mean(self, axis: Axes = None, dtype: TypeLike | None = None, *, keepdims: bool = False) -> Array:
-        """`xp.mean` of this array."""
-        return self._as(dtype, routines.mean(self._as(dtype, self), axis=axis, keepdims=keepdims))
-
-    def std(
-        self, axis: Axes = None, dtype: TypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
-    ) -> Array:
-        """`xp.std` of this array, with NumPy's `ddof` for `correction`."""
-        return routines.std(self._as(dtype, self), axis=axis, correction=ddof, keepdims=keepdims)
-
-    def var(
-        self, axis: Axes = None, dtype: TypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
-    ) -> Array:
-        """`xp.var` of this array, with NumPy's `ddof` for `correction`."""
-        return routines.var(self._as(dtype, self), axis=axis, correction=ddof, keepdims=keepdims)
-
-    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        """`xp.any` of this array."""
-        return routines.any(self, axis=axis, keepdims=keepdims)
-
-    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        """`xp.all` of this array."""
-        return routines.all(self, axis=axis, keepdims=keepdims)
-
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        """`xp.argmin` of this array."""
-        return routines.argmin(self, axis=axis, keepdims=keepdims)
-
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        """`xp.argmax` of this array."""
-        return routines.argmax(self, axis=axis, keepdims=keepdims)
-
-    def cumsum(self, axis: int | None = None, dtype: TypeLike | None = None) -> Array:
-        """`xp.cumsum` of this array."""
-        return routines.cumsum(self, axis=axis, dtype=dtype)
-
-    @staticmethod
-    def _as(dtype: Any, x: Array) -> Array:
-        return x if dtype is None else routines.astype(x, dtype, copy=False)
+    byteswap: _Method[Array] = _Method("array_byteswap")
+    compress: _Method[Array] = _Method("array_compress")
+    conj: _Method[Array] = _Method("array_conjugate")
+    conjugate: _Method[Array] = _Method("array_conjugate")
+    copy: _Method[Array] = _Method("array_copy")
+    dump: _Method[None] = _Method("array_dump")
+    dumps: _Method[bytes] = _Method("array_dumps")
+    fill: _Method[None] = _Method("array_fill")
+    flatten: _Method[Array] = _Method("array_flatten")
+    partition: _Method[None] = _Method("array_partition")
+    reshape: _Method[Array] = _Method("array_reshape")
+    resize: _Method[None] = _Method("array_resize")
+    setflags: _Method[None] = _Method("array_setflags")
+    sort: _Method[None] = _Method("array_sort")
+    tobytes: _Method[bytes] = _Method("array_tobytes")
+    tofile: _Method[None] = _Method("array_tofile")
+    transpose: _Method[Array] = _Method("array_transpose")
+    view: _Method[Array] = _Method("array_view")
 
 
-_OPERANDS = (Array, *NUMBERS, np.ndarray, np.number, np.bool_, list, tuple, range)
+_PLAIN = {Array, *NUMBERS, np.ndarray, np.int32, np.int64, np.float32, np.float64}
 
 
-def describe_array(kind: type[Array], context: Context, shape: Shape, dtype: DType) -> Array:
-    """An array in C order that has no memory yet."""
+class Scalar(Array):
+    """What NumPy returns as a scalar: an array with no axes that cannot be changed, and acts as a number."""
+
+    __slots__ = ()
+    __iter__ = None  # type: ignore[assignment]
+
+    def _view(self, shape: Shape, strides: Shape, offset: int, dtype: DType | None = None) -> Array:
+        """As in NumPy, it is a new array."""
+        scale = self._dtype.itemsize // (dtype or self._dtype).itemsize
+        view = self._packed()._view(shape, strides, offset - self._offset * scale, dtype)
+        view._base = None
+        return view
+
+    def _update(self, name: str, other: Any) -> Array:
+        return NotImplemented  # type: ignore[no-any-return]
+
+    def __mul__(self, other: Any, /) -> Array:
+        """An integer repeats a list."""
+        repeats = isinstance(other, (list, tuple)) and self._dtype.kind in "iu"
+        return other * int(self) if repeats else super().__mul__(other)
+
+    __rmul__ = __mul__
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._scalar("a rounded number", "biuf")) if ndigits is None else self.round(ndigits)
+
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, (self[...], ())
+
+    def is_integer(self) -> bool:
+        """Whether it is a whole number."""
+        return float(self).is_integer()
+
+    def as_integer_ratio(self) -> tuple[int, int]:
+        """Two integers whose quotient is exactly this number."""
+        return self._scalar("a ratio", "biuf").as_integer_ratio()  # type: ignore[no-any-return]
+
+
+def scalar_if_no_axes(new: Array) -> Array:
+    """A result as NumPy returns it. Nothing else may refer to its memory."""
+    if not new._shape:
+        new._freeze()
+        new._base = None
+    return new
+
+
+def context_of(operands: Iterable[Any]) -> Context:
+    """The context of the arrays among some operands, or else the current one."""
+    context = None
+    for x in operands:
+        if isinstance(x, Array) and x._context is not context:
+            if context is not None:
+                raise ArrayValueError(
+                    f"the arrays are in two contexts, {context!r} and {x._context!r}: move one with to_device()"
+                )
+            context = x._context
+    return context or choose_context(None)
+
+
+def describe_array(context: Context, shape: Shape, dtype: DType, strides: Shape | None = None) -> Array:
+    """An array that has no memory yet. Its strides leave no gaps, and are by default those of C order."""
     if len(shape) > MAX_AXES:
         raise ArrayValueError(f"an array has at most {MAX_AXES} axes, not {len(shape)}")
-    x = object.__new__(kind)
-    x._context, x._dtype, x._shape, x._strides, x._offset = context, dtype, shape, c_strides(shape), 0
+    x = object.__new__(Array)
+    x._context, x._dtype, x._shape, x._strides, x._offset = context, dtype, shape, strides or c_strides(shape), 0
+    x._writable, x._base = True, None
     return x
 
 
@@ -418,9 +598,9 @@ def checked_nbytes(x: Array) -> int:
     return nbytes
 
 
-def new_array(context: Context, shape: Shape, dtype: DType) -> Array:
-    """An array in C order whose values are undefined."""
-    x, nbytes = describe_array(Array, context, shape, dtype), math.prod(shape) * dtype.itemsize
+def new_array(context: Context, shape: Shape, dtype: DType, strides: Shape | None = None) -> Array:
+    """An array whose values are undefined, by default in C order."""
+    x, nbytes = describe_array(context, shape, dtype, strides), math.prod(shape) * dtype.itemsize
     x._allocation = _device.allocate(
         context, nbytes if nbytes <= context.device.max_allocation_size else checked_nbytes(x)
     )

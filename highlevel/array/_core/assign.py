@@ -5,37 +5,68 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .array import Array
+import numpy as np
+
+from ..._errors import show
+from .array import Array, Scalar, context_of, scalar_if_no_axes
 from .deferred import current_work
 from .device import Context
-from .dtypes import DType, pack_number
-from .errors import ArrayValueError
+from .dtypes import BOOL, FLOAT16, DType, check_cast, computed_as, pack_number
+from .errors import ArrayTypeError, ArrayValueError
 from .graph import Operation
 from .nodes import applied_to, computed, launches_of
-from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides
+from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides, strides_in_order
 from .table import cast
 
 
 def operate(
-    operation: Operation, operands: Sequence[Any], context: Context, shape: Shape, target: Array | None = None
+    operation: Operation,
+    operands: Sequence[Any],
+    context: Context,
+    shape: Shape,
+    target: Array | None = None,
+    strides: Shape | None = None,
 ) -> Array:
-    """An operation on arrays and numbers, into a new array or into `target`."""
+    """An operation on arrays and numbers, into `target`, or into a new array that is by default in C order."""
     pairs = zip(operands, operation.inputs, strict=True)
     packed = [x if isinstance(x, Array) else pack_number(dtype, x) for x, dtype in pairs]
     if (work := current_work()) is not None:
-        return work.add(operation, packed, context, shape, target)
+        return work.add(operation, packed, context, shape, strides or c_strides(shape), target)
     if target is None:
-        return computed(context, shape, applied_to(operation, packed))
+        return computed(context, shape, applied_to(operation, packed), strides)
     launches_of([(target, applied_to(operation, packed).to(target._dtype))])[0]()
     return target
 
 
 def check_writable(target: Array) -> None:
-    if target._is_broadcast:
+    if isinstance(target, Scalar):
+        raise ArrayTypeError("a scalar cannot be changed: xp.array() makes an array of it, which can")
+    if not target._writable:
         raise ArrayValueError(
-            f"the array of shape {target._shape} is a broadcast view, whose elements share memory, so it is "
-            "read-only: write to a copy()"
+            f"the array of shape {target._shape} is read-only, as a broadcast view or a diagonal is: write to a copy()"
         )
+
+
+def check_out(out: Any, shape: Shape | None = None) -> Array:
+    """What a user gave as `out`, which must be an array of ours that can be written."""
+    if not isinstance(out, Array):
+        advice = ". For NumPy to do this on the host, pass it array.get()" if isinstance(out, np.ndarray) else ""
+        raise ArrayTypeError(f"out must be an array on the device, not {show(out)}{advice}")
+    check_writable(out)
+    if shape is not None and out._shape != shape:
+        raise ArrayValueError(f"the result has shape {shape}, and out has shape {out._shape}")
+    return out
+
+
+def delivered(result: Array, out: Any = None, casting: str = "same_kind") -> Array:
+    """A function's new result: written to `out` if there is one, and otherwise a scalar if it has no axes."""
+    if out is None:
+        return scalar_if_no_axes(result)
+    check_out(out, result._shape)
+    context_of([result, out])
+    check_cast(result._dtype, out._dtype, casting, "the result")
+    assign(out, result)
+    return out  # type: ignore[no-any-return]
 
 
 def fitted(value: Array, shape: Shape) -> Array:
@@ -55,9 +86,29 @@ def assign(target: Array, value: Any) -> None:
     operate(cast(target._dtype, target._dtype), [value], target._context, target._shape, target)
 
 
-def copied(x: Array, dtype: DType | None = None) -> Array:
-    """A new array in C order."""
-    return operate(cast(x._dtype, x._dtype if dtype is None else dtype), [x], x._context, x._shape)
+def copied(x: Array, dtype: DType | None = None, order: str = "C") -> Array:
+    """A new array, in one of NumPy's orders."""
+    strides = None if order == "C" else strides_for(x, order)
+    return operate(cast(x._dtype, x._dtype if dtype is None else dtype), [x], x._context, x._shape, None, strides)
+
+
+def memory_order(x: Array, order: str) -> list[int]:
+    """The axes from the slowest to the fastest, in order "C" or "F", or by "A" or "K" from how `x` lies."""
+    axes = list(range(len(x._shape)))
+    if order == "C" or (order != "F" and x._is_contiguous):
+        return axes
+    if order == "F" or x._is_fortran:
+        return axes[::-1]
+    return axes if order == "A" else sorted(axes, key=lambda axis: -abs(x._strides[axis]))
+
+
+def strides_for(x: Array, order: str) -> Shape:
+    return strides_in_order(x._shape, memory_order(x, order))
+
+
+def computable(x: Array) -> Array:
+    """For an algorithm that reads the memory itself: halves as floats, and booleans as just 0 and 1."""
+    return copied(x, computed_as(x._dtype)) if x._dtype in (BOOL, FLOAT16) else x
 
 
 def converted(x: Array, dtype: DType) -> Array:
@@ -71,8 +122,15 @@ def contiguous(x: Array, dtype: DType | None = None) -> Array:
 def reshaped(x: Array, shape: Shape) -> Array:
     """The same elements in a shape of the same size: a view where the strides allow that."""
     strides = reshaped_strides(x._shape, x._strides, shape)
-    return copied(x)._view(shape, c_strides(shape), 0) if strides is None else x._view(shape, strides, x._offset)
+    return owning(copied(x), shape) if strides is None else x._view(shape, strides, x._offset)
 
 
-def filled(context: Context, shape: Shape, value: Any, dtype: DType) -> Array:
-    return operate(cast(dtype, dtype), [value], context, shape)
+def owning(new: Array, shape: Shape, strides: Shape | None = None) -> Array:
+    """A new array's memory in another shape, as an array that is no view."""
+    result = new._view(shape, strides or c_strides(shape), 0)
+    result._base = None
+    return result
+
+
+def filled(context: Context, shape: Shape, value: Any, dtype: DType, strides: Shape | None = None) -> Array:
+    return operate(cast(dtype, dtype), [value], context, shape, None, strides)

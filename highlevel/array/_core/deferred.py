@@ -19,12 +19,12 @@ from ..._errors import Error
 from ..._memory.allocation import READ, WRITE
 from ..._streams import scope
 from ..._streams.with_blocks import watched
-from .array import Array, new_array
+from .array import Array, Scalar, new_array
 from .device import Allocation, Context
 from .dtypes import DType
 from .graph import Dataflow, Operation
 from .nodes import MAX_INPUTS, Node, elements, flatten, launches_of, overlap, reachable, same_view
-from .shapes import Shape, broadcast_strides, c_strides
+from .shapes import Shape, broadcast_strides
 
 _Writes = list[tuple[Array, Node]]
 MAX_OPERATIONS, MAX_NUMBERS = 128, 64  # of one kernel, whose build should stay short
@@ -39,6 +39,7 @@ class Deferred(Array):
     """An array that is still its node. It becomes a plain `Array` when its memory is asked for."""
 
     __slots__ = ()
+    _is_deferred = True
 
     def __getattr__(self, name: str) -> Any:
         if name != "_allocation":
@@ -46,6 +47,14 @@ class Deferred(Array):
         if (work := self._work) is not None:
             work.evaluate(self)
         return self._allocation
+
+    def _freeze(self) -> None:
+        with _lock:  # Another thread may be evaluating it.
+            self.__class__, self._writable = DeferredScalar if self._is_deferred else Scalar, False  # type: ignore[assignment]
+
+
+class DeferredScalar(Deferred, Scalar):
+    __slots__ = ()
 
 
 class Work:
@@ -82,7 +91,13 @@ class Work:
         return (self.function if self._is_launching else f"{self.function}: {label}") if self.function else label
 
     def add(
-        self, operation: Operation, operands: Sequence[Any], context: Context, shape: Shape, target: Array | None
+        self,
+        operation: Operation,
+        operands: Sequence[Any],
+        context: Context,
+        shape: Shape,
+        strides: Shape,
+        target: Array | None,
     ) -> Array:
         """Put off an operation on arrays and packed numbers. Its result is a new array, or goes into `target`."""
         with _lock:
@@ -94,7 +109,7 @@ class Work:
                 if not self._claims:
                     self._recording = scope.current_recording() if scope.diversions else None
                 for x in (*operands, target) if self._updates else ():
-                    if type(x) is Array and self._claims.get(x._allocation):
+                    if isinstance(x, Array) and not x._is_deferred and self._claims.get(x._allocation):
                         self._node(x)  # This may carry out the updates, which would outdate the nodes taken below.
                 nodes = []
                 for x, dtype in zip(operands, operation.inputs):  # noqa: B905
@@ -108,7 +123,8 @@ class Work:
                 if target is None:
                     target = object.__new__(Deferred)
                     target._context, target._dtype, target._offset = context, node.dtype, 0
-                    target._shape, target._strides, target._node, target._work = shape, c_strides(shape), node, self
+                    target._shape, target._strides, target._node, target._work = shape, strides, node, self
+                    target._writable, target._base = True, None
                     self._arrays.append(weakref.ref(target))
                 else:
                     self._update(target, node.to(target._dtype))
@@ -124,7 +140,7 @@ class Work:
     def evaluate(self, x: Array) -> None:
         if self.runner == get_ident():
             raise Error("a signal handler or a finalizer used a result of the fused call that it had interrupted")
-        self._as_runner(lambda: self._carry_out([x]) if type(x) is Deferred else None)
+        self._as_runner(lambda: self._carry_out([x]) if x._is_deferred else None)
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
         def settle() -> None:
@@ -143,7 +159,7 @@ class Work:
         def flattened() -> Any:
             if self._updates:
                 self._carry_out([])
-            return flatten([(x._node if type(x) is Deferred and x._work is self else elements(x)).to(dtype)])
+            return flatten([(x._node if x._is_deferred and x._work is self else elements(x)).to(dtype)])
 
         return self._as_runner(flattened)  # type: ignore[no-any-return]
 
@@ -159,7 +175,7 @@ class Work:
 
     def _node(self, x: Array) -> Node:
         """The values that an array has at this point of the program."""
-        if type(x) is Deferred and x._work is self:
+        if x._is_deferred and x._work is self:
             return x._node  # type: ignore[no-any-return]
         allocation = x._allocation
         for target, node in self._updates if self._claims.get(allocation) else ():
@@ -176,7 +192,7 @@ class Work:
         return leaf
 
     def _update(self, target: Array, node: Node) -> None:
-        if type(target) is Deferred and target._work is self:
+        if target._is_deferred and target._work is self:
             target._node = node
         elif self._claims.get(target._allocation):
             self._updates = [*[pair for pair in self._updates if not same_view(pair[0], target)], (target, node)]
@@ -218,7 +234,7 @@ class Work:
     def _launch(self, arrays: list[Array], updates: _Writes) -> None:
         for x in [x for x in arrays if not x._context._runtime.is_open]:  # Unfused, it would have no values either.
             arrays.remove(_store(x, None))
-        results = [(new_array(x._context, x._shape, x._dtype), x._node) for x in arrays]
+        results = [(new_array(x._context, x._shape, x._dtype, x._strides), x._node) for x in arrays]
         writes = results + [pair for pair in updates if pair[0]._context._runtime.is_open]
         launches = launches_of(writes, not updates)
 
@@ -268,7 +284,7 @@ class Work:
             self._is_urgent = True
 
     def _alive(self) -> list[Array]:
-        return [x for reference in self._arrays if type(x := reference()) is Deferred]
+        return [x for reference in self._arrays if (x := reference()) is not None and x._is_deferred]
 
 
 def _store(x: Array, allocation: Allocation | None) -> Array:
@@ -276,7 +292,8 @@ def _store(x: Array, allocation: Allocation | None) -> Array:
     if allocation is None:
         allocation = Allocation(x._context._runtime, 0)
         allocation.lose_contents()
-    x._allocation, x.__class__, x._node, x._work = allocation, Array, None, None
+    x._allocation, x.__class__ = allocation, Scalar if isinstance(x, Scalar) else Array
+    x._node = x._work = None
     return x
 
 
@@ -318,7 +335,7 @@ def expression(work: Work, x: Array, dtype: DType) -> UnstoredArray:
     arrays = [
         one
         if one._shape == shape
-        else one._view(shape, broadcast_strides(one._shape, one._strides, shape), one._offset)
+        else Array._view(one, shape, broadcast_strides(one._shape, one._strides, shape), one._offset)
         for one in inputs
         if isinstance(one, Array)
     ]

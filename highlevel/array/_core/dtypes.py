@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._codegen.halves import HALF
 from ..._codegen.types import ELEMENTS, Type
 from ..._errors import show
 from .device import Context
@@ -30,12 +31,14 @@ UINT8: DType = np.dtype("uint8")
 UINT16: DType = np.dtype("uint16")
 UINT32: DType = np.dtype("uint32")
 UINT64: DType = np.dtype("uint64")
+FLOAT16: DType = np.dtype("float16")
 FLOAT32: DType = np.dtype("float32")
 FLOAT64: DType = np.dtype("float64")
 COMPLEX64: DType = np.dtype("complex64")
 COMPLEX128: DType = np.dtype("complex128")
 
-DTYPES = (BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
+_INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
+DTYPES = (BOOL, *_INTEGERS, FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 DOUBLES = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}  # and what stands in for each without fp64
 NUMBERS = (bool, int, float, complex)
 _CANONICAL = {dtype: dtype for dtype in DTYPES}  # `longlong` equals `int64`, and is another object.
@@ -43,7 +46,14 @@ _LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 
 def c_type(dtype: DType, width: int = 1) -> Type:
-    return ELEMENTS[dtype.kind, dtype.itemsize].vector(width)
+    """A float16 is only its bits. A row of numbers, which only our own kernels use, is a vector that has no lanes."""
+    if dtype.names:
+        return Type(c_type(dtype[0], len(dtype.names)).name)
+    return (HALF if dtype == FLOAT16 else ELEMENTS[dtype.kind, dtype.itemsize]).vector(width)
+
+
+def computed_as(dtype: DType) -> DType:
+    return FLOAT32 if dtype == FLOAT16 else dtype
 
 
 def real_of(dtype: DType) -> DType:
@@ -60,7 +70,9 @@ def known_dtype(value: Any) -> DType:
     if dtype is None:
         raise ArrayTypeError(f"{show(value)} is not a dtype")
     if (found := _CANONICAL.get(dtype if dtype.isnative else dtype.newbyteorder())) is None:
-        raise ArrayTypeError(f"arrays cannot hold {dtype}. Their dtypes are {', '.join(map(str, DTYPES))}")
+        raise ArrayTypeError(
+            f"arrays cannot hold {dtype}: keep such data in NumPy. Their dtypes are {', '.join(map(str, DTYPES))}"
+        )
     return found
 
 
@@ -86,13 +98,18 @@ def common_dtype(types: tuple[OperandType, ...], fp64: bool) -> DType:
     level = max((NUMBERS.index(one) for one in types if not isinstance(one, np.dtype)), default=0)
     dtype = _CANONICAL[np.result_type(BOOL, *strong)]
     if level > _LEVELS[dtype.kind]:
-        dtype = COMPLEX64 if dtype == FLOAT32 else (BOOL, INT64, FLOAT64, COMPLEX128)[level]
+        dtype = COMPLEX64 if dtype in (FLOAT16, FLOAT32) else (BOOL, INT64, FLOAT64, COMPLEX128)[level]
     return dtype if fp64 else DOUBLES.get(dtype, dtype)
 
 
-def casts_within_kind(source: DType, target: DType) -> bool:
-    """NumPy's rule for the result of an in-place update."""
-    return bool(np.can_cast(source, target, "same_kind"))
+def check_cast(source: OperandType, target: DType, casting: Any, what: str) -> None:
+    """Raise unless one of NumPy's rules, such as "same_kind", allows a conversion. `what` names the source."""
+    if casting not in ("no", "equiv", "safe", "same_kind", "unsafe"):
+        raise ArrayValueError(f"casting must be 'no', 'equiv', 'safe', 'same_kind' or 'unsafe', not {show(casting)}")
+    if not isinstance(source, np.dtype):
+        source = common_dtype((source, target), fp64=True)
+    if not np.can_cast(source, target, casting):
+        raise ArrayTypeError(f"{what} is {source}, and cannot be cast to {target} by the rule {casting!r}")
 
 
 def as_number(value: Any, dtype: DType) -> Number:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +12,13 @@ import numpy as np
 from ..._errors import DeviceError, Error
 
 if TYPE_CHECKING:
-    from numpy.exceptions import AxisError as NumPyAxisError
-else:
-    NumPyAxisError = getattr(np, "exceptions", np).AxisError  # NumPy 1.24 has no `exceptions`.
+    from numpy.exceptions import AxisError as NumPyAxisError, ComplexWarning as ComplexWarning
+else:  # NumPy 1.24 has no `exceptions`.
+    NumPyAxisError, ComplexWarning = (
+        getattr(getattr(np, "exceptions", np), one) for one in ("AxisError", "ComplexWarning")
+    )
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class ArrayTypeError(Error, TypeError):
@@ -22,8 +29,16 @@ class ArrayValueError(Error, ValueError):
     """An argument's shape or value does not fit."""
 
 
+class ZeroStepError(ArrayValueError, ZeroDivisionError):
+    """A range has a step of 0."""
+
+
 class ArrayIndexError(Error, IndexError):
     """An index is out of range, or is no index."""
+
+
+class ArrayAttributeError(Error, AttributeError):
+    """One of NumPy's names is absent, or an object lacks a protocol."""
 
 
 class ArrayOverflowError(Error, OverflowError):
@@ -40,3 +55,15 @@ class ArrayBufferError(Error, BufferError):
 
 class AxisError(Error, NumPyAxisError):
     """An array has no such axis. It is made as `AxisError(axis, ndim)`."""
+
+
+class Overridden(ArrayTypeError):
+    """An operand is another library's array, which has its own way with NumPy's ufuncs."""
+
+
+def warn(message: str, kind: type[Warning] = RuntimeWarning) -> None:
+    """Warn at the user's line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, kind, level)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._codegen.expressions import Value, variable, vector
+from ..._codegen.expressions import Value, builtin, variable, vector
 from ..._codegen.printer import Definition, define
 from ..._codegen.statements import Body, Instruction, return_
 from ..._codegen.types import Type
@@ -47,7 +47,7 @@ class Dataflow(NamedTuple):
     @property
     def vectorizes(self) -> bool:
         """A complex number is a vector of two already."""
-        return all(dtype.kind != "c" for dtype in self.dtypes)
+        return all(dtype.kind not in "cV" for dtype in self.dtypes)
 
     @property
     def label(self) -> str:
@@ -57,7 +57,8 @@ class Dataflow(NamedTuple):
 
     def compute(self, body: Body, leaves: Sequence[Value], width: int) -> list[Value]:
         """Add a variable for each step, and give those of the results. The prefix keeps them from hiding a function."""
-        values = list(leaves)
+        # Any byte but 0 is true, as in NumPy, and the operations count on 1.
+        values = [builtin("min", leaf, 1) if leaf.type.kind == "b" else leaf for leaf in leaves]
         for index, (operation, operands) in enumerate(self.steps):
             made = operation.rule(*[values[operand] for operand in operands])
             if isinstance(made, Value):

@@ -16,7 +16,7 @@ from .kernels import planned
 from .map import ALIGNMENT, MapPlan, Place, plan_map
 from .map_source import COUNTER, READ, WRITTEN
 from .shapes import Shape, broadcast_strides
-from .table import cast
+from .table import cast, operation as operation_of
 from .traits import traits
 
 MAX_INPUTS = 24  # of a fused kernel, which one more operation may pass by a few
@@ -76,6 +76,11 @@ def pointer(array: Array, written: bool = False) -> Node:
 def applied(operation: Operation, *operands: Node) -> Node:
     converted = [operand.to(dtype) for operand, dtype in zip(operands, operation.inputs, strict=True)]
     return Node(operation.dtype, None, operation, converted)
+
+
+def evaluated(context: Context, name: str, *operands: Node) -> Node:
+    """One of NumPy's elementwise functions of some nodes."""
+    return applied(operation_of(context, name, *[operand.dtype for operand in operands]), *operands)
 
 
 def applied_to(operation: Operation, operands: Sequence[Array | bytes]) -> Node:
@@ -150,9 +155,9 @@ def place_of(array: Array, shape: Shape) -> Place:
     return Place(broadcast_strides(array._shape, array._strides, shape), array._offset % ALIGNMENT == 0)
 
 
-def computed(context: Context, shape: Shape, node: Node) -> Array:
-    """A new array with a node's values."""
-    result = new_array(context, shape, node.dtype)
+def computed(context: Context, shape: Shape, node: Node, strides: Shape | None = None) -> Array:
+    """A new array with a node's values, by default in C order."""
+    result = new_array(context, shape, node.dtype, strides)
     run(context, shape, [result], [node])
     return result
 

@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import array
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..._data.resident import Resident
 from ..._errors import show
 from . import device as _device
-from .array import Array, describe_array, new_array
-from .device import Context, choose_context
-from .dtypes import DOUBLES, NUMBERS, DType, OperandType, as_number, common_dtype, known_dtype
+from .array import Array, context_of as context_of, describe_array, new_array, routines
+from .device import Context
+from .dtypes import DOUBLES, NUMBERS, UINT64, DType, OperandType, as_number, common_dtype, known_dtype
 from .errors import ArrayOverflowError, ArrayTypeError, ArrayValueError
+from .flat import flatiter
 from .nodes import computed, number
+from .shapes import strides_in_order
 from .traits import traits
+from .views import flat
 
 
-def context_of(operands: Iterable[Any]) -> Context:
-    """The context of the arrays among some operands, or else the current one."""
-    context = None
-    for x in operands:
-        if isinstance(x, Array) and x._context is not context:
-            if context is not None:
-                raise ArrayValueError(
-                    f"the arrays are in two contexts, {context!r} and {x._context!r}: move one with to_device()"
-                )
-            context = x._context
-    return context or choose_context(None)
+def overrides(x: Any, protocol: str) -> bool:
+    """Whether an object answers NumPy's ufuncs or functions in its own way, or has set that method to None."""
+    plain = getattr(np.ndarray, protocol)
+    return not isinstance(x, Array) and getattr(type(x), protocol, plain) is not plain
+
+
+def is_data(x: Any) -> bool:
+    """Whether NumPy would make an array of an object's elements."""
+    if isinstance(x, (Array, *NUMBERS, np.ndarray, np.number, np.bool_, list, tuple, range)):
+        return True
+    if isinstance(x, (str, bytes, dict, type, np.generic, Resident)):
+        return False
+    protocols = ("__array__", "__array_interface__", "__array_struct__")
+    return isinstance(x, (Sequence, array.array)) or any(hasattr(x, protocol) for protocol in protocols)
 
 
 def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
@@ -39,7 +47,7 @@ def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
             host = np.asarray(data)
             if dtype is None or host.dtype == dtype:
                 return host
-            if host.dtype.kind == "c" and dtype.kind in "iuf":
+            if host.dtype.kind == "c" and dtype.kind in "iuf" and not isinstance(data, (np.ndarray, np.generic)):
                 raise TypeError(f"that would drop the imaginary parts of {host.dtype}")
             if host.dtype.kind not in "biufcO":
                 raise TypeError(f"it holds {host.dtype}, not numbers")
@@ -57,14 +65,29 @@ def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
         raise our_kind(f"{show(data)} cannot become an array{f' of {dtype}' if dtype else ''}: {error}") from None
 
 
-def uploaded(context: Context, host: np.ndarray[Any, Any], dtype: DType) -> Array:
+def uploaded(context: Context, host: np.ndarray[Any, Any], dtype: DType, order: Any = "C") -> Array:
     if host.size == 0:
         return new_array(context, host.shape, dtype)
     with np.errstate(over="ignore"):
-        host = host.astype(dtype, order="C", copy=False)
-    x = describe_array(Array, context, host.shape, dtype)
-    x._allocation = _device.upload(context, host)
+        host = host.astype(dtype, order=order, copy=False)
+    axes = list(range(host.ndim))
+    if not host.flags.c_contiguous:
+        host = host if host.flags.f_contiguous else host.copy(order)
+        axes.sort(key=lambda axis: -host.strides[axis])
+    x = describe_array(context, host.shape, dtype, strides_in_order(host.shape, axes))
+    x._allocation = _device.upload(context, host.transpose(axes))
     return x
+
+
+def first_array(items: Any) -> Array | None:
+    """Among nested lists and tuples."""
+    kinds = set(map(type, items))  # A long list of numbers is not walked in Python.
+    if any(issubclass(kind, (Array, list, tuple)) for kind in kinds):
+        for item in items:
+            found = first_array(item) if isinstance(item, (list, tuple)) else item
+            if isinstance(found, Array):
+                return found
+    return None
 
 
 def operand_type(x: Any) -> OperandType:
@@ -76,28 +99,44 @@ def as_operand(x: Any, context: Context) -> Any:
     """An array, a Python number or a NumPy scalar. Other data on the host is uploaded."""
     if isinstance(x, (Array, np.number, np.bool_)) or type(x) in NUMBERS:
         return x
+    if isinstance(x, flatiter):
+        return flat(x.base)
     if isinstance(x, NUMBERS):  # of a subclass, such as an enum
         return int(x) if isinstance(x, int) else float(x) if isinstance(x, float) else complex(x)
-    if not isinstance(x, (np.ndarray, list, tuple, range)):
+    if not is_data(x) or overrides(x, "__array_function__"):
         advice = ": xp.asarray() makes one of it" if hasattr(x, "__array__") or hasattr(x, "__dlpack__") else ""
         raise ArrayTypeError(f"expected an array or a number, not {show(x)}{advice}")
+    if isinstance(x, (list, tuple)) and (inner := first_array(x)) is not None:
+        return routines.asarray(x, device=inner._context)
     host = host_array(x)
     dtype = known_dtype(host.dtype)
     if host.ndim == 0:
         return host[()]
-    return uploaded(context, host, dtype if traits(context).fp64 else DOUBLES.get(dtype, dtype))
+    return uploaded(context, host, dtype if traits(context).fp64 else DOUBLES.get(dtype, dtype), "K")
 
 
 def as_arrays(*operands: Any) -> list[Array]:
     context = context_of(operands)
-    return [x if isinstance(x, Array) else _as_array(as_operand(x, context), context) for x in operands]
+    return [array_in(context, x) for x in operands]
 
 
 def as_array(x: Any) -> Array:
     return x if isinstance(x, Array) else as_arrays(x)[0]
 
 
-def _as_array(x: Any, context: Context) -> Array:
-    if isinstance(x, Array):
+def as_indices(x: Any, indices: Any, name: str) -> tuple[Array, Array]:
+    """An array, and integers beside it."""
+    if isinstance(indices, (list, tuple, range)) and not indices:
+        indices = np.empty(0, np.int64)
+    x, indices = as_arrays(x, indices)
+    if indices._dtype.kind not in "biu":
+        raise ArrayTypeError(f"the indices of {name} must be integers, not {indices._dtype}")
+    return x, indices.astype(np.int64) if indices._dtype.kind == "b" else indices
+
+
+def array_in(context: Context, x: Any) -> Array:
+    """An array as it is, and anything else as an array in the context."""
+    if isinstance(x := as_operand(x, context), Array):
         return x
-    return computed(context, (), number(x, common_dtype((operand_type(x),), traits(context).fp64)))
+    kind = UINT64 if type(x) is int and x >= 1 << 63 else operand_type(x)
+    return computed(context, (), number(x, common_dtype((kind,), traits(context).fp64)))

@@ -27,6 +27,8 @@ def as_integer(value: Any, name: str) -> int:
 
 def as_integers(value: Any, name: str) -> tuple[int, ...]:
     """One integer, or a sequence of them."""
+    if type(value) is int:
+        return (value,)
     if getattr(value, "ndim", 0) == 1:
         value = value.tolist()
     return tuple(as_integer(one, name) for one in (value if isinstance(value, (tuple, list, range)) else [value]))
@@ -63,6 +65,48 @@ def c_strides(shape: Shape) -> Shape:
         strides.append(step)
         step *= length or 1
     return tuple(reversed(strides))
+
+
+def strides_in_order(shape: Shape, order: Sequence[int]) -> Shape:
+    """Without gaps, and with the axes from the slowest to the fastest."""
+    steps = dict(zip(order, c_strides(tuple(shape[axis] for axis in order)), strict=True))
+    return tuple(steps[axis] for axis in range(len(shape)))
+
+
+def strides_like(shape: Shape, operands: Sequence[Shape]) -> Shape:
+    """Those of a result that lies as its operands do, given their strides. Where they disagree, it is in C order."""
+
+    def is_faster(axis: int, other: int) -> bool | None:
+        votes = [abs(one[axis]) < abs(one[other]) for one in operands if one[axis] and one[other]]
+        return all(votes) if votes and shape[axis] > 1 and shape[other] > 1 else None
+
+    order: list[int] = []
+    for axis in reversed(range(len(shape))):
+        place = 0
+        for index, other in enumerate(order):
+            if (faster := is_faster(axis, other)) is False:
+                break
+            place = index + 1 if faster else place
+        order.insert(place, axis)
+    return strides_in_order(shape, order)
+
+
+def overlaps_itself(shape: Shape, strides: Shape) -> bool:
+    """Whether two elements of a view may have one place in memory."""
+    reach = 0
+    for stride, length in sorted((abs(stride), length) for stride, length in zip(strides, shape, strict=True)):
+        if length > 1 and stride <= reach:
+            return 0 not in shape
+        reach += stride * (length - 1)
+    return False
+
+
+def as_order(order: Any, allowed: str = "CFAK", default: str = "C") -> str:
+    letter = default if order is None else order.upper() if isinstance(order, str) else None
+    if letter is None or letter not in list(allowed):
+        kind = ArrayTypeError if letter is None else ArrayValueError
+        raise kind(f"order must be one of {', '.join(map(repr, allowed))}, not {show(order)}")
+    return letter
 
 
 def broadcast(*shapes: Shape) -> Shape:

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from ..._codegen.operations import COMPARISONS, ROWS, astype, choose
+from ..._codegen.expressions import Value, as_value
+from ..._codegen.halves import from_half, next_half, to_half
+from ..._codegen.operations import COMPARISONS, ROWS, Rule, astype, choose
 from .device import Context
-from .dtypes import BOOL, FLOAT32, FLOAT64, INT8, INT64, UINT64, DType, OperandType, c_type, common_dtype, real_of
-from .errors import ArrayTypeError
+from .dtypes import (
+    BOOL,
+    FLOAT16,
+    FLOAT64,
+    INT8,
+    INT64,
+    UINT64,
+    DType,
+    OperandType,
+    c_type,
+    common_dtype,
+    real_of,
+)
+from .errors import ArrayTypeError, ComplexWarning, warn
 from .graph import Operation
 from .traits import traits
 
-_NOT_FOR_BOOLEANS = ("negative", "positive", "sign", "subtract")
+_NOT_FOR_BOOLEANS = ("negative", "positive", "sign", "subtract", "gcd", "lcm")
 
 
 class Elementwise(Protocol):
@@ -24,7 +38,7 @@ class Elementwise(Protocol):
 
 
 class Builtin:
-    """One of the standard's functions."""
+    """One of NumPy's functions, or one result of a function that has two."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -38,7 +52,7 @@ def _distinct(one: OperandType) -> OperandType | tuple[type]:
     return one if isinstance(one, np.dtype) else (one,)
 
 
-FUNCTIONS = {name: Builtin(name) for name in [*ROWS, "where"]}
+FUNCTIONS = {name: Builtin(name) for name in [*ROWS, "where", "float_power"]}
 
 
 def operation(context: Context, name: str, *types: OperandType) -> Operation:
@@ -50,21 +64,27 @@ def _resolve(name: str, distinct: tuple[OperandType | tuple[type], ...], fp64: b
     types = tuple(one[0] if isinstance(one, tuple) else one for one in distinct)
     if name == "where":
         return _where(common_dtype(types[1:], fp64))
+    if name == "float_power":
+        return _operation("pow", *[common_dtype((*types, FLOAT64), fp64)] * 2)
+    if name == "ldexp":
+        if (exponent := common_dtype(types[1:], fp64)).kind not in "biu" or exponent == UINT64:
+            raise ArrayTypeError(f"ldexp is not defined for an exponent of {exponent}")
+        return _operation(name, _resolve("fabs", distinct[:1], fp64).dtype, INT64)
     row, dtype = ROWS[name], common_dtype(types, fp64)
     dtypes = [one for one in types if isinstance(one, np.dtype)]
     if name in COMPARISONS and UINT64 in dtypes and any(one.kind == "i" for one in dtypes):
         return _operation(name, *[INT64 if one.kind == "i" else UINT64 for one in dtypes])  # No dtype holds both.
     if name.startswith("logical_"):
         dtype = BOOL
-    elif dtype.kind in "biu" and row.integer is None:
+    elif dtype.kind in "biu" and row.integer is None and row.real is not None:
         integers = dtypes if len(dtypes) == len(types) else [dtype]
-        floats = [FLOAT64] if name == "divide" else [np.promote_types(one, FLOAT32) for one in integers]
+        floats = [FLOAT64] if name == "divide" else [np.promote_types(one, FLOAT16) for one in integers]
         dtype = common_dtype((*floats, float), fp64)
     elif dtype.kind == "b" and row.bool is None and name not in _NOT_FOR_BOOLEANS:
         dtype = INT8
     if row.rule(dtype.kind) is None:
         given = " and ".join(str(one) if isinstance(one, np.dtype) else f"a Python {one.__name__}" for one in types)
-        advice = ": for booleans there are ~ and ^" if dtype.kind == "b" else ""
+        advice = ": for booleans there are ~ and ^" if dtype.kind == "b" and name in ("negative", "subtract") else ""
         raise ArrayTypeError(f"{name} is not defined for {given}{advice}")
     return _operation(name, *[dtype] * len(types))
 
@@ -74,7 +94,19 @@ def _operation(name: str, *inputs: DType) -> Operation:
     row, dtype = ROWS[name], inputs[0]
     rule = row.rule(dtype.kind)
     assert rule is not None
-    return Operation(name, inputs, {"same": dtype, "bool": BOOL, "real": real_of(dtype)}[row.result], rule)
+    result = dtype if row.result == "same" else real_of(dtype) if row.result == "real" else np.dtype(row.result)
+    return Operation(name, inputs, result, _of_halves(name, rule, inputs, result) if dtype == FLOAT16 else rule)
+
+
+def _of_halves(name: str, rule: Rule, inputs: tuple[DType, ...], result: DType) -> Rule:
+    def as_floats(*operands: Value) -> Value:
+        value = rule(*[from_half(x) if dtype == FLOAT16 else x for x, dtype in zip(operands, inputs, strict=True)])
+        return to_half(value) if result == FLOAT16 else value
+
+    def spacing(a: Value) -> Value:
+        return to_half(from_half(next_half(a, as_value(0x7C00, a.type))) - from_half(a) + 0 * from_half(a))
+
+    return next_half if name == "nextafter" else spacing if name == "spacing" else as_floats
 
 
 @cache
@@ -82,13 +114,22 @@ def _where(dtype: DType) -> Operation:
     return Operation("where", (BOOL, dtype, dtype), dtype, choose)
 
 
-@cache
 def cast(source: DType, target: DType) -> Operation:
+    if source.kind == "c" and target.kind in "iuf":
+        warn(f"{source} becomes {target}, and loses its imaginary part", ComplexWarning)
+    return _cast(source, target)
+
+
+@cache
+def _cast(source: DType, target: DType) -> Operation:
     if source == target:
         return Operation("copy", (source,), target, lambda a: a)
-    if source.kind == "c" and target.kind not in "bc":
-        raise ArrayTypeError(f"{source} cannot become {target}, which would drop the imaginary part: take xp.real")
-    return Operation("astype", (source,), target, partial(astype, c_type(target)))
+
+    def rule(a: Value) -> Value:
+        a = from_half(a) if source == FLOAT16 else a
+        return to_half(a.real if source.kind == "c" else a) if target == FLOAT16 else astype(c_type(target), a)
+
+    return Operation("astype", (source,), target, rule)
 
 
 class Copy:

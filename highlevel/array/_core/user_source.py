@@ -21,7 +21,7 @@ from ..._source.parser.tree import CFunction
 from ..._source.parser.types import CPointer
 from ..._source.source import Source
 from .device import Context
-from .dtypes import BOOL, DOUBLES, DTYPES, DType, c_type
+from .dtypes import BOOL, DOUBLES, DTYPES, FLOAT16, DType, c_type
 from .errors import ArrayTypeError, ArrayValueError
 from .graph import Operation
 from .traits import traits
@@ -59,7 +59,7 @@ def _dtypes(built: Build, function: CFunction, fp64: bool) -> list[DType]:
     """The parameters' and the result's types, in the compiler's judgement."""
     assert built.outline
     name, parameters = function.name, built.outline.parameter_tokens(function.name)
-    candidates = [dtype for dtype in DTYPES if fp64 or dtype not in DOUBLES]
+    candidates = [dtype for dtype in DTYPES if (fp64 or dtype not in DOUBLES) and dtype != FLOAT16]
     spellings = [
         ("bool" if dtype == BOOL else c_type(dtype).name, number) for number, dtype in enumerate(candidates, 1)
     ]

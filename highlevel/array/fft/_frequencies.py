@@ -16,9 +16,9 @@ from .._core.dtypes import as_dtype
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array
 from .._core.shapes import as_axis, as_integers
-from .._creation import arange
-from .._elementwise import where
-from .._manipulation import roll
+from .._routines.arithmetic import where
+from .._routines.ranges import arange
+from .._routines.rearranging import roll
 
 
 def fftfreq(n: int, d: Any = 1.0, device: DeviceLike | None = None, *, dtype: TypeLike | None = None) -> Array:

@@ -62,7 +62,7 @@ class _Tables:
 def _made(context: Context, table: Table, dtype: DType) -> Allocation:
     if not isinstance(table, ChirpSpectrum):
         return _constant(context, table.values().astype(dtype))
-    signal = describe_array(Array, context, (table.size,), dtype)
+    signal = describe_array(context, (table.size,), dtype)
     signal._allocation = _constant(context, table.signal().astype(dtype))
     # It outlives a recording that is open now, and that may never be replayed.
     return run_inside(None, lambda: run(signal, (Stage("complex", 0, table.size, False, 1),), dtype))
@@ -102,7 +102,7 @@ def _route(x: Array, stages: tuple[Stage, ...], dtype: DType) -> _Route:
             chain, is_first = Chain(stage, shape, split), not found
             found += chain.plan(strides, is_first and x._dtype != dtype, is_first and as_pairs, not is_first)
             strides = c_strides(shape := stage.result(shape))
-        checked_nbytes(describe_array(Array, context, (max(one.new_reals for one in found),), real_of(dtype)))
+        checked_nbytes(describe_array(context, (max(one.new_reals for one in found),), real_of(dtype)))
         return list(map(in_order_of_nearness, found))
 
     def step(one: FourierPass, kernel: Built, lanes: int, table: Twiddles) -> _Step:

@@ -6,10 +6,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..._errors import show
 from .._core.array import Array, describe_array
 from .._core.assign import assign, check_writable, contiguous, converted, filled
-from .._core.dtypes import COMPLEX64, DType, casts_within_kind, common_dtype, real_of
+from .._core.dtypes import COMPLEX64, DType, common_dtype, real_of
 from .._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, context_of
 from .._core.shapes import Shape, as_axis, as_integer, as_integers, merge_axes
@@ -173,7 +175,7 @@ def _request(
 
 
 def _done(request: _Request, x: Array, out: Any) -> Array:
-    result = describe_array(Array, x._context, request.shape, request.gives)
+    result = describe_array(x._context, request.shape, request.gives)
     if out is not None:
         _checked(out, result)
     if 0 in x._shape:
@@ -197,7 +199,7 @@ def _checked(out: Any, result: Array) -> Array:
     context_of([out, result])
     if out._shape != result._shape:
         raise ArrayValueError(f"out has the wrong shape: {out._shape}, for a result of {result._shape}")
-    if not casts_within_kind(result._dtype, out._dtype):
+    if not np.can_cast(result._dtype, out._dtype, "same_kind"):
         raise ArrayTypeError(f"a result of {result._dtype} cannot be written to out, which has {out._dtype}")
     check_writable(out)
     return out

@@ -11,11 +11,12 @@ from .._core.array import Array, new_array
 from .._core.assign import copied
 from .._core.dtypes import real_of
 from .._core.errors import ArrayValueError
-from .._creation import eye
-from .._elementwise import abs as absolute, conj, where
-from .._indexing import take_along_axis
-from .._manipulation import broadcast_to
-from .._sorting import argsort, sort
+from .._routines.arithmetic import where
+from .._routines.elementwise import abs as absolute, conj
+from .._routines.indexing import take_along_axis
+from .._routines.matrices import eye
+from .._routines.reshaping import broadcast_to
+from .._routines.sorting import argsort, sort
 from . import _factors
 from ._lapack import on_host
 from ._stacks import stack_of, unstacked

@@ -17,9 +17,10 @@ from .._core.deferred import deferring
 from .._core.dtypes import BOOL, INT32, real_of
 from .._core.shapes import Shape
 from .._core.traits import traits
-from .._creation import eye, tril, triu
-from .._elementwise import abs as absolute, conj, where
-from .._statistics import max as largest
+from .._routines.arithmetic import where
+from .._routines.elementwise import abs as absolute, conj
+from .._routines.matrices import eye, tril, triu
+from .._routines.sums import max as largest
 from ._kernels import blocked
 from ._kernels.elimination import CHOLESKY, DETERMINANT, DETERMINANT_OF_FACTORS, INVERT, SOLVE
 from ._kernels.householder import BINADES, QR, RAW_QR

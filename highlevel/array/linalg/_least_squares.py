@@ -14,7 +14,8 @@ from .._core.dtypes import FLOAT32, FLOAT64, INT32, INT64, promote, real_of
 from .._core.errors import ArrayValueError
 from .._core.operands import as_arrays
 from .._core.traits import traits
-from .._elementwise import conj, isnan, square, where
+from .._routines.arithmetic import where
+from .._routines.elementwise import conj, isnan, square
 from . import _factors
 from ._decompositions import svd, svdvals
 from ._lapack import finite, on_host
@@ -57,7 +58,7 @@ def _per_matrix(tolerance: Any, values: Array) -> Any:
 def _divided(x: Array, values: Array, counts: Array) -> Array:
     """Each row over its singular value, or zero where that does not count."""
     with deferring():
-        return where(counts[..., None], x / values[..., None], 0)
+        return where(counts[..., None], x / values[..., None], 0)  # type: ignore[no-any-return]
 
 
 def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT_GIVEN) -> Array:
@@ -144,11 +145,11 @@ def cond(x: Any, p: Order = None) -> Array:
     if p in (None, 2, -2):
         values = svdvals(a)
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
-        return where(isnan(ratio), math.inf, ratio)
+        return where(isnan(ratio), math.inf, ratio)  # type: ignore[no-any-return]
     size = norm(a, p, (-2, -1))
     if not a.size:
         return size
     inverse = unstacked(_factors.inverse(stacked(a), raises=False), a.shape[:-2])
     is_singular = isnan(inverse * 0).any((-2, -1))
     ratio = size * norm(where(is_singular[..., None, None], 0, inverse), p, (-2, -1))
-    return where(is_singular & ~isnan(size), math.inf, ratio)
+    return where(is_singular & ~isnan(size), math.inf, ratio)  # type: ignore[no-any-return]

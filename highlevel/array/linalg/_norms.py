@@ -15,8 +15,9 @@ from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array
 from .._core.shapes import Shape, as_axes
 from .._core.traits import traits
-from .._elementwise import abs as absolute, sqrt, square
-from .._manipulation import complex_parts, moveaxis
+from .._core.views import complex_parts
+from .._routines.elementwise import abs as absolute, sqrt, square
+from .._routines.reshaping import moveaxis
 from ._decompositions import svdvals
 
 Order = float | str | None

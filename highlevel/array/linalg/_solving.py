@@ -12,8 +12,8 @@ from .._core.dtypes import real_of
 from .._core.errors import ArrayValueError
 from .._core.operands import as_array, as_arrays
 from .._core.shapes import as_axes, as_integer, broadcast
-from .._creation import eye
-from .._manipulation import broadcast_to, permute_dims
+from .._routines.matrices import eye
+from .._routines.reshaping import broadcast_to, permute_dims
 from . import _factors
 from ._stacks import ArrayLinAlgError, check_matrices, inexact, stack_of, stacked, unstacked
 

@@ -71,7 +71,7 @@ class _SpareFlags(list[Allocation]):
 
 def new_flag(context: Context) -> Array:
     """It starts as 0, and a kernel sets it when it fails."""
-    flag = describe_array(Array, context, (), UINT32)
+    flag = describe_array(context, (), UINT32)
     try:  # A recording keeps its flag, so it gets one of its own.
         flag._allocation = (context._runtime.part(_SpareFlags) if current_recording() is None else []).pop()
     except IndexError:

@@ -12,7 +12,7 @@ from ..._errors import show
 from ..._values.hints import TypeLike
 from .._algorithms.philox import Distribution, fill_integers, fill_reals
 from .._core.array import Array, new_array
-from .._core.assign import assign, check_writable, converted, copied
+from .._core.assign import assign, check_writable, converted
 from .._core.deferred import deferring
 from .._core.device import Context, choose_context
 from .._core.dtypes import FLOAT64, INT64, UINT64, DType, as_dtype, as_number

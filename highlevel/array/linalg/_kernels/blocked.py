@@ -12,7 +12,7 @@ from ..._algorithms.kernels import pieces
 from ..._core.array import Array, new_array
 from ..._core.device import Context
 from ..._core.dtypes import DType
-from ..._manipulation import complex_parts
+from ..._core.views import complex_parts
 from .elimination import CHOLESKY, DIVISORS, FACTOR_PANEL, FACTORS, ONES, SUBSTITUTE, SWAP
 from .householder import REFLECT_PANEL
 from .jobs import KernelCall, call_of, panel_width

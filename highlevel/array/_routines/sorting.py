@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from ._algorithms.sort import sort_rows
-from ._core.array import Array
-from ._core.assign import converted
-from ._core.deferred import deferring
-from ._core.dtypes import UINT8
-from ._core.operands import as_array
-from ._elementwise import isnan
-from ._indexing import take_along_axis
-from ._manipulation import complex_parts, flat_or_along, moveaxis
+from .._algorithms.sort import sort_rows
+from .._core.array import Array
+from .._core.assign import converted
+from .._core.deferred import deferring
+from .._core.dtypes import UINT8
+from .._core.operands import as_array
+from .._core.views import complex_parts, flat_or_along
+from .._gather import along_axis, gather
+from .elementwise import isnan
+from .reshaping import moveaxis
+
+__all__ = ["argsort", "sort"]
 
 
-def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+def sort(
+    x: Array, /, axis: int = -1, kind: None = None, order: None = None, *, descending: bool = False, stable: bool = True
+) -> Array:
     """A sorted copy."""
     return _along(as_array(x), axis, descending, False)
 
 
-def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+def argsort(
+    x: Array, /, axis: int = -1, kind: None = None, order: None = None, *, descending: bool = False, stable: bool = True
+) -> Array:
     """The indices that sort an array. Equal elements keep their order."""
     return _along(as_array(x), axis, descending, True)
 
@@ -33,8 +40,12 @@ def sorted_rows(x: Array, descending: bool = False, with_indices: bool = False) 
         nans = 2 * converted(isnan(real), UINT8) + isnan(imaginary)
     _, order = sort_rows(imaginary, descending, True)
     for key, falling in ((real, descending), (nans, False)):
-        order = take_along_axis(order, sort_rows(take_along_axis(key, order), falling, True)[1])
-    return [take_along_axis(x, order), order]
+        order = _taken(order, sort_rows(_taken(key, order), falling, True)[1])
+    return [_taken(x, order), order]
+
+
+def _taken(x: Array, order: Array) -> Array:
+    return gather(along_axis(x, order, x.ndim - 1, in_range=True))
 
 
 def _along(x: Array, axis: int | None, descending: bool, indices: bool) -> Array:

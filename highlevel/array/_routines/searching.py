@@ -6,35 +6,34 @@ from typing import Literal
 
 import numpy as np
 
-from .._errors import show
-from ._algorithms.compact import coordinates
-from ._algorithms.reduce import reduce_with
-from ._algorithms.search import search
-from ._core.array import Array, Axes, routine
-from ._core.assign import converted
-from ._core.deferred import deferring
-from ._core.dtypes import BOOL, INT64, DType, promote
-from ._core.errors import ArrayTypeError, ArrayValueError
-from ._core.operands import as_array, as_arrays
-from ._core.shapes import as_axis
-from ._core.table import operation
-from ._creation import asarray
-from ._elementwise import isnan
-from ._indexing import take
-from ._manipulation import reshape
-from ._statistics import sum
+from ..._errors import show
+from .._algorithms.compact import coordinates
+from .._algorithms.reduce import reduce_with
+from .._algorithms.search import search
+from .._core.array import Array, Axes, scalar_if_no_axes
+from .._core.assign import converted
+from .._core.deferred import deferring
+from .._core.dtypes import BOOL, INT64, DType, promote
+from .._core.errors import ArrayTypeError, ArrayValueError
+from .._core.operands import as_array, as_arrays
+from .._core.shapes import as_axis
+from .._core.table import operation
+from .creation import asarray
+from .elementwise import isnan
+from .reshaping import reshape
+from .sums import sum
+
+__all__ = ["argmax", "argmin", "count_nonzero", "nonzero", "searchsorted"]
 
 
-@routine
-def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+def argmin(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """Where the first smallest element, or the first NaN, is along an axis, or else in the flattened array."""
-    return _first_extreme("argmin", "minimum", as_array(x), axis, keepdims)
+    return scalar_if_no_axes(_first_extreme("argmin", "minimum", as_array(x), axis, keepdims))
 
 
-@routine
-def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+def argmax(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """Where the first largest element, or the first NaN, is along an axis, or else in the flattened array."""
-    return _first_extreme("argmax", "maximum", as_array(x), axis, keepdims)
+    return scalar_if_no_axes(_first_extreme("argmax", "maximum", as_array(x), axis, keepdims))
 
 
 def nonzero(x: Array, /) -> tuple[Array, ...]:
@@ -70,7 +69,7 @@ def searchsorted(
             raise ArrayTypeError(f"sorter must hold integers, not {sorter.dtype}")
         if sorter.shape != x1.shape:
             raise ArrayValueError(f"sorter has the shape {sorter.shape}, and the array that it sorts {x1.shape}")
-        x1 = take(x1, sorter)
+        x1 = x1[sorter]
     dtype = promote(x1.device, x1.dtype, x2.dtype)
     return search(converted(x1, dtype), converted(x2, dtype), side == "right")
 

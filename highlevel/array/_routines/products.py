@@ -5,27 +5,33 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Sequence
+from typing import Any
 
-from .._errors import show
-from ._algorithms.matmul import multiply, suits
-from ._algorithms.reduce import reduce_with
-from ._core.array import Array, new_array, routine
-from ._core.assign import assign, converted
-from ._core.deferred import deferring
-from ._core.dtypes import promote
-from ._core.errors import ArrayTypeError, ArrayValueError
-from ._core.operands import as_array, as_arrays
-from ._core.shapes import Shape, as_axis, as_integers, broadcast
-from ._core.table import operation
-from ._creation import full
-from ._elementwise import conj
-from ._manipulation import broadcast_arrays, broadcast_to, complex_parts, moveaxis, permute_dims, reshape
+from ..._errors import show
+from .._algorithms.matmul import multiply, suits
+from .._algorithms.reduce import reduce_with
+from .._core.array import Array, new_array
+from .._core.assign import assign, computable, converted, delivered
+from .._core.deferred import deferring
+from .._core.dtypes import computed_as, promote
+from .._core.errors import ArrayTypeError, ArrayValueError
+from .._core.operands import as_array, as_arrays
+from .._core.shapes import Shape, as_axis, as_integers, broadcast
+from .._core.table import operation
+from .._core.views import complex_parts
+from .creation import full
+from .elementwise import conj
+from .reshaping import broadcast_arrays, broadcast_to, moveaxis, permute_dims, reshape
+
+__all__ = ["dot", "matmul", "tensordot", "vecdot"]
 
 
-@routine
-def matmul(x1: Array, x2: Array, /) -> Array:
+def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     """The matrix product. Axes before the last two are batches, and broadcast. A vector acts as a row or a column."""
-    x1, x2 = as_arrays(x1, x2)
+    return delivered(_matmul(*as_arrays(x1, x2)), out)
+
+
+def _matmul(x1: Array, x2: Array) -> Array:
     if x1.ndim == 0 or x2.ndim == 0:
         raise ArrayValueError(
             f"matmul needs at least one axis on each side, and the shapes are {x1.shape} and {x2.shape}"
@@ -116,10 +122,10 @@ def _pairs(axes: object, x1: Array, x2: Array) -> tuple[list[int], list[int]]:
 
 def _sum_of_products(label: str, a: Array, b: Array) -> Array:
     dtype = promote(a.device, a.dtype, b.dtype)
-    add = operation(a.device, "add", dtype, dtype)
+    add = operation(a.device, "add", *[computed_as(dtype)] * 2)
     if a.shape != b.shape:
         a, b = broadcast_arrays(a, b)
-    return reduce_with(add, a, (a.ndim - 1,), False, 0, in_order=False, factor=b, label=label)
+    return converted(reduce_with(add, a, (a.ndim - 1,), False, 0, in_order=False, factor=b, label=label), dtype)
 
 
 def _matrix_product(a: Array, b: Array, batch: Shape) -> Array:
@@ -129,10 +135,10 @@ def _matrix_product(a: Array, b: Array, batch: Shape) -> Array:
         return full(shape, 0, dtype=dtype, device=context)
     if not suits(context, *shape[-2:]):
         return _sum_of_products("matmul", a[..., None, :], b.mT[..., None, :, :])
-    a, b = (converted(x, dtype) for x in (a, b))
+    a, b = (computable(converted(x, dtype)) for x in (a, b))
     a, b = (x if x.shape[:-2] == batch else broadcast_to(x, (*batch, *x.shape[-2:])) for x in (a, b))
     if dtype.kind != "c":
-        return multiply(a, b)
+        return converted(multiply(a, b), dtype)
     product = new_array(context, shape, dtype)
     (a_real, a_imaginary), (b_real, b_imaginary), (real, imaginary) = map(complex_parts, (a, b, product))
     with deferring():

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import functools
 
-from .._codegen.expressions import Value, builtin, vector, where
-from ._algorithms.bincount import count_bins
-from ._algorithms.compact import compress
-from ._algorithms.scan import scan_with
-from ._algorithms.sort import sort_rows
-from ._core.array import Array, new_array
-from ._core.assign import assign, converted
-from ._core.dtypes import INT64, DType
-from ._core.errors import ArrayTypeError, ArrayValueError
-from ._core.graph import Operation
-from ._core.operands import as_array, as_arrays
-from ._core.shapes import as_integer
-from ._core.traits import traits
-from ._creation import full
-from ._manipulation import complex_parts, roll
-from ._sets import firsts_of
-from ._statistics import max, min
+from ..._codegen.expressions import Value, builtin, vector, where
+from .._algorithms.bincount import count_bins
+from .._algorithms.compact import compress
+from .._algorithms.scan import scan_with
+from .._algorithms.sort import sort_rows
+from .._core.array import Array, new_array
+from .._core.assign import assign, converted
+from .._core.dtypes import INT64, DType
+from .._core.errors import ArrayTypeError, ArrayValueError
+from .._core.graph import Operation
+from .._core.operands import as_array, as_arrays
+from .._core.shapes import as_integer
+from .._core.traits import traits
+from .._core.views import complex_parts
+from .creation import full
+from .rearranging import roll
+from .sets import firsts_of
+from .sums import max, min
+
+__all__ = ["bincount"]
 
 
 def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:

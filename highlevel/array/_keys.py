@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import show
+from .._streams.scope import current_recording
 from ._algorithms.compact import compress, coordinates
-from ._core.array import Array, routine
-from ._core.assign import assign, check_writable, filled, fitted, operate
-from ._core.dtypes import BOOL, INT64
+from ._core.array import Array, Scalar, routine, scalar_if_no_axes
+from ._core.assign import assign, check_writable, copied, filled, fitted, operate, reshaped
+from ._core.device import download
+from ._core.dtypes import BOOL, INT64, NUMBERS
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
 from ._core.nodes import same_view
-from ._core.operands import as_arrays, as_operand, context_of, host_array, uploaded
-from ._core.shapes import broadcast, broadcast_strides
+from ._core.operands import as_arrays, as_operand, context_of, first_array, host_array, is_data, uploaded
+from ._core.shapes import broadcast
 from ._core.table import operation
+from ._core.views import stretched, with_axes
 from ._gather import Index, Selection, gather, scatter
-from ._manipulation import broadcast_to, flat_or_along, reshape, with_axes
 
 
 class _Key(NamedTuple):
@@ -28,7 +31,7 @@ class _Key(NamedTuple):
     arrays: list[tuple[Array, int, int]]  # each with its first axis in the view, and in the indexed array
     adjacent: bool  # whether the arrays and integers stand together, so that their axes take their place
     place: int  # the view's axis at the first of them
-    element: bool  # whether it names one element by integers alone
+    element: bool  # whether a result with no axes is a scalar
 
 
 def _item(x: Array, item: Any) -> Any:
@@ -37,7 +40,9 @@ def _item(x: Array, item: Any) -> Any:
         return item
     if isinstance(item, (bool, np.bool_)):
         return filled(x._context, (), item, BOOL)
-    if isinstance(item, (list, tuple, range, np.ndarray)):
+    if isinstance(item, (list, tuple)) and first_array(item) is not None:
+        item = as_operand(item, x._context)
+    if not isinstance(item, (Array, np.generic, *NUMBERS)) and is_data(item):
         host = host_array(item)
         if host.size == 0 and not isinstance(item, np.ndarray):
             host = host.astype(INT64)
@@ -46,6 +51,8 @@ def _item(x: Array, item: Any) -> Any:
         raise ArrayIndexError(f"an array used as an index must hold integers or booleans, not {host.dtype}")
     if isinstance(item, Array):
         context_of([x, item])
+        if isinstance(item, Scalar) and item._dtype.kind in "iu" and current_recording() is None:
+            return download(item._allocation, item._extent[0], item.nbytes).view(item._dtype).item()
         if item._dtype.kind in "biu":
             return item
         raise ArrayIndexError(f"an array used as an index must hold integers or booleans, not {item._dtype}")
@@ -63,7 +70,7 @@ def _axes_taken(item: Any) -> int:
     return 0 if item is None or item is Ellipsis else 1
 
 
-def _parse(x: Array, key: Any) -> _Key:
+def parse_key(x: Array, key: Any) -> _Key:
     items = [_item(x, item) for item in key] if isinstance(key, tuple) else [_item(x, key)]
     spare = x.ndim - sum(map(_axes_taken, items))
     if spare < 0:
@@ -106,7 +113,7 @@ def _parse(x: Array, key: Any) -> _Key:
     view = x._view((*shape, *x._shape[axis:]), (*strides, *x._strides[axis:]), offset)
     if not arrays:
         return _Key(view, [], True, 0, not view._shape and not ellipsis)
-    return _Key(view, arrays, advanced[-1][0] - advanced[0][0] < len(advanced), advanced[0][1], False)
+    return _Key(view, arrays, advanced[-1][0] - advanced[0][0] < len(advanced), advanced[0][1], not ellipsis)
 
 
 def _range(item: slice, length: int) -> range:
@@ -124,14 +131,14 @@ def _check_mask(mask: Array, x: Array, axis: int) -> None:
         raise ArrayIndexError(f"a mask of shape {mask._shape} does not match shape {x._shape} from axis {axis} on")
 
 
-def _selection(key: _Key) -> Selection:
+def selection_of(key: _Key) -> Selection:
     view, indices, taken = key.view, [], set()
     for array, first, axis in key.arrays:
         if array._dtype.kind != "b":
             indices.append(Index(array, view._shape[first], view._strides[first], axis))
             taken.add(first)
         elif array.ndim == 0:  # It is a mask for a new axis of length 1.
-            indices.append(Index(coordinates(reshape(array, 1))[0], 1, 0, axis, from_mask=True))
+            indices.append(Index(coordinates(reshaped(array, (1,)))[0], 1, 0, axis, from_mask=True))
         else:
             for step, values in enumerate(coordinates(array)):
                 indices.append(Index(values, view._shape[first + step], view._strides[first + step], axis + step, True))
@@ -148,7 +155,7 @@ def _selection(key: _Key) -> Selection:
     placed = []
     for index in indices:
         before, after = (1,) * (place + len(together) - index.values.ndim), (1,) * (rest.ndim - place)
-        values = reshape(index.values, (*before, *index.values._shape, *after))
+        values = reshaped(index.values, (*before, *index.values._shape, *after))
         # A mask's indices repeat if they are broadcast.
         placed.append(index._replace(values=values, from_mask=index.from_mask and index.values._shape == together))
     return Selection(view._view(shape, strides, view._offset), placed)
@@ -156,73 +163,67 @@ def _selection(key: _Key) -> Selection:
 
 @routine
 def get_item(x: Array, key: Any) -> Array:
-    parsed = _parse(x, key)
-    if parsed.element:  # NumPy gives a scalar, so `x[0], x[1] = x[1], x[0]` swaps.
-        return parsed.view.copy()
-    if not parsed.arrays:
-        return parsed.view
+    parsed = parse_key(x, key)
+    if not parsed.arrays:  # An element is a copy, so `x[0], x[1] = x[1], x[0]` swaps.
+        return scalar_if_no_axes(copied(parsed.view)) if parsed.element else parsed.view
     mask = parsed.arrays[0][0]
     if len(parsed.arrays) == 1 and mask._dtype.kind == "b" and mask._shape == parsed.view._shape != ():
         return compress(parsed.view, mask)
-    return gather(_selection(parsed))
+    found = gather(selection_of(parsed))
+    if found._shape and all(isinstance(one, Scalar) and one._dtype.kind != "b" for one, _, _ in parsed.arrays):
+        return _Chosen(found, x, key)
+    return scalar_if_no_axes(found) if parsed.element else found
+
+
+class _Chosen(Array):
+    """A row that a scalar chooses in a recording. It cannot be a view, so it passes its updates on to the array."""
+
+    __slots__ = ("_array", "_key")
+
+    def __init__(self, values: Array, array: Array, key: Any) -> None:
+        self._become(values)
+        self._array, self._key, self._writable = array, key, False
+
+    def _update(self, name: str, other: Any) -> Array:
+        self._change(lambda values: values._update(name, other))
+        return self
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        self._change(lambda values: set_item(values, key, value))
+
+    def _change(self, change: Callable[[Array], object]) -> None:
+        values = self[...]
+        values._writable = self._array._writable
+        assign(values, self._array[self._key])
+        change(values)
+        set_item(self._array, self._key, values)
 
 
 @routine
 def set_item(x: Array, key: Any, value: Any) -> None:
     context = context_of([x, value])
-    if isinstance(value, (list, tuple, range)):
+    if isinstance(value, (list, tuple, range)) and first_array(value) is None:
         value = uploaded(context, host_array(value, x._dtype), x._dtype)
     value = as_operand(value, context)
     check_writable(x)
-    parsed = _parse(x, key)
+    parsed = parse_key(x, key)
     view = parsed.view
+    if parsed.element and not parsed.arrays and isinstance(value, Array) and value._shape:
+        raise ArrayValueError(f"one element cannot be set to a sequence, of shape {value.shape}")
     if not parsed.arrays:
         # `x[1:] += 1` ends by assigning a view to itself.
-        if not (type(value) is Array and same_view(value, view)):
+        if not (isinstance(value, Array) and not value._is_deferred and same_view(value, view)):
             assign(view, value)
         return
     mask, first, _ = parsed.arrays[0]
-    if len(parsed.arrays) == 1 and mask._dtype.kind == "b" and mask.size and np.ndim(value) == 0:
+    if len(parsed.arrays) == 1 and mask._dtype.kind == "b" and mask.size and not np.ndim(value):
         # One value for all that a mask selects needs no count, and so no wait.
         if extra := view.ndim - first - mask.ndim:
-            mask = reshape(mask, (*mask._shape, *(1,) * extra))
+            mask = reshaped(mask, (*mask._shape, *(1,) * extra))
         choice = operation(context, "where", BOOL, x._dtype, x._dtype)
         operate(choice, [mask, value, view], context, view._shape, view)
         return
-    selection = _selection(parsed)
+    selection = selection_of(parsed)
     if isinstance(value, Array):
-        value = broadcast_to(fitted(value, selection.view._shape), selection.view._shape)
+        value = stretched(fitted(value, selection.view._shape), selection.view._shape)
     scatter(selection, value, x)
-
-
-def with_indices(x: Any, indices: Any, name: str) -> tuple[Array, Array]:
-    if isinstance(indices, (list, tuple)) and not indices:
-        indices = np.empty(0, INT64)
-    x, indices = as_arrays(x, indices)
-    if indices._dtype.kind not in "iu":
-        raise ArrayTypeError(f"the indices of {name} must be integers, not {indices._dtype}")
-    return x, indices
-
-
-def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Array:
-    """The elements at some indices along an axis. With None they index the flattened array."""
-    x, indices = with_indices(x, indices, "take")
-    x, axis = flat_or_along(x, axis)
-    return get_item(x, (*(slice(None),) * axis, indices))
-
-
-def take_along_axis(x: Any, indices: Any, /, *, axis: int | None = -1) -> Array:
-    """For each line along an axis, its elements at the indices in the matching line of `indices`."""
-    x, indices = with_indices(x, indices, "take_along_axis")
-    x, axis = flat_or_along(x, axis)
-    if indices.ndim != x.ndim:
-        raise ArrayValueError(f"indices of shape {indices._shape} need as many axes as the array of shape {x._shape}")
-    lines = (*x._shape[:axis], 1, *x._shape[axis + 1 :])
-    try:
-        shape = broadcast(lines, indices._shape)
-    except ArrayValueError:
-        raise ArrayIndexError(f"indices of shape {indices._shape} do not match shape {x._shape}") from None
-    strides = broadcast_strides(lines, (*x._strides[:axis], 0, *x._strides[axis + 1 :]), shape)
-    return gather(
-        Selection(x._view(shape, strides, x._offset), [Index(indices, x._shape[axis], x._strides[axis], axis)])
-    )

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ._algorithms.compact import compress, coordinates
-from ._algorithms.search import search
-from ._core.array import Array, new_array
-from ._core.assign import assign, converted
-from ._core.dtypes import BOOL, INT64, promote
-from ._core.operands import as_array, as_arrays
-from ._creation import full
-from ._elementwise import isnan, minimum
-from ._manipulation import reshape
-from ._sorting import sorted_rows
-from ._statistics import any, cumulative_sum
+from .._algorithms.compact import compress, coordinates
+from .._algorithms.search import search
+from .._core.array import Array, new_array
+from .._core.assign import assign, converted
+from .._core.dtypes import BOOL, INT64, promote
+from .._core.operands import as_array, as_arrays
+from .creation import full
+from .elementwise import isnan, minimum
+from .reshaping import reshape
+from .sorting import sorted_rows
+from .sums import any, cumulative_sum
+
+__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
 
 class UniqueAllResult(NamedTuple):
@@ -67,7 +69,7 @@ def unique_all(x: Array, /) -> UniqueAllResult:
 def unique(
     ar: Array, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Array | tuple[Array, ...]:
-    """NumPy's `unique`, which is reached only through NumPy."""
+    """The distinct elements."""
     wanted, more = (True, return_index, return_inverse, return_counts), return_index or return_inverse or return_counts
     parts = list(unique_all(ar)) if more else [unique_values(ar)]
     if ar.dtype.kind in "fc" and (extra := int(isnan(parts[0]).sum()) - 1) > 0:  # NumPy counts all NaNs as one.

@@ -1,4 +1,4 @@
-"""The standard's functions of dtypes, and its inspection."""
+"""Functions of dtypes, and the standard's inspection."""
 
 from __future__ import annotations
 
@@ -7,19 +7,43 @@ from typing import Any
 
 import numpy as np
 
-from .._contexts.context import DeviceLike
-from .._driver.devices import devices
-from .._errors import show
-from .._values.hints import TypeLike
-from ._core.array import Array, routine
-from ._core.assign import copied
-from ._core.device import Context, choose_context
-from ._core.dtypes import DOUBLES, DTYPES, INT64, NUMBERS, DType, as_dtype, common_dtype, known_dtype, real_of
-from ._core.errors import ArrayValueError
-from ._core.operands import as_array
-from ._core.shapes import MAX_AXES
-from ._core.traits import traits
-from ._creation import asarray
+from ..._contexts.context import DeviceLike
+from ..._driver.devices import devices
+from ..._errors import show
+from ..._values.hints import TypeLike
+from .._core.array import Array, Scalar, scalar_if_no_axes
+from .._core.assign import copied
+from .._core.device import Context, choose_context
+from .._core.dtypes import (
+    DOUBLES,
+    DTYPES,
+    FLOAT16,
+    INT64,
+    NUMBERS,
+    DType,
+    as_dtype,
+    check_cast,
+    common_dtype,
+    known_dtype,
+    real_of,
+)
+from .._core.errors import ArrayValueError
+from .._core.operands import as_array
+from .._core.shapes import MAX_AXES, as_order
+from .._core.traits import traits
+from .creation import asarray
+
+__all__ = [
+    "__array_namespace_info__",
+    "astype",
+    "can_cast",
+    "common_type",
+    "finfo",
+    "iinfo",
+    "isdtype",
+    "min_scalar_type",
+    "result_type",
+]
 
 _KINDS = {
     "bool": "b",
@@ -46,6 +70,12 @@ class FloatLimits:
         """NumPy's name for `smallest_normal`."""
         return self.smallest_normal
 
+    def __getattr__(self, name: str) -> Any:
+        """NumPy's further names, such as `resolution`."""
+        if name.startswith("_") or name == "dtype":
+            raise AttributeError(name)
+        return getattr(np.finfo(self.dtype), name)
+
 
 @dataclass(frozen=True)
 class IntegerLimits:
@@ -53,33 +83,61 @@ class IntegerLimits:
     max: int
     min: int
     dtype: DType
+    kind: str
 
 
 def _dtype_of(value: Any) -> DType:
-    return known_dtype(value.dtype if isinstance(value, (Array, np.ndarray, np.generic)) else value)
+    return known_dtype(type(value) if type(value) in NUMBERS else value.dtype if _is_typed(value) else value)
 
 
-@routine
-def astype(x: Any, dtype: TypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Array:
-    """`x` converted. With `copy=False` it is `x` itself, if that has the dtype and the device."""
-    x = as_array(x)
+def _is_typed(value: Any) -> bool:
+    return isinstance(value, (Array, np.ndarray, np.generic))
+
+
+def astype(
+    x: Any,
+    /,
+    dtype: TypeLike,
+    order: str | None = "K",
+    casting: str = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """`x` converted. With `copy=False` it is `x` itself, if that has the dtype, the order and the device."""
+    x, order = as_array(x), as_order(order, default="K")
+    if casting != "unsafe":
+        check_cast(x.dtype, known_dtype(dtype), casting, "the array")
     if device is not None and choose_context(device) is not x.device:
-        return asarray(x, dtype=known_dtype(dtype), device=device)
-    dtype = as_dtype(dtype, x.device)
-    return copied(x, dtype) if copy or dtype != x.dtype else x
+        return asarray(x, known_dtype(dtype), order, device=device)
+    dtype = as_dtype(float if dtype is None else dtype, x.device)
+    is_in_order = order == "K" or (order != "F" and x._is_contiguous) or (order != "C" and x._is_fortran)
+    if not copy and dtype == x.dtype and is_in_order:
+        return x  # type: ignore[no-any-return]
+    return scalar_if_no_axes(copied(x, dtype)) if isinstance(x, Scalar) else copied(x, dtype, order)
 
 
-def can_cast(from_: Any, to: Any, /) -> bool:
-    """Whether promotion leads from one dtype, or an array's, to another that the array's device has."""
-    source, target = _dtype_of(from_), known_dtype(to)
-    if target in DOUBLES and isinstance(from_, Array) and not traits(from_.device).fp64:
+def can_cast(from_: Any, to: Any, casting: str = "safe") -> bool:
+    """Whether a rule lets one dtype, or an array's, become another that the array's device has."""
+    if isinstance(from_, Array) and np.dtype(to) in DOUBLES and not traits(from_.device).fp64:
         return False
-    return bool(np.can_cast(source, target))
+    return bool(np.can_cast(from_.dtype if _is_typed(from_) else from_, to, casting))  # type: ignore[arg-type]
 
 
-def finfo(type: Any, /) -> FloatLimits:
+def common_type(*arrays: Any) -> Any:
+    """The floating-point type that holds all these arrays' numbers."""
+    return np.common_type(*[np.empty(0, _dtype_of(x)) for x in arrays])
+
+
+def min_scalar_type(a: Any, /) -> DType:
+    """The smallest dtype that holds a number, for which it waits. An array with axes gives its own dtype."""
+    return (a.dtype if a.ndim else np.min_scalar_type(a.get())) if isinstance(a, Array) else np.min_scalar_type(a)
+
+
+def finfo(dtype: Any) -> FloatLimits:
     """The limits of a floating-point dtype, or of an array's."""
-    dtype = real_of(_dtype_of(type))
+    dtype = real_of(_dtype_of(dtype))
     if dtype.kind != "f":
         raise ArrayValueError(f"finfo needs a floating-point dtype, not {dtype}")
     limits = np.finfo(dtype)
@@ -87,13 +145,13 @@ def finfo(type: Any, /) -> FloatLimits:
     return FloatLimits(limits.bits, *values, dtype=dtype)  # type: ignore[misc, arg-type]
 
 
-def iinfo(type: Any, /) -> IntegerLimits:
+def iinfo(int_type: Any) -> IntegerLimits:
     """The limits of an integer dtype, or of an array's."""
-    dtype = _dtype_of(type)
+    dtype = _dtype_of(int_type)
     if dtype.kind not in "iu":
         raise ArrayValueError(f"iinfo needs an integer dtype, not {dtype}")
     limits = np.iinfo(dtype)
-    return IntegerLimits(limits.bits, int(limits.max), int(limits.min), dtype)
+    return IntegerLimits(limits.bits, int(limits.max), int(limits.min), dtype, dtype.kind)
 
 
 def isdtype(dtype: TypeLike, kind: Any) -> bool:
@@ -134,7 +192,7 @@ class Inspection:
 
     def dtypes(self, *, device: DeviceLike = None, kind: Any = None) -> dict[str, DType]:
         fp64 = traits(choose_context(device)).fp64
-        present = [dtype for dtype in DTYPES if fp64 or dtype not in DOUBLES]
+        present = [dtype for dtype in DTYPES if (fp64 or dtype not in DOUBLES) and dtype != FLOAT16]  # the standard's
         return {dtype.name: dtype for dtype in present if kind is None or isdtype(dtype, kind)}
 
     def devices(self) -> tuple[Context, ...]:

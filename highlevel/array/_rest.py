@@ -1,0 +1,16 @@
+"""The routines that `import highlevel.array` leaves for their first use."""
+
+from ._routines import methods as _methods  # noqa: F401  # It adds what some methods of `Array` stand for.
+from ._routines.calculus import *
+from ._routines.histograms import *
+from ._routines.indexing import *
+from ._routines.joining import *
+from ._routines.logic import *
+from ._routines.matrices import *
+from ._routines.products import *
+from ._routines.rearranging import *
+from ._routines.searching import *
+from ._routines.sets import *
+from ._routines.settings import *
+from ._routines.sorting import *
+from ._routines.statistics import *

@@ -1,0 +1,1 @@
+"""The class of elementwise operations, and their methods."""
