@@ -60,8 +60,11 @@ SYSTEMS = {
             "array/linalg/test_factors.py::test_each_kernel_once",
             "array/test_fft.py::test_each_way_to_read_and_write",
             "array/test_fft.py::test_several_passes_in_a_small_memory",
+            "array/test_distributions.py::test_each_family_fills_just_its_numbers_and_moves_on",
+            "array/test_random_orders.py::test_shapes_are_numpys",
         ],
         WHOLE: [
+            *["array/test_distributions.py", "array/test_random_interface.py", "array/test_random_orders.py"],
             "array/linalg",
             "array/test_fft.py::test_the_kernels_of_large_jobs",
         ],

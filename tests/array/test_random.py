@@ -157,7 +157,7 @@ def test_bad_arguments_draw_nothing(native):
         (lambda: rng.random(dtype=xp.float32, out=xp.zeros(4)), TypeError, "float64.*float32"),
         (lambda: rng.random(out=np.zeros(4)), TypeError, "on the device"),
         (lambda: rng.uniform(2, 1), ValueError, "less than low"),
-        (lambda: rng.uniform(0, math.inf), OverflowError, "not finite"),
+        (lambda: rng.uniform(0, math.inf), OverflowError, "must be finite"),
         (lambda: rng.normal(0, [1, -1]), ValueError, "negative"),
         (lambda: rng.normal(10**400), OverflowError, "too large"),
         (lambda: rng.normal(1j), TypeError, "real"),
@@ -166,7 +166,7 @@ def test_bad_arguments_draw_nothing(native):
         (lambda: rng.integers([0, 5], 5), ValueError, "no integer"),
         (lambda: rng.integers(257, dtype=xp.uint8), ValueError, "uint8: 257"),
         (lambda: rng.integers(-1, 1, dtype=xp.uint8), ValueError, "uint8: -1"),
-        (lambda: rng.integers(2.5), TypeError, "2.5"),
+        (lambda: rng.integers(2j), TypeError, "2j"),
         (lambda: rng.integers(2, dtype=xp.float32), TypeError, "float32"),
     ):
         with pytest.raises(kind, match=words) as caught:

@@ -17,7 +17,7 @@ from highlevel._cli import checks, demo
 from highlevel._codegen.operations import ROWS
 from highlevel._contexts import choosing
 from highlevel.array import _gather
-from highlevel.array._algorithms import bincount, compact, in_order, matmul, philox, scaled, search, sort
+from highlevel.array._algorithms import bincount, compact, distributions, in_order, matmul, philox, scaled, search, sort
 from highlevel.array._algorithms.folds import Fold, fold_source
 from highlevel.array._algorithms.kernels import Form
 from highlevel.array._core import map_source as maps
@@ -122,6 +122,7 @@ def algorithms(form):
     )
     yield from (philox._source(form, "INTEGERS", one, one == INT8, "") for one in (INT8, INT64))
     yield philox._advance(form)
+    yield from (distributions._source(form, name, one) for name in distributions.FAMILIES for one in (FLOAT32, FLOAT64))
 
 
 def linear_algebra(form):

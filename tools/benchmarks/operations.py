@@ -91,6 +91,19 @@ def run(bench: Bench) -> Iterator[Row]:
     for peer in peers:
         yield Row("`random`", peer, times[OURS], times[peer], (1.0, 1.1) if peer == "PyOpenCL" else (1.2, 1.3))
     yield _bandwidth(bench, "`random`", 1, times)
+    if other in known:
+        yield from (_distribution(bench, known, other, *one) for one in [("gamma", 2.5), ("poisson", 30.0)])
+
+
+def _distribution(bench: Bench, known: dict[str, Library], peer: str, method: str, mean: float) -> Row:
+    """Both distributions have one parameter, which is their mean and their variance."""
+    n, sides = max(elements(bench) // 16, 100), {}
+    for name in (OURS, peer):
+        draw = functools.partial(getattr(known[name].functions.random.default_rng(0), method), mean, size=n)
+        assert abs(known[name].get(draw()).mean() - mean) < 5 * math.sqrt(mean / n), name
+        sides[name] = known[name], draw
+    times = race(bench, sides, 2)
+    return Row(f"`{method}({mean:g})`, a sixteenth as many", peer, times[OURS], times[peer])
 
 
 def _data(bench: Bench) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 // Random numbers from Philox 4x64-10 (Salmon, Moraes, Dror and Shaw, 2011), in the order of NumPy's generator.
 // The stream is made of groups of four 64-bit words, and each group is a function of its number and the key alone.
 //
-// UNIFORM, NORMAL or INTEGERS   the distribution
+// UNIFORM, NORMAL or INTEGERS   the distribution; or ADVANCE. With none, there is no kernel, and other files follow.
 // Result                        the type of the numbers
 // PER_GROUP                     how many a group gives: 8 from its half words, or 4. Results is a vector of so many.
 // GROUPS                        how many groups a work-item makes
@@ -140,7 +140,7 @@ __kernel void draw(__global const State *stored, BOUNDS_PARAMETER __global Resul
     }
 }
 
-#else
+#elif defined(ADVANCE)
 
 // Runs after `draw`, on one work-item, and moves the state past what was drawn.
 __kernel void advance(__global State *stored, Values v) {

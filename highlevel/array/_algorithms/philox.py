@@ -5,19 +5,30 @@ from __future__ import annotations
 import functools
 import struct
 import threading
+from collections.abc import Sequence
 from typing import Literal
+
+import numpy as np
 
 from ..._codegen.types import unsigned
 from .._core.array import Array
 from .._core.device import KernelSource
-from .._core.dtypes import FLOAT32, DType, c_type
+from .._core.dtypes import FLOAT32, UINT8, UINT64, DType, c_type
+from .._core.kernels import Built
 from .kernels import Form, build_fitting, longs, pieces, program, vector_defines
 
 Distribution = Literal["UNIFORM", "NORMAL", "INTEGERS"]
 
+STATE_WORDS = 5
 _CPU_GROUPS, _GPU_GROUPS = 1024, 4  # for a work-item
 # Between a draw and its advance, another thread would draw the same numbers.
 _lock = threading.RLock()
+
+
+def store_state(state: Array, words: Sequence[int]) -> None:
+    """Set the fields of the kernels' `State`, in place. A recording does not repeat this."""
+    with _lock:
+        state._allocation.store(0, np.array(words, UINT64).view(UINT8))
 
 
 def fill_reals(state: Array, result: Array, distribution: Distribution, low: float, width: float, label: str) -> None:
@@ -39,12 +50,17 @@ def _draw(state: Array, arrays: list[Array], distribution: Distribution, bounds:
     form, (draw,) = build_fitting(
         state.device, lambda form: [_source(form, distribution, result.dtype, len(arrays) > 1, label)]
     )
-    _, (advance,) = build_fitting(state.device, lambda form: [_advance(form._replace(block=1))])
     values = longs(result._offset, result.size, result.dtype == FLOAT32, distribution != "UNIFORM")
     groups = pieces(result.size, _per_group(result.dtype)) + 1  # The first may be partly used.
+    draw_and_advance(state, draw, pieces(groups, form.block * _groups(form)), arrays, values, bounds)
+
+
+def draw_and_advance(state: Array, draw: Built, tasks: int, arrays: list[Array], values: bytes, more: bytes) -> None:
+    """Run a kernel that reads the stream, and move past what it took. `values` tell that, and it also gets `more`."""
+    _, (advance,) = build_fitting(state.device, lambda form: [_advance(form._replace(block=1))])
     buffers = [one._allocation for one in (state, *arrays)]
     with _lock:
-        draw.run(pieces(groups, form.block * _groups(form)), *buffers, values + bounds)
+        draw.run(tasks, *buffers, values + more)
         advance._replace(block=1).run(1, buffers[0], values)
 
 
@@ -73,4 +89,4 @@ def _source(form: Form, distribution: Distribution, dtype: DType, own_bounds: bo
 
 @functools.cache
 def _advance(form: Form) -> KernelSource:
-    return KernelSource(program(form, {}, "philox.cl"), "advance", "random.advance")
+    return KernelSource(program(form, {"ADVANCE": 1}, "philox.cl"), "advance", "random.advance")
