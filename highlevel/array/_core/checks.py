@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from ..._codegen.expressions import atomic
 from ..._codegen.statements import if_
+from ..._streams.runtime import Runtime
+from ..._streams.scope import current_recording
 from . import device as _device
 from .array import Array, describe_array
 from .device import Context
@@ -16,18 +18,38 @@ from .nodes import Node, applied, elements, pointer, run
 _SET = Operation("check", (UINT32, BOOL), BOOL, lambda flag, is_bad: if_(is_bad != 0, atomic("or", flag, 1)))
 
 
+class _SpareFlags(list[_device.Allocation]):
+    """Flags that were seen to be 0. Clearing a new one takes as long as the rest of a small call."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__()
+
+    def release(self) -> None:
+        self.clear()
+
+
 class Alarm:
+    """Its `flag` starts as 0, and a replay does not clear it. It serves for one `wait`."""
+
     def __init__(self, context: Context) -> None:
-        self._flag = describe_array(context, (), UINT32)
-        self._flag._allocation = _device.Allocation(context._runtime, 4)  # It starts as 0. A replay does not clear it.
+        self.flag = describe_array(context, (), UINT32)
+        # A recording keeps its flag, so that one is not shared.
+        self._spares = context._runtime.part(_SpareFlags) if current_recording() is None else []
+        try:
+            self.flag._allocation = self._spares.pop()
+        except IndexError:
+            self.flag._allocation = _device.Allocation(context._runtime, 4)
 
     def set_by(self, is_bad: Node) -> Node:
         """An effect for the map kernel."""
-        return applied(_SET, pointer(self._flag, written=True), is_bad)
+        return applied(_SET, pointer(self.flag, written=True), is_bad)
 
     def wait(self, error: Callable[[bool], Exception]) -> None:
         """`error` is told whether it is raised at once. In a recording, the first wait after a replay raises it."""
-        _device.raise_if_set(self._flag._allocation, error)
+        flag = self.flag._allocation
+        del self.flag._allocation
+        _device.raise_if_set(flag, error)
+        self._spares.append(flag)
 
 
 def refuse_where(is_bad: Array, error: Exception) -> None:
