@@ -14,7 +14,9 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXTRAS = ("PIL", "sympy", "pyopencl", "dask", "distributed", "IPython")
 
 
-@pytest.mark.slow("arrays.md", "ecosystem.md", "examples.md", "fusion.md", "memory.md", "random.md", "tutorial.md")
+@pytest.mark.slow(
+    "arrays.md", "ecosystem.md", "examples.md", "fusion.md", "linalg.md", "memory.md", "random.md", "tutorial.md"
+)
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_examples(page, tmp_path):
     if simulated() and page.name in ("examples.md", "ecosystem.md"):

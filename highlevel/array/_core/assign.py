@@ -17,6 +17,7 @@ from .graph import Operation
 from .nodes import applied_to, computed, launches_of
 from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides, strides_in_order
 from .table import cast
+from .traits import traits
 
 
 def operate(
@@ -113,6 +114,11 @@ def computable(x: Array) -> Array:
 
 def converted(x: Array, dtype: DType) -> Array:
     return x if x._dtype == dtype else copied(x, dtype)
+
+
+def as_inexact(x: Array) -> Array:
+    """Integers and booleans as the device's widest reals."""
+    return x if x._dtype.kind in "fc" else copied(x, traits(x._context).real)
 
 
 def contiguous(x: Array, dtype: DType | None = None) -> Array:

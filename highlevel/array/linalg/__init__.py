@@ -14,6 +14,15 @@ from ._decompositions import (
 )
 from ._least_squares import cond as cond, lstsq as lstsq, matrix_rank as matrix_rank, pinv as pinv
 from ._norms import matrix_norm as matrix_norm, norm as norm, vector_norm as vector_norm
+from ._products import (
+    diagonal as diagonal,
+    matmul as matmul,
+    matrix_transpose as matrix_transpose,
+    multi_dot as multi_dot,
+    tensordot as tensordot,
+    trace as trace,
+    vecdot as vecdot,
+)
 from ._solving import (
     det as det,
     inv as inv,

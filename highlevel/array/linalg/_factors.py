@@ -12,7 +12,8 @@ import numpy as np
 
 from .._algorithms.kernels import pieces
 from .._core.array import Array, new_array
-from .._core.assign import assign, filled, reshaped
+from .._core.assign import assign, copied, filled, reshaped
+from .._core.checks import Alarm
 from .._core.deferred import deferring
 from .._core.dtypes import BOOL, INT32, real_of
 from .._core.shapes import Shape
@@ -27,7 +28,7 @@ from ._kernels.householder import BINADES, QR, RAW_QR
 from ._kernels.jacobi import EIGH, SVD
 from ._kernels.jobs import SMALL, Job, panel_width, run, run_all
 from ._lapack import finite, on_host
-from ._stacks import new_flag, raise_if_set
+from ._stacks import raise_if_set
 
 _LEAST_PART, _MOST_PARTS = 2048, 256  # of the rows of a very tall matrix
 _SINGULAR = "Singular matrix"
@@ -51,10 +52,10 @@ def _new(a: Array, *shape: int, real: bool = False) -> Array:
 
 def _run(job: Job, name: str, failure: str, *operands: Array) -> None:
     """Launch a small kernel. If a `failure` is given, wait, and raise it if the kernel failed."""
-    flags = [new_flag(operands[0].device)] if job.can_fail else []
-    run(job, f"linalg.{name}", *operands, *flags)
+    alarms = [Alarm(operands[0].device)] if job.can_fail else []
+    run(job, f"linalg.{name}", *operands, *[alarm.flag for alarm in alarms])
     if failure:
-        raise_if_set(flags[0], failure)
+        raise_if_set(alarms[0], failure)
 
 
 def _working_copy(a: Array, further_columns: int = 0) -> Array:
@@ -72,12 +73,12 @@ def solve(a: Array, b: Array, raises: bool = True) -> Array:
         return x
     if is_for_lapack(a):
         return on_host("solve", failure, np.linalg.solve, a, b)[0]
-    work, flag = _working_copy(a, b.shape[2]), new_flag(a.device)
+    work, alarm = _working_copy(a, b.shape[2]), Alarm(a.device)
     assign(work[:, :, n:], b)
-    run_all(blocked.solve, work, new_array(a.device, (count, n, 1), INT32), flag)
-    solution = work[:, :, n:].copy()
+    run_all(blocked.solve, work, new_array(a.device, (count, n, 1), INT32), alarm.flag)
+    solution = copied(work[:, :, n:])
     if raises:
-        raise_if_set(flag, failure)
+        raise_if_set(alarm, failure)
     return solution
 
 
@@ -108,7 +109,7 @@ def determinant(a: Array, as_logarithm: bool) -> list[Array]:
         _run(DETERMINANT, name, "", a, *results)
     else:
         work, swaps = _working_copy(a), new_array(a.device, (count, n, 1), INT32)
-        run_all(blocked.eliminate, work, swaps, new_flag(a.device))
+        run_all(blocked.eliminate, work, swaps, Alarm(a.device).flag)
         _run(DETERMINANT_OF_FACTORS, name, "", work, swaps, *results)
     return results
 
@@ -120,10 +121,10 @@ def cholesky(a: Array) -> Array:
         return factor
     if is_for_lapack(a):
         return on_host("cholesky", _INDEFINITE, _cholesky_on_host, a)[0]
-    work, flag = a.copy(), new_flag(a.device)
-    run_all(blocked.cholesky, work, flag)
+    work, alarm = copied(a), Alarm(a.device)
+    run_all(blocked.cholesky, work, alarm.flag)
     factor = tril(work)
-    raise_if_set(flag, _INDEFINITE)
+    raise_if_set(alarm, _INDEFINITE)
     return factor
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.array import Array
+from .._core.array import Array, scalar_if_no_axes
 from .._core.device import refuse_in_recording
 from .._core.dtypes import DOUBLES
 from .._core.operands import uploaded
@@ -17,8 +17,8 @@ from ._stacks import ArrayLinAlgError
 
 def on_host(name: str, failure: str, function: Callable[..., Any], *arrays: Array) -> list[Array]:
     """The results of a function of NumPy's arrays. `failure` is the message if it raises `LinAlgError`."""
-    context, (rows, columns) = arrays[0].device, arrays[0].shape[-2:]
-    refuse_in_recording(f"linalg.{name} of a {rows} by {columns} matrix, which NumPy's LAPACK computes,")
+    context, sides = arrays[0].device, " by ".join(map(str, arrays[0].shape[-2:]))
+    refuse_in_recording(f"{name} for the size {sides}, which NumPy's LAPACK computes,")
     try:
         with np.errstate(all="ignore"):
             results = function(*[x.get() for x in arrays])
@@ -26,7 +26,7 @@ def on_host(name: str, failure: str, function: Callable[..., Any], *arrays: Arra
         raise ArrayLinAlgError(failure) from None
     hosts = [np.asarray(one) for one in (results if isinstance(results, tuple) else [results])]
     stand_ins = {} if traits(context).fp64 else DOUBLES
-    return [uploaded(context, host, stand_ins.get(host.dtype, host.dtype)) for host in hosts]
+    return [scalar_if_no_axes(uploaded(context, host, stand_ins.get(host.dtype, host.dtype))) for host in hosts]
 
 
 def finite(host: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.array import Array, new_array
+from .._core.array import Array, new_array, scalar_if_no_axes
 from .._core.assign import converted, copied
 from .._core.deferred import deferring
 from .._core.dtypes import FLOAT32, FLOAT64, INT32, INT64, promote, real_of
@@ -15,7 +15,7 @@ from .._core.errors import ArrayValueError
 from .._core.operands import as_arrays
 from .._core.traits import traits
 from .._routines.arithmetic import where
-from .._routines.elementwise import conj, isnan, square
+from .._routines.elementwise import conj, isfinite, isnan, square
 from . import _factors
 from ._decompositions import svd, svdvals
 from ._lapack import finite, on_host
@@ -89,7 +89,7 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
         raise ArrayValueError("matrix_rank takes tol or rtol, not both")
     (x,) = inexact("matrix_rank", A)
     if x.ndim < 2:
-        return converted((x != 0).any(), INT64)
+        return scalar_if_no_axes(converted((x != 0).any(), INT64))
     values: Array = svd(x, compute_uv=False, hermitian=hermitian)
     if tol is not None:
         counts: Array = values > _per_matrix(tol, values)
@@ -122,7 +122,7 @@ def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[Array, Array, Arr
     u, values, vh = svd(precise, full_matrices=False)
     counts = values > cutoff * values[:1]
     projected = _adjoint(u) @ right
-    x, rank = _adjoint(vh) @ _divided(projected, values, counts), converted(counts.sum(), INT32)
+    x, rank = _adjoint(vh) @ _divided(projected, values, counts), counts.sum(dtype=INT32)
     if rows > columns and int(rank) == columns:
         distances = square(norm(right - u @ projected, axis=0))
     else:
@@ -145,11 +145,11 @@ def cond(x: Any, p: Order = None) -> Array:
     if p in (None, 2, -2):
         values = svdvals(a)
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
-        return where(isnan(ratio), math.inf, ratio)  # type: ignore[no-any-return]
+        return scalar_if_no_axes(where(isnan(ratio), math.inf, ratio))
     size = norm(a, p, (-2, -1))
     if not a.size:
         return size
     inverse = unstacked(_factors.inverse(stacked(a), raises=False), a.shape[:-2])
-    is_singular = isnan(inverse * 0).any((-2, -1))
+    is_singular = ~isfinite(inverse).all((-2, -1))
     ratio = size * norm(where(is_singular[..., None, None], 0, inverse), p, (-2, -1))
-    return where(is_singular & ~isnan(size), math.inf, ratio)  # type: ignore[no-any-return]
+    return scalar_if_no_axes(where(is_singular & ~isnan(size), math.inf, ratio))

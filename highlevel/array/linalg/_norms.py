@@ -7,14 +7,13 @@ import numbers
 from typing import Any
 
 from ..._errors import show
-from .._core.array import Array, Axes
-from .._core.assign import converted, filled, reshaped
+from .._core.array import Array, Axes, scalar_if_no_axes
+from .._core.assign import as_inexact, converted, filled, reshaped
 from .._core.deferred import deferring
 from .._core.dtypes import real_of
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array
 from .._core.shapes import Shape, as_axes
-from .._core.traits import traits
 from .._core.views import complex_parts
 from .._routines.elementwise import abs as absolute, sqrt, square
 from .._routines.reshaping import moveaxis
@@ -25,7 +24,7 @@ Order = float | str | None
 
 def norm(x: Any, ord: Order = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """The norm of vectors along one axis, or of matrices along two. By default it is the 2-norm of all elements."""
-    x = _inexact(x)
+    x = as_inexact(as_array(x))
     axes = as_axes(axis, x.ndim)
     if len(axes) == 1 or (axis is None and ord is None):
         return _kept(_of_vectors(x, 2 if ord is None else ord, axes), x, axes, keepdims)
@@ -36,7 +35,7 @@ def norm(x: Any, ord: Order = None, axis: Axes = None, keepdims: bool = False) -
 
 def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
     """The norm of the vectors that some axes make together, by default all of them."""
-    x = _inexact(x)
+    x = as_inexact(as_array(x))
     axes = as_axes(axis, x.ndim)
     return _kept(_of_vectors(x, 2 if ord is None else ord, axes), x, axes, keepdims)
 
@@ -46,13 +45,9 @@ def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Order = "fro") -> Arr
     return norm(x, ord, (-2, -1), keepdims)
 
 
-def _inexact(operand: Any) -> Array:
-    x = as_array(operand)
-    return x if x.dtype.kind in "fc" else converted(x, traits(x.device).real)
-
-
 def _kept(result: Array, x: Array, axes: Shape, keepdims: bool) -> Array:
-    return reshaped(result, tuple(1 if i in axes else n for i, n in enumerate(x.shape))) if keepdims else result
+    shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape))
+    return scalar_if_no_axes(reshaped(result, shape) if keepdims else result)
 
 
 def _extreme(sizes: Array, axes: Shape, sign: float) -> Array:

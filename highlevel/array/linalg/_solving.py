@@ -58,8 +58,10 @@ def slogdet(a: Any) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its size, which neither overflows nor underflows."""
     x, batch = stack_of("slogdet", a, square=True)
     if not x.size:
-        return SlogdetResult(filled(x.device, batch, 1, x.dtype), filled(x.device, batch, 0, real_of(x.dtype)))
-    return SlogdetResult(*[unstacked(one, batch) for one in _factors.determinant(x, True)])
+        found = [filled(x.device, x.shape[:1], 1, x.dtype), filled(x.device, x.shape[:1], 0, real_of(x.dtype))]
+    else:
+        found = _factors.determinant(x, True)
+    return SlogdetResult(*[unstacked(one, batch) for one in found])
 
 
 def matrix_power(a: Any, n: int) -> Array:

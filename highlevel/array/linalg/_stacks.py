@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..._errors import Error
-from ..._streams.runtime import Runtime
-from ..._streams.scope import current_recording
-from .._core import device as _device
-from .._core.array import Array, describe_array
-from .._core.assign import contiguous, converted, reshaped
-from .._core.device import Allocation, Context
-from .._core.dtypes import UINT32, DType, promote
+from .._core.array import Array, scalar_if_no_axes
+from .._core.assign import contiguous, converted, copied, owning, reshaped
+from .._core.checks import Alarm
+from .._core.dtypes import DType, promote
 from .._core.errors import ArrayTypeError
 from .._core.operands import as_arrays
 from .._core.shapes import Shape
@@ -55,32 +52,12 @@ def stacked(x: Array) -> Array:
 
 
 def unstacked(x: Array, batch: Shape) -> Array:
-    """A result, in C order."""
-    return contiguous(x) if len(batch) == 1 else reshaped(contiguous(x), (*batch, *x.shape[1:]))
+    """A new result with the user's batch, in C order."""
+    x = contiguous(x)
+    return (
+        x if len(batch) == 1 else scalar_if_no_axes(owning(x if not x._offset else copied(x), (*batch, *x.shape[1:])))
+    )
 
 
-class _SpareFlags(list[Allocation]):
-    """Flags that were seen to be 0. Clearing a new one takes as long as the rest of a small call."""
-
-    def __init__(self, runtime: Runtime) -> None:
-        super().__init__()
-
-    def release(self) -> None:
-        self.clear()
-
-
-def new_flag(context: Context) -> Array:
-    """It starts as 0, and a kernel sets it when it fails."""
-    flag = describe_array(context, (), UINT32)
-    try:  # A recording keeps its flag, so it gets one of its own.
-        flag._allocation = (context._runtime.part(_SpareFlags) if current_recording() is None else []).pop()
-    except IndexError:
-        flag._allocation = Allocation(context._runtime, 4)
-    return flag
-
-
-def raise_if_set(flag: Array, message: str) -> None:
-    """Wait for the verdict. In a recording, the first wait after a replay raises."""
-    _device.raise_if_set(flag._allocation, lambda _: ArrayLinAlgError(message))
-    if current_recording() is None:
-        flag.device._runtime.part(_SpareFlags).append(flag._allocation)
+def raise_if_set(alarm: Alarm, message: str) -> None:
+    alarm.wait(lambda _: ArrayLinAlgError(message))

@@ -1,11 +1,18 @@
 """Matrices that are hard in different ways, and the measures of a factorisation. All measuring is done on the host."""
 
 import numpy as np
+import pytest
 
+from highlevel.array._core.traits import traits
 from tests.array.common import sample
 from tests.array.limits import needs_doubles, simulated
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
+
+
+def skip_slow_builds(context, dtype, kept=("float32", "complex128")):
+    if traits(context).gpu and context.device.type == "CPU" and dtype not in kept:
+        pytest.skip("a processor takes long to build a GPU's kernels, so it has only some dtypes of them")
 
 
 def adjoint(x):

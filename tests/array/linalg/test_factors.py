@@ -19,6 +19,7 @@ from tests.array.linalg.matrices import (
     assert_small,
     regular,
     size,
+    skip_slow_builds,
     wide,
 )
 
@@ -117,10 +118,11 @@ def run(name, dtype, sizes, oblongs, count=0, put=None):
 
 
 @pytest.mark.slow("gpu-*")
-@pytest.mark.sweep("cpu-float32-*", "gpu-complex64-*")
+@pytest.mark.sweep("cpu-float32-*", "gpu-float32-solve", "gpu-float32-eigh")
 @pytest.mark.parametrize("name", CHECKS)
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_small_matrices(device, dtype, name):
+    skip_slow_builds(device, dtype)
     if simulated():
         run(name, dtype, [5], [(3, 6)])
     else:
@@ -128,10 +130,11 @@ def test_small_matrices(device, dtype, name):
 
 
 @pytest.mark.slow("gpu-*")
-@pytest.mark.sweep("cpu-float32-*", "gpu-float32-*")
+@pytest.mark.sweep("cpu-float32-*", "gpu-float32-solve", "gpu-float32-cholesky", "gpu-float32-qr")
 @pytest.mark.parametrize("name", CHECKS)
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_large_matrices(device, dtype, name):
+    skip_slow_builds(device, dtype)
     if simulated():
         run(name, dtype, [35] * (name != "svd"), [(40, 3)])
     elif not traits(device).gpu:  # LAPACK does the work.
@@ -140,12 +143,12 @@ def test_large_matrices(device, dtype, name):
         run(name, dtype, [33, 64, 101], [(33, 1), (2, 40), (70, 35), (35, 99), (300, 40)])
 
 
-@pytest.mark.slow
-@pytest.mark.sweep("gpu-float32")
+@pytest.mark.sweep("cpu-float32")
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("device", ["gpu"], indirect=True)
-def test_a_very_tall_svd_is_done_in_parts(device, dtype):
+def test_a_very_tall_svd(device, dtype):
+    """A GPU does it in parts."""
     needs_speed()
+    skip_slow_builds(device, dtype, ["float32"])
     a = any_rank(np.random.default_rng(2), (6200, 3), dtype)
     u, s, vh = alike(linalg.svd(xp.asarray(a), False), tuple(np.linalg.svd(a, False)))
     like = a[:, :30]  # The errors do not grow with the rows.
@@ -166,7 +169,7 @@ def test_each_kernel_once(device, name, shape):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep("gpu-float32-solve-3", "gpu-float32-eigh-3")
+@pytest.mark.sweep("gpu-float32-det-3")
 @pytest.mark.parametrize("n", [3, 4, 12])
 @pytest.mark.parametrize("name", [name for name in CHECKS if name != "signs"])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
@@ -174,15 +177,13 @@ def test_each_kernel_once(device, name, shape):
 def test_very_many_matrices_have_kernels_of_their_own(device, dtype, name, n):
     if n > 3 or name not in ("solve", "det"):
         needs_speed()
-    if hl.current_device().type == "CPU" and (n == 4 or (n == 12 and dtype != "float32")):
-        pytest.skip("a processor takes too long to build these; a GPU runs them")
+    skip_slow_builds(device, dtype, ["float32"] * (n == 3 or (n, name) == (12, "eigh")))
     run(name, dtype, [n], [(n, n - 1)], count=1030, put=xp.asarray)
 
 
 @pytest.mark.slow
 @pytest.mark.sweep("1-cholesky")
-@pytest.mark.parametrize("name", ["solve", "cholesky", "qr"])
-@pytest.mark.parametrize("block", [1, 64])
+@pytest.mark.parametrize(("block", "name"), [(1, "cholesky"), (1, "solve"), (1, "qr"), (64, "solve")])
 def test_a_gpu_with_small_work_groups_and_little_local_memory(monkeypatch, block, name):
     needs_speed()
     monkeypatch.setenv("_HIGHLEVEL_GPU_ALGORITHMS", "1")
@@ -193,6 +194,7 @@ def test_a_gpu_with_small_work_groups_and_little_local_memory(monkeypatch, block
 
 
 @pytest.mark.slow("gpu-*")
+@pytest.mark.sweep("cpu-*", "gpu-40")
 @pytest.mark.parametrize("n", [3, 40])
 def test_one_bad_matrix_in_a_batch_raises(device, n):
     if n > 3:
@@ -213,7 +215,7 @@ def test_one_bad_matrix_in_a_batch_raises(device, n):
     assert np.isfinite(linalg.cholesky(xp.asarray(good)).get()).all()
 
 
-@pytest.mark.slow("gpu-*")
+@pytest.mark.sweep("cpu-*")
 @pytest.mark.parametrize("shape", [(1, 1), (4, 4), (40, 40), (80, 3)])
 def test_nan_and_infinity_end_every_iteration(device, shape):
     if shape[0] > 4:

@@ -1,5 +1,6 @@
 """The functions beside NumPy's: their arguments, shapes, dtypes and errors."""
 
+import importlib.util
 import math
 
 import numpy as np
@@ -11,7 +12,8 @@ from highlevel.array import linalg
 from highlevel.array._core.traits import traits
 from tests.array.common import sample
 from tests.array.limits import default_real, needs_doubles, needs_speed
-from tests.array.linalg.matrices import alike, with_values
+from tests.array.linalg.matrices import alike, skip_slow_builds, with_values
+from tests.support import missing, output_of
 
 NUMPY_2 = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 
@@ -107,11 +109,12 @@ def test_norms(native, rng, dtype):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep("cpu-float32-shape0", "cpu-float32-shape2")
+@pytest.mark.sweep("cpu-float32-shape0")
 @pytest.mark.parametrize("shape", [(7, 4), (4, 6), (90, 5), (40, 34)])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_least_squares_rank_and_pseudo_inverse(device, rng, dtype, shape):
     needs_doubles(dtype)
+    skip_slow_builds(device, dtype, ["float32"])
     n, b = min(shape), sample(rng, (shape[0], 2), dtype)
     for rank in (n, n - 2, 0):
         a = with_values(rng, shape, rng.uniform(1, 3, n) * (np.arange(n) < rank), dtype).astype(dtype)
@@ -148,6 +151,7 @@ def test_tolerances_and_hermitian_matrices(native, rng, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_condition_numbers(device, rng, dtype, n):
     needs_doubles(dtype)
+    skip_slow_builds(device, dtype, ["float32"])
     a = np.array([with_values(rng, (n, n), np.linspace(1, 9, n), dtype), np.zeros((n, n))], dtype)
     for order in (None, -2, 1, -1, math.inf, "fro", "nuc"):
         expected = [np.linalg.cond(a[0], order).real, math.inf]
@@ -205,7 +209,7 @@ def test_errors(native, call, kind, words):
     assert isinstance(caught.value, hl.Error)
 
 
-@pytest.mark.slow("gpu")
+@pytest.mark.sweep("cpu")
 def test_kernels_can_be_recorded_and_a_failure_comes_at_the_next_wait(device, rng):
     for n in (3, 40) if traits(device).gpu else (3,):
         host = sample(rng, (n, n), "f4") + np.float32(n) * np.eye(n, dtype="f4")
@@ -226,7 +230,7 @@ def test_kernels_can_be_recorded_and_a_failure_comes_at_the_next_wait(device, rn
 def test_lapack_shows_in_a_profile_and_cannot_be_recorded(native):
     a = xp.asarray(np.eye(40, dtype="f4"))
     for function in (linalg.eig, linalg.eigh, linalg.svd):
-        with pytest.raises(hl.Error, match=r"40 by 40 matrix, which NumPy's LAPACK.*cannot be recorded"), hl.record():
+        with pytest.raises(hl.Error, match=r"size 40 by 40, which NumPy's LAPACK.*cannot be recorded"), hl.record():
             function(a)
     a = a.copy()
     with hl.profile() as profile:
@@ -241,3 +245,49 @@ def test_inside_a_fused_function(native, rng):
     fused = xp.fuse(lambda a: linalg.solve(a * a + 9 * xp.eye(3, dtype="f4"), -a) + linalg.norm(a))
     expected = np.linalg.solve(host * host + 9 * np.eye(3), -host) + np.linalg.norm(host)
     np.testing.assert_allclose(fused(xp.asarray(host)).get(), expected, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_polynomials_of_matrices_and_fits_that_are_not_determined(native, rng):
+    a = sample(rng, (4, 4), "f4")
+    ours = xp.poly(xp.asarray(a))
+    assert ours.dtype == xp.float32
+    np.testing.assert_allclose(ours.get(), np.poly(a), atol=1e-5)
+    with pytest.warns(UserWarning if not NUMPY_2 else np.exceptions.RankWarning, match="poorly conditioned"):
+        fitted = xp.polyfit([0, 1, 1], [1, 3, 3], 2)
+    np.testing.assert_allclose(np.polyval(fitted.get(), [0, 1]), [1, 3], atol=1e-5)
+
+
+def test_multi_dot_takes_the_cheapest_order(native):
+    needs_speed()
+    column = xp.broadcast_to(xp.asarray(np.float32([[1]])), (1 << 20, 1))
+    # From the left, the first product would take four terabytes.
+    assert linalg.multi_dot([column, column.T, column])[-1].tolist() == [1 << 20]
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_scikit_learn():
+    if not importlib.util.find_spec("sklearn"):
+        missing("scikit-learn is not installed")
+    output_of(
+        """
+        import numpy as np, sklearn
+        from sklearn.decomposition import PCA
+        from sklearn.linear_model import Ridge
+        import highlevel.array as xp
+
+        sklearn.set_config(array_api_dispatch=True)
+        rng = np.random.default_rng(1)
+        host = rng.standard_normal((30, 4)) * [5, 3, 2, 1]
+        for fit in (
+            lambda x: PCA(2, svd_solver="full").fit_transform(x),
+            lambda x: PCA(2, svd_solver="covariance_eigh").fit_transform(x),
+            lambda x: Ridge(solver="svd").fit(x, x[:, 0] - x[:, 1] + 1).predict(x),
+        ):
+            result = fit(xp.asarray(host))
+            assert isinstance(result, xp.Array)
+            np.testing.assert_allclose(result.get(), fit(host), atol=1e-10)
+        """,
+        env={"SCIPY_ARRAY_API": "1"},
+    )

@@ -24,11 +24,12 @@ def _normalise(team: Team, a: Matrix) -> Callable[[Value], Value]:
     sizes = team.tile(a.rows, 1, team.real)
     team.wait()
     for i in team.shared(0, a.rows):
-        largest, zeros = (team.variable(team.constant(0).real) for _ in range(2))
+        largest, bad = (team.variable(team.constant(0).real) for _ in range(2))
         for k in team.steps(0, a.columns):
             team.set(largest, builtin("fmax", largest, a[i, k].size()))
-            team.set(zeros, zeros + (a[i, k] * 0).squared())
-        team.fail_if(zeros != 0)
+            for part in a[i, k].parts:
+                team.set(bad, where(builtin("isfinite", part), bad, 1))
+        team.fail_if(bad > 0)
         sizes[i, 0] = Entry(largest)
     team.wait()
     largest = team.variable(team.constant(0).real)
