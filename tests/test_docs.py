@@ -15,7 +15,15 @@ EXTRAS = ("PIL", "sympy", "pyopencl", "dask", "distributed", "IPython")
 
 
 @pytest.mark.slow(
-    "arrays.md", "ecosystem.md", "examples.md", "fusion.md", "linalg.md", "memory.md", "random.md", "tutorial.md"
+    "arrays.md",
+    "ecosystem.md",
+    "examples.md",
+    "fft.md",
+    "fusion.md",
+    "linalg.md",
+    "memory.md",
+    "random.md",
+    "tutorial.md",
 )
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_examples(page, tmp_path):

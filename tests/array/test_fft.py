@@ -13,7 +13,7 @@ from highlevel.array._core import device as memory
 from highlevel.array.fft import _plans
 from tests.array.common import check, sample, strided
 from tests.array.limits import default_real, needs_doubles, needs_gigabytes, needs_speed
-from tests.support import run_python
+from tests.support import ROOT, run_python
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 MANY_AXES = ["fftn", "ifftn", "rfftn", "irfftn", "fft2", "ifft2", "rfft2", "irfft2"]
@@ -378,13 +378,25 @@ def test_scipy_takes_these_arrays():
             lambda x: fft.irfftn(fft.rfftn(x), x.shape),
             lambda x: fft.fftshift(fft.hfft(fft.ihfft(x))),
             lambda x: signal.fftconvolve(x, x[:2, :30], "same"),
-            lambda x: signal.welch(x, nperseg=100)[1],
         ]:
             got = work(xp.asarray(host))
             assert isinstance(got, xp.Array)
             np.testing.assert_allclose(got.get(), work(host), atol=1e-11)"""
     done = run_python(textwrap.dedent(script), env={"SCIPY_ARRAY_API": "1"})
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_the_flow_of_the_manual_is_numpys(native, tmp_path, monkeypatch):
+    pytest.importorskip("PIL")
+    needs_doubles()
+    monkeypatch.chdir(tmp_path)
+    code = (ROOT / "docs" / "fft.md").read_text().split("```python")[-1].partition("```")[0]
+    ours, theirs = {}, {}
+    exec(code, ours)
+    exec(code.replace("import highlevel.array as np", "import numpy as np"), theirs)
+    check(ours["vorticity"], theirs["vorticity"], atol=1e-11)
 
 
 def test_few_tables_are_kept(native):

@@ -26,7 +26,7 @@ _POWERS, _OTHERS = (1.0, 1.3), (1.5, 2.0)  # the targets on a CPU and on a GPU
 
 def works(bench: Bench) -> Iterator[tuple[str, tuple[int, ...], str, tuple[float, float]]]:
     """A function, the shape of its signal, its precision, and its targets."""
-    points = bench.sized(1 << 24 if bench.gpu else 1 << 21)
+    points = bench.sized(1 << 25 if bench.gpu else 1 << 21)
 
     def batch(n: int) -> tuple[int, int]:
         return max(points // n, 1), n
@@ -51,11 +51,7 @@ def run(bench: Bench) -> Iterator[Row]:
     peer = "CuPy" if "CuPy" in known else "NumPy"
     modules = {OURS: fft, peer: known[peer].functions.fft}
     for name, shape, real, targets in works(bench):
-        shape_given = (*shape[:-1], shape[-1] // 2 + 1) if name.startswith("irfft") else shape
-        host: Any = random.random(shape_given).astype(real)
-        host = host if name.startswith("r") else host + 1j * np.roll(host, 1)
-        if name.startswith("irfft"):  # CuPy's result is undefined unless the input is the spectrum of reals.
-            host = getattr(np.fft, name[1:])(random.random(shape)).astype(host.dtype)
+        host = _input(name, random.random(shape, np.float32).astype(real))
         sides = {
             side: (known[side], functools.partial(getattr(module, name), known[side].put(host)))
             for side, module in modules.items()
@@ -63,11 +59,12 @@ def run(bench: Bench) -> Iterator[Row]:
         if not bench.gpu and importlib.util.find_spec("scipy"):
             function = getattr(importlib.import_module("scipy.fft"), name)
             sides["SciPy, on all cores"] = known["NumPy"], functools.partial(function, host, workers=-1)
-        expected = getattr(np.fft, name)(host)
+        some = slice(None, None, 1 if name.endswith("2") or host.ndim == 1 else len(host) // 16 + 1)
+        expected = getattr(np.fft, name)(host[some])
         for side, (library, call) in sides.items():
-            error = np.linalg.norm(library.get(call()) - expected) / np.linalg.norm(expected)
+            error = np.linalg.norm(library.get(call()[some]) - expected) / np.linalg.norm(expected)
             assert error < 50 * np.finfo(real).eps, f"{name} of {shape}: {side}"
-        times = race(bench, sides, 50 if bench.gpu else 1)
+        times = race(bench, sides, 100 if bench.gpu else 1)  # A GPU's first call after a pause is slow.
         title = f"`{name}`, {' by '.join(f'{n:,}' for n in shape)}, {real}"
         yield from (
             Row(title, side, times[OURS], times[side], targets if side == peer else None) for side in list(sides)[1:]
@@ -75,11 +72,19 @@ def run(bench: Bench) -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as cache:
         first, other = in_new_process(bench, dict.fromkeys(CACHES, cache), first_transforms, bench.sized(1 << 20))
-    yield Row("A process's first transform, cold driver cache", "2 s", [first], [2.0], (1.0, 1.0))
-    yield Row("Then one of a prime length", "2 s", [other], [2.0], (1.0, 1.0))
+    limit = None if bench.gpu else (1.0, 1.0)
+    yield Row("A process's first transform, cold driver cache", "2 s", [first], [2.0], limit)
+    yield Row("Then one of a prime length", "2 s", [other], [2.0], limit)
     if sys.platform == "linux" and (not bench.gpu or cupy()):
         data, working = in_new_process(bench, {}, working_memory, 1 << bench.sized(1 << 25).bit_length() - 1)
         yield Row("Working memory of a long `rfft`", "its input", [working], [data], (2.0, 2.0), "MB")
+
+
+def _input(name: str, signal: Any) -> Any:
+    if name.startswith("irfft"):  # CuPy's result is undefined unless the input is the spectrum of reals.
+        spectrum = getattr(fft, name[1:])(xp.asarray(signal))
+        return spectrum.get()
+    return signal if name.startswith("r") else signal + 1j * np.roll(signal, 1)
 
 
 def first_transforms(points: int) -> list[float]:

@@ -6,12 +6,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..._errors import show
 from .._core.array import Array, describe_array
-from .._core.assign import assign, check_writable, contiguous, converted, filled
-from .._core.dtypes import COMPLEX64, DType, common_dtype, real_of
+from .._core.assign import check_out, contiguous, converted, delivered, filled
+from .._core.dtypes import COMPLEX64, FLOAT16, DType, check_cast, common_dtype, computed_as, real_of
 from .._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, context_of
 from .._core.shapes import Shape, as_axis, as_integer, as_integers, merge_axes
@@ -134,9 +132,7 @@ def _along_many(kind: str, is_inverse: bool, a: Any, s: Any, axes: Any, norm: An
         )
     if kind != "complex":
         raise ArrayIndexError("a real transform needs at least one axis")
-    if out is not None:
-        assign(_checked(out, x), x)
-    return x if out is None else out
+    return x if out is None else delivered(x, out)
 
 
 def _norm(norm: Any) -> str:
@@ -171,38 +167,26 @@ def _request(
         shape = stage.result(shape)
     computes = common_dtype((COMPLEX64, dtype) if dtype.kind in "fc" else (complex,), fp64)
     takes = computes if dtype.kind == "c" or stages[0].kind == "hermitian" else real_of(computes)
-    return _Request(tuple(stages), shape, takes, computes, real_of(computes) if kind == "hermitian" else computes)
+    gives = computes if kind != "hermitian" else FLOAT16 if dtype == FLOAT16 and len(axes) == 1 else real_of(computes)
+    return _Request(tuple(stages), shape, takes, computes, gives)
 
 
 def _done(request: _Request, x: Array, out: Any) -> Array:
-    result = describe_array(x._context, request.shape, request.gives)
+    context, gives = x._context, request.gives
     if out is not None:
-        _checked(out, result)
+        context_of([x, check_out(out, request.shape)])
+        check_cast(gives, out._dtype, "same_kind", "the result")
     if 0 in x._shape:
-        result = filled(x._context, request.shape, 0, request.gives)
-    else:
-        x = converted(x, request.takes)
-        if len(request.shape) > _MOST_AXES and len(merge_axes(x._shape, [x._strides])[0]) > _MOST_AXES:
-            x = contiguous(x)
-        if out is not None and _can_take(out, result, x):
-            run(x, request.stages, request.computes, out._allocation)
-            return out  # type: ignore[no-any-return]
-        result._allocation = run(x, request.stages, request.computes)
-    if out is not None:
-        assign(out, result)
-    return result if out is None else out
-
-
-def _checked(out: Any, result: Array) -> Array:
-    if not isinstance(out, Array):
-        raise ArrayTypeError(f"out must be an array on the device, not {show(out)}")
-    context_of([out, result])
-    if out._shape != result._shape:
-        raise ArrayValueError(f"out has the wrong shape: {out._shape}, for a result of {result._shape}")
-    if not np.can_cast(result._dtype, out._dtype, "same_kind"):
-        raise ArrayTypeError(f"a result of {result._dtype} cannot be written to out, which has {out._dtype}")
-    check_writable(out)
-    return out
+        return delivered(filled(context, request.shape, 0, gives), out)
+    x = converted(x, request.takes)
+    if len(x._shape) > _MOST_AXES and len(merge_axes(x._shape, [x._strides])[0]) > _MOST_AXES:
+        x = contiguous(x)
+    result = describe_array(context, request.shape, computed_as(gives))
+    if out is not None and _can_take(out, result, x):
+        run(x, request.stages, request.computes, out._allocation)
+        return out  # type: ignore[no-any-return]
+    result._allocation = run(x, request.stages, request.computes)
+    return converted(result, gives) if out is None else delivered(result, out)
 
 
 def _can_take(out: Array, result: Array, x: Array) -> bool:

@@ -76,8 +76,8 @@ def variant_of(form: Form, real: Type, one: FourierPass) -> Variant:
     source = Side(abs(nearest[0]) < abs(one.source_step), one.source_step == 1, is_padded, bool(inflow.factors))
     target = Side(nearest[1] < one.target_step, one.target_step == 1, outflow.limit < one.span, bool(outflow.factors))
     is_across = source.is_across or target.is_across
-    # One work-item alone would read its short line against the grain.
-    largest = _LARGEST_WRITTEN_OUT if is_across or length > _LARGEST_WRITTEN_OUT else 4
+    # A large radix would leave a short line so few workers that they read it in scraps.
+    largest = _LARGEST_WRITTEN_OUT if is_across or length > 128 else 8 if length > 16 else 4
     radices = even_factors(length, largest)[::-1] if one.transforms else (1,)
 
     most = _most_points(form, real) // length
