@@ -72,7 +72,7 @@ def roots(p: Any) -> Array:
     from ..linalg._lapack import on_host
     from ..linalg._stacks import inexact
 
-    if (coefficients := as_array(p)).ndim > 1:
+    if (coefficients := as_array(p)).ndim != 1:
         raise ArrayValueError(f"roots needs a vector of coefficients, not the shape {coefficients.shape}")
     failure = "the coefficients hold NaN or infinity, or the eigenvalues did not converge"
     return on_host("roots", failure, np.roots, *inexact("roots", coefficients))[0]

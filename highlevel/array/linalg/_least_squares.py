@@ -45,7 +45,7 @@ def _resolving(x: Array, cutoff: Any) -> tuple[Array, Any]:
     NumPy's defaults count on its computing in double precision. A device without that needs a higher cutoff.
     """
     noise = max(x.shape[-2:]) * _epsilon(x)
-    if real_of(x.dtype) != FLOAT32 or not isinstance(cutoff, float) or not 0 < cutoff < noise:
+    if real_of(x.dtype) != FLOAT32 or not isinstance(cutoff, (float, np.floating)) or not 0 < cutoff < noise:
         return x, cutoff
     return (converted(x, promote(x.device, x.dtype, FLOAT64)), cutoff) if traits(x.device).fp64 else (x, noise)
 

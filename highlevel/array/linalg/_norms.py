@@ -58,7 +58,7 @@ def _extreme(sizes: Array, axes: Shape, sign: float) -> Array:
 
 
 def _of_vectors(x: Array, order: Any, axes: Shape) -> Array:
-    if not isinstance(order, numbers.Real):
+    if not isinstance(order, (numbers.Real, Array)):
         kind = ArrayValueError if isinstance(order, str) else ArrayTypeError
         raise kind(f"the order of a vector norm is a real number, not {show(order)}")
     power = float(order)

@@ -237,8 +237,11 @@ def test_nan_and_infinity_end_every_iteration(device, shape):
 
 @pytest.mark.sweep("float32")
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_equal_rows_are_exactly_singular(native, dtype):
+def test_plainly_singular_matrices_have_a_pivot_of_zero(native, dtype):
     needs_doubles(dtype)
     a = sample(np.random.default_rng(1), (20, 5, 5), dtype)
     a[:, 3] = a[:, 1]
     assert not linalg.det(xp.asarray(a)).get().any()
+    for matrix in ([[1, 2], [3, 6]], [[2, 4], [3, 6]], np.arange(16).reshape(4, 4)):
+        with pytest.raises(linalg.LinAlgError, match="Singular"):
+            linalg.inv(xp.asarray(matrix, dtype=dtype))

@@ -255,9 +255,10 @@ def _swap(team: Team, swaps: Matrix, rest: Matrix) -> None:
             rest[j, k], rest[row, k] = rest[row, k], rest[j, k]
 
 
-SOLVE = Job(_solve, 2, can_fail=True, unrolls_to=8, is_chunked=True)
-INVERT = Job(_invert, 1, can_fail=True, unrolls_to=8)
-DETERMINANT = Job(_determinant, 1, unrolls_to=8)
+# A product that is not rounded keeps its factor's error, and would leave [[1, 2], [3, 6]] a pivot that is not zero.
+SOLVE = Job(_solve, 2, can_fail=True, unrolls_to=8, is_chunked=True, contracts=False)
+INVERT = Job(_invert, 1, can_fail=True, unrolls_to=8, contracts=False)
+DETERMINANT = Job(_determinant, 1, unrolls_to=8, contracts=False)
 DETERMINANT_OF_FACTORS = Job(_determinant_of_factors, 2, is_panel=True)
 CHOLESKY = Job(_cholesky, 1, can_fail=True, unrolls_to=8)
 SUBSTITUTE = Job(_substitute, 1, is_chunked=True, is_panel=True)

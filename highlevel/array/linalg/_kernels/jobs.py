@@ -40,6 +40,7 @@ class Job(NamedTuple):
     unrolls_to: int = 0  # the largest size at which it may be written out
     is_chunked: bool = False  # whether the last operand's columns are dealt out to several teams
     is_panel: bool = False  # whether it works on the operands where they lie, with the largest team
+    contracts: bool = True  # whether a product and a sum may be rounded as one
 
 
 class KernelCall(NamedTuple):
@@ -172,5 +173,5 @@ def _write(job: Job, dtypes: tuple[DType, ...], form: TeamForm) -> tuple[str, in
         job.write(team, *in_memory(team, operands, task * form.lanes, count))
     parameters = [*pointers, *[FLAG] * job.can_fail, values]
     kernel = define("linalg", VOID, parameters, [team.declarations, team.body], "__kernel ")
-    # A product and a sum may be rounded as one, as in every LAPACK.
-    return f"{PREAMBLE}#pragma OPENCL FP_CONTRACT ON\n\n{kernel}\n", team.local_bytes
+    contraction = "#pragma OPENCL FP_CONTRACT ON\n" * job.contracts
+    return f"{PREAMBLE}{contraction}\n{kernel}\n", team.local_bytes
