@@ -35,7 +35,7 @@ def describe(name, thing, instances):
         members = {key: value for base in reversed(ours) for key, value in vars(base).items()}
         members |= dict.fromkeys([*getattr(thing, "__dataclass_fields__", ()), *instances.get(thing, ())])
         for key, value in members.items():
-            value = getattr(value, "__func__", value)
+            value = getattr(thing, key) if thing is xp.Array else getattr(value, "__func__", value)
             if not key.startswith("_") or (key == "__init__" and thing not in instances and inspect.isfunction(value)):
                 yield f"{name}.{key}{signature(value) if inspect.isfunction(value) else ''}"
     else:
@@ -50,12 +50,13 @@ def current():
         hl.Image: (),
         hl.KernelArg: (),
         xp.Array: (),
+        xp.flatiter: (),
         rawcl.Driver: ("c", "CL"),
     }
     instances |= dict.fromkeys([hl.Event, hl.Future, hl.Graph, hl.Profile], ())
     instances |= dict.fromkeys([hl.symbolic.Expression, hl.symbolic.Statement, hl.symbolic.Function], ())
     lines = {"highlevel.Context.device"} & {f"highlevel.Context.{key}" for key in vars(hl.Context())}
-    for module in (rawcl, rawcl.c, hl, hl.symbolic, hl.examples, xp, xp.fft, xp.linalg, xp.random):
+    for module in (rawcl, rawcl.c, hl, hl.symbolic, hl.examples, xp, xp.fft, xp.lib.stride_tricks, xp.linalg, xp.random):
         for name in getattr(module, "__all__", None) or [name for name in dir(module) if not name.startswith("_")]:
             lines.update(describe(f"{module.__name__}.{name}", getattr(module, name), instances))
     return lines
@@ -71,7 +72,7 @@ def test_the_public_names_are_the_listed_ones():
 @pytest.mark.once
 def test_the_reference_has_words_for_every_name_that_we_wrote():
     bare = []
-    for module in (hl, hl.symbolic, hl.examples, xp, xp.fft, xp.linalg, xp.random):
+    for module in (hl, hl.symbolic, hl.examples, xp, xp.fft, xp.lib.stride_tricks, xp.linalg, xp.random):
         for name in module.__all__:
             thing = getattr(module, name)
             members = inspect.getmembers(thing) if isinstance(thing, type) else []

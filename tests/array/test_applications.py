@@ -55,7 +55,7 @@ def test_conjugate_gradients_around_a_sparse_kernel(native):
         squared[...] = new
 
     r = xp.asarray(b)
-    x, p, q, squared = xp.zeros_like(r), r.copy(), xp.empty_like(r), xp.sum(r * r)
+    x, p, q, squared = xp.zeros_like(r), r.copy(), xp.empty_like(r), xp.array(xp.sum(r * r))
     with hl.record() as step:
         product(q, *matrix, p, n)
         advance(x, r, p, q, squared)

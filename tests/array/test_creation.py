@@ -87,7 +87,7 @@ def test_triangles_and_grids(device):
         (lambda: xp.asarray([None], dtype=xp.float32), TypeError, "None"),
         (lambda: xp.asarray([2**64]), TypeError, "beyond 64 bits"),
         (lambda: xp.asarray([1, 300], dtype=xp.uint8), OverflowError, "300 is out of bounds for uint8"),
-        (lambda: xp.asarray(np.zeros(1, "f2")), TypeError, "float16"),
+        (lambda: xp.asarray(np.zeros(1, "M8[s]")), TypeError, "datetime64"),
         (lambda: xp.asarray([1j], dtype=xp.float32), TypeError, "imaginary"),
         (lambda: xp.asarray(np.ma.array([1, 2], mask=[0, 1])), ValueError, "masked"),
         (lambda: xp.asarray(np.zeros(1), copy=False), ValueError, "without a copy"),
@@ -97,10 +97,10 @@ def test_triangles_and_grids(device):
         (lambda: xp.zeros((2**40, 2**40)), MemoryError, r"\(1099511627776, 1099511627776\)"),
         (lambda: xp.full(1, 256, dtype=xp.uint8), OverflowError, "256"),
         (lambda: xp.arange(0, 1, 0), ValueError, "steps of 0"),
-        (lambda: xp.arange(300, dtype=xp.uint8), OverflowError, "299"),
+        (lambda: xp.arange(300, 302, dtype=xp.uint8), OverflowError, "300"),
         (lambda: xp.linspace(0, 1, -1), ValueError, "negative"),
-        (lambda: xp.tril(xp.empty(3)), ValueError, r"\(3,\)"),
-        (lambda: xp.Array([1]), TypeError, "asarray"),
+        (lambda: xp.tril(xp.empty(())), ValueError, r"\(\)"),
+        (lambda: xp.ndarray(1, buffer=bytes(8)), TypeError, "frombuffer"),
     ],
 )
 def test_bad_input(native, action, kind, words):

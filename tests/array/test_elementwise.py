@@ -17,14 +17,16 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 numpy_2 = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="the rules are those of NumPy 2")
 
 MATH = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp", "expm1", "log", "log1p", "log2"]
-MATH += ["log10", "sin", "sinh", "sqrt", "tan", "tanh"]
-ANY_UNARY = ["abs", "conj", "imag", "isfinite", "isinf", "isnan", "logical_not", "negative", "positive", "real"]
+MATH += ["log10", "exp2", "sin", "sinh", "sqrt", "tan", "tanh"]
+ANY_UNARY = ["abs", "conj", "isfinite", "isinf", "isnan", "logical_not", "negative", "positive"]
 ANY_UNARY += ["round", "sign", "square"]
 ROUNDING = ["ceil", "floor", "trunc"]
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 ANY_BINARY = [*COMPARISONS, "add", "subtract", "multiply", "maximum", "minimum", "logical_and", "logical_xor"]
 BITWISE = ["bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"]
 REAL_BINARY = ["atan2", "copysign", "divide", "hypot", "logaddexp", "nextafter"]
+MORE_UNARY = ["cbrt", "deg2rad", "rad2deg", "fabs", "rint", "spacing"]
+MORE_BINARY = ["fmax", "fmin", "fmod", "heaviside", "logaddexp2"]
 
 
 def special(dtype):
@@ -57,13 +59,19 @@ def same_reals(name, got, expected):
     if got.dtype.kind != "f":
         return got == expected
     limits = np.finfo(got.dtype)
-    inexact = name in (*MATH, "atan2", "hypot", "logaddexp", "pow") and name != "sqrt"
-    slack = limits.eps if name == "logaddexp" else limits.smallest_normal
+    inexact = (
+        name in (*MATH, "atan2", "hypot", "logaddexp", "logaddexp2", "pow", "cbrt", "rad2deg", "deg2rad")
+        and name != "sqrt"
+    )
+    slack = limits.eps if name.startswith("logaddexp") else limits.smallest_normal
     close = np.isclose(got, expected, rtol=16 * limits.eps * inexact, atol=slack * inexact, equal_nan=True)
-    if name == "nextafter" and not hl.current_device().information["SingleFpConfig"] & c.CL_FP_DENORM:
+    if (
+        name in ("nextafter", "spacing", "ldexp", "fmod")
+        and not hl.current_device().information["SingleFpConfig"] & c.CL_FP_DENORM
+    ):
         close |= abs(expected) <= limits.smallest_normal
     signed = np.isnan(expected) | (np.signbit(got) == np.signbit(expected))
-    return close & (signed | (name in ("maximum", "minimum")))
+    return close & (signed | (name in ("maximum", "minimum", "fmax", "fmin")))
 
 
 def same_complex(name, got, expected):
@@ -79,15 +87,23 @@ def same_complex(name, got, expected):
 SIZES = pytest.mark.parametrize("size", [SMALL - 1, 2 * SMALL - 61], ids=["scalars", "vectors"])
 
 
-@pytest.mark.sweep("float32-vectors", "float64-scalars")
+@pytest.mark.slow("float16-*")
+@pytest.mark.sweep("float32-vectors", "float64-scalars", "float16-vectors")
 @numpy_2
 @SIZES
-@pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
+@pytest.mark.parametrize("dtype", [np.dtype("f2"), np.dtype("f4"), np.dtype("f8")], ids=str)
 def test_real_functions(native, dtype, size):
     needs_doubles(dtype.name)
     a, b = pairs(dtype, size)
     compare([*MATH, *ANY_UNARY, *ROUNDING, "reciprocal", "signbit"], a)
     compare([*ANY_BINARY, *REAL_BINARY, "floor_divide", "remainder", "pow"], a, b)
+    compare(MORE_UNARY, a)
+    compare(MORE_BINARY, a, b)
+    exponents = np.resize([0, 1, -1, 14, -30, 200, -1100, 2**31 - 1, -(2**31)], size)
+    compare(["ldexp"], a, exponents.astype(np.int32))
+    for name in ("frexp", "modf"):
+        for got, expected in zip(getattr(xp, name)(a), getattr(np, name)(a), strict=True):
+            assert got.dtype == expected.dtype and same_reals(name, got.get(), expected).all(), name
 
 
 @pytest.mark.slow("uint64-*")
@@ -97,8 +113,8 @@ def test_real_functions(native, dtype, size):
 @pytest.mark.parametrize("dtype", [np.dtype(name) for name in ("i1", "u2", "i4", "i8", "u8")], ids=str)
 def test_integer_functions(native, dtype, size):
     a, b = pairs(dtype, size)
-    compare([*ANY_BINARY, *BITWISE, "floor_divide", "remainder"], a, b)
-    compare([*ANY_UNARY, *ROUNDING, "bitwise_invert"], a)
+    compare([*ANY_BINARY, *BITWISE, "floor_divide", "remainder", "fmod", "gcd", "lcm", "fmax"], a, b)
+    compare([*ANY_UNARY, *ROUNDING, "bitwise_invert", "bitwise_count"], a)
     if size < SMALL:
         compare(["pow"], a, b & 127)
 
@@ -126,6 +142,8 @@ def test_complex_functions(native, dtype):
             far = (np.exp(wide) - 1 if name == "expm1" else np.log(1 + wide)).astype(dtype)
             right = same_complex(name, got, expected) | same_complex(name, got, far)
             return near | right | np.isclose(got, far, rtol=0, atol=1e-15)
+        if name == "exp2":  # The rounding of z * log(2) grows with z.
+            return ~(abs(z) < 4) | same_complex(name, got, expected)
         unspecified = (name in ("cosh", "sinh", "cos", "sin", "exp")) & ~np.isfinite(z) & np.isnan(expected)
         overflows = (name in ("sign", "square")) & ~(abs(z) < 1e30)
         return same_complex(name, got, expected) | (unspecified & np.isnan(got)) | overflows
@@ -134,7 +152,7 @@ def test_complex_functions(native, dtype):
     rng = np.random.default_rng(2)
     a, b = sample(rng, 200, dtype), sample(rng, 200, dtype)
     b[:20], b[20:40], a[40:50] = a[:20], np.arange(-10, 10), np.nan
-    compare([*ANY_BINARY, "divide", "pow"], a, b, same=same_complex)
+    compare([*ANY_BINARY, "divide", "pow", "fmax", "fmin"], a, b, same=same_complex)
 
 
 def test_a_large_element_does_not_spoil_its_neighbours(native):
@@ -169,18 +187,38 @@ def test_conversions(native, source):
 def test_promotion_is_numpys(native):
     """Empty arrays have the dtype, and need no build."""
     needs_doubles()
-    others = [*(np.empty(0, dtype) for dtype in DTYPES), True, 1, 1.0, 1j, np.float64(1), np.int16(1)]
-    names = ["add", "subtract", "divide", "floor_divide", "pow", "atan2", "less", "bitwise_left_shift", "maximum"]
-    for name, dtype, other in itertools.product(names, DTYPES, others):
-        ours = xp.asarray(other) if isinstance(other, np.ndarray) else other
-        try:
-            expected = getattr(np, name)(np.empty(0, dtype), other).dtype
-        except TypeError:
-            with pytest.raises(TypeError, match=f"{name} is not defined for {dtype}"):
-                getattr(xp, name)(xp.empty(0, dtype=dtype), ours)
-        else:
-            expected = np.float32 if expected == np.float16 else expected
-            assert getattr(xp, name)(xp.empty(0, dtype=dtype), ours).dtype == expected, (name, dtype, other)
+    dtypes = [*DTYPES, np.dtype("f2")]
+    others = [*(np.empty(0, dtype) for dtype in dtypes), True, 1, 1.0, 1j, np.float64(1), np.int16(1)]
+    for ufunc in {one for one in vars(xp).values() if isinstance(one, xp.ufunc)}:
+        for dtype, *rest in itertools.product(dtypes, *[others] * (ufunc.nin - 1)):
+            given = [xp.asarray(one) if isinstance(one, np.ndarray) else one for one in (np.empty(0, dtype), *rest)]
+            try:
+                expected = getattr(np, ufunc.__name__)(np.empty(0, dtype), *rest)
+            except TypeError:
+                with pytest.raises(TypeError, match="is not defined for"):
+                    pytest.fail(f"{ufunc} takes {dtype} and {rest}: {ufunc(*given)}")
+                continue
+            pairs = zip(*[one if ufunc.nout > 1 else [one] for one in (ufunc(*given), expected)], strict=True)
+            assert all(ours.dtype == theirs.dtype for ours, theirs in pairs), (ufunc, dtype, rest)
+
+
+def test_every_half_converts_as_in_numpy(native):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    np.testing.assert_array_equal(xp.asarray(halves).astype(xp.float32).get(), halves.astype(np.float32))
+    finite = np.sort(halves[np.isfinite(halves)]).astype(np.float64)
+    ties = np.concatenate([finite, (finite[1:] + finite[:-1]) / 2, [65520, -65520, 1e30, np.inf, np.nan]])
+    for dtype in (np.float32, np.float64):
+        needs_doubles(np.dtype(dtype).name)
+        host = np.concatenate(
+            [np.nextafter(ties.astype(dtype), dtype(way)) for way in (-np.inf, np.inf)] + [ties.astype(dtype)]
+        )
+        np.testing.assert_array_equal(xp.asarray(host).astype(xp.float16).get(), host.astype(np.float16))
+
+
+def test_dropping_imaginary_parts_warns_at_the_users_line(native):
+    with pytest.warns(RuntimeWarning, match="loses its imaginary part") as caught:
+        assert xp.asarray([1 + 2j], xp.complex64).astype(xp.float32).tolist() == [1]
+    assert caught[0].filename == __file__
 
 
 def test_integers_compare_exactly(native):
@@ -225,7 +263,8 @@ def test_where_and_clip(native):
         (lambda x: x + x[:2], ValueError, r"\(3,\) \(2,\)"),
         (lambda x: x & 1.5, TypeError, "int32 and a Python float"),
         (lambda x: xp.sin(None), TypeError, "None"),
-        (lambda x: xp.asarray([1j]).astype(xp.float32), TypeError, "imaginary"),
+        (lambda x: operator.ipow(x, 1 - x), ValueError, "negative integer powers"),
+        (lambda x: xp.errstate(divide="raise"), ValueError, "reports no floating-point errors"),
     ],
 )
 def test_bad_operands_change_nothing(native, action, kind, words):
@@ -251,3 +290,16 @@ def test_without_double_precision(single):
     for ask in (lambda: xp.zeros(1, dtype=xp.float64), lambda: integers.astype("c16"), lambda: xp.asarray(np.ones(1))):
         with pytest.raises(TypeError, match="no double precision"):
             ask()
+
+
+def test_without_double_precision_integers_stay_exact(single):
+    host = np.array([123456789, 16777217, -16777217, 25], np.int32)
+    x = xp.asarray(host)
+    check(xp.round(x, -1), np.round(host, -1))
+    check(xp.linspace(0, 10**9 + 7, 3, dtype=xp.int64), np.linspace(0, 10**9 + 7, 3, dtype=np.int64))
+    check(xp.linspace(10**9, -5, 7, dtype=xp.int32), np.linspace(10**9, -5, 7, dtype=np.int32))
+    for test, bound in itertools.product(
+        [operator.eq, operator.lt, operator.le], [16777216.0, 16777216.5, -16777217.0, np.nan]
+    ):
+        check(test(x, bound), test(host, bound))
+        check(test(bound, x), test(bound, host))

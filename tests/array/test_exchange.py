@@ -2,7 +2,9 @@
 
 import copy
 import ctypes
+import fractions
 import gc
+import operator
 import pickle
 import weakref
 
@@ -11,6 +13,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
+from highlevel.array import _dispatch
 from rawcl import CL, CLBuffer, c
 from tests.array.common import check
 from tests.support import missing
@@ -25,25 +28,29 @@ CALLS = [
     lambda x: np.add(x, x, out=np.empty_like(x)),
     lambda x: np.sum(x, 0),
     lambda x: np.add.reduce(x),
-    lambda x: np.mean(x, axis=1, keepdims=True),
+    lambda x: np.multiply.outer(x, x),
+    lambda x: np.matmul(x[0], x[1]),
     lambda x: np.concatenate([x, HOST], 1),
-    lambda x: np.vstack([x, x[0]]),
-    lambda x: np.transpose(x),
-    lambda x: np.swapaxes(x, 0, -1),
-    lambda x: np.reshape(x, (3, 2)),
-    lambda x: np.where(x > 2, x, 0),
-    lambda x: np.clip(x, 1, 2.5),
-    lambda x: np.round(x / 7, 2),
-    lambda x: np.isclose(x, 3),
     lambda x: np.full_like(x, 2, shape=4),
-    lambda x: np.unique(np.where(x == 3, np.nan, x), return_counts=True)[1],
+    lambda x: np.ones(2, np.float32, like=x),
+    lambda x: np.linalg.norm(x),
+    lambda x: np.lib.stride_tricks.sliding_window_view(x, 2, 1),
 ]
 
 
-@pytest.mark.slow("<lambda>16")
 @pytest.mark.parametrize("call", CALLS)
 def test_numpys_functions_stay_on_the_device(native, call):
     check(call(xp.asarray(HOST)), call(HOST))
+
+
+@pytest.mark.once
+def test_numpys_functions_and_the_methods_find_the_one_definition():
+    for ours, theirs in [(xp, np), (xp.fft, np.fft), (xp.linalg, np.linalg)]:
+        for name in ours.__all__:
+            function, own = getattr(theirs, name, None), getattr(ours, name)
+            if (isinstance(function, np.ufunc) or hasattr(function, "_implementation")) and function is not own:
+                assert _dispatch._counterpart(function) is own, name
+    assert xp.Array.sum is xp.sum and xp.ndarray.argsort is xp.argsort
 
 
 def test_numpys_questions(native):
@@ -60,14 +67,53 @@ def test_numpys_questions(native):
     assert np.asarray(x, dtype=np.float64).tolist() == HOST.tolist()
 
 
-@pytest.mark.parametrize(
-    "call", [np.cbrt, np.median, np.linalg.norm, np.add.outer, lambda x: np.sum(x, where=True), HOST.copy().__iadd__]
-)
+@pytest.mark.parametrize("call", [np.isnat, np.emath.sqrt, np.frompyfunc(abs, 1, 1), HOST.copy().__iadd__])
 def test_nothing_falls_back_to_the_host(native, call):
-    x = xp.asarray(HOST)
     with pytest.raises(TypeError, match=r"get\(\)") as caught:
-        call(x, x) if call == np.add.outer else call(x)
+        call(xp.asarray(HOST))
     assert isinstance(caught.value, hl.Error)
+
+
+def test_a_write_that_cannot_reach_the_device_raises(native):
+    x = xp.asarray(HOST)
+    with pytest.raises(ValueError, match="read-only"):
+        np.asarray(x)[0] = 9
+    for own in (np.array(x), x.get(), xp.asnumpy(x), np.asarray(x, np.int8)):
+        own[0] = 9
+    check(x, HOST)
+    own = np.empty_like(HOST)
+    assert xp.asnumpy(x, None, "F", out=own) is own and own.tolist() == HOST.tolist()
+
+
+class Tracing(np.ndarray):
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        return f"its {ufunc.__name__}.{method}"
+
+    def __array_function__(self, function, types, arguments, options):
+        return f"its {function.__name__}"
+
+
+class Aloof(np.ndarray):
+    __array_ufunc__ = None
+
+    def __radd__(self, other):
+        return "its own"
+
+
+def test_other_arrays_are_deferred_to(native):
+    x, tracing, aloof = xp.asarray(HOST), HOST.view(Tracing), HOST.view(Aloof)
+    for add in (operator.add, operator.iadd, np.add, xp.add):
+        assert add(x, tracing) == "its add.__call__"
+    assert np.add(x, x, out=tracing) == xp.add(x, x, out=tracing) == "its add.__call__"
+    assert xp.add.reduce(tracing) == "its add.reduce"
+    assert np.concatenate([x, tracing]) == "its concatenate"
+    assert x + aloof == "its own"
+    for refused in (lambda: np.add(x, aloof), lambda: operator.iadd(x, aloof), lambda: xp.concatenate([x, tracing])):
+        with pytest.raises(TypeError):
+            refused()
+    with pytest.raises(TypeError, match="cannot be compared"):
+        x == fractions.Fraction(1, 2)  # noqa: B015
+    check(x, HOST)
 
 
 def test_copies_and_pickles(native):
@@ -82,10 +128,25 @@ def test_copies_and_pickles(native):
 def test_dask_holds_arrays_as_chunks(native):
     try:
         import dask.array as da
+        from dask.sizeof import sizeof
     except ImportError:
         missing("dask is not installed")
     chunked = da.from_array(HOST, chunks=(1, 3)).map_blocks(xp.asarray, meta=xp.empty((0, 0), dtype=xp.float32))
     check((chunked + chunked).sum(axis=0).compute(), (HOST + HOST).sum(axis=0))
+    chunked = da.from_array(xp.asarray(HOST), chunks=(1, 2), asarray=False)
+    for work in (lambda x: x @ x.T, lambda x: x.argmax(axis=0), lambda x: x.std(axis=1), lambda x: x.cumsum(axis=1)):
+        check(work(chunked).compute(), work(HOST))
+    assert sizeof(xp.zeros(1000, xp.int8)) >= 1000
+
+
+def test_xarray_holds_arrays(native):
+    try:
+        import xarray
+    except ImportError:
+        missing("xarray is not installed")
+    for work in (lambda x: (x - x.mean("row")).max("column"), lambda x: xp.sqrt(x.where(x > 1, 0).T)):
+        ours, theirs = (work(xarray.DataArray(data, dims=["row", "column"])) for data in (xp.asarray(HOST), HOST))
+        check(ours.data, theirs.data)
 
 
 def tensor_in(capsule):
@@ -137,3 +198,8 @@ def test_from_dlpack(native):
     assert (shared.tolist(), copied.tolist()) == ((2 * HOST).tolist(), HOST.tolist())
     with pytest.raises(BufferError, match="without a copy"):
         xp.from_dlpack(HOST, copy=False)
+
+
+@numpy_2
+def test_an_empty_array_exports_no_memory(native):
+    assert tensor_in(xp.zeros((0, 3), xp.int8).__dlpack__(max_version=(1, 0)))[1] == 0

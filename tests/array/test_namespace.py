@@ -40,11 +40,15 @@ def differences(ours, theirs):
 
 @pytest.mark.once
 def test_signatures(strict):
-    own = {"fft", "linalg", "Device", "__version__"}
+    own = {"Device", "__version__"}
     names = [name for name in strict.__all__ if name not in own and "strict" not in name.lower()]
     assert sorted(set(names) - set(xp.__all__)) == []
-    assert not hasattr(xp, "linalg") and not hasattr(xp, "fft")
     pairs = [(getattr(xp, name), getattr(strict, name)) for name in names]
+    for name in ("fft", "linalg"):
+        pairs += [
+            (getattr(getattr(xp, name), one), getattr(getattr(strict, name), one))
+            for one in getattr(strict, name).__all__
+        ]
     for ours, theirs in [
         (xp.Array, strict.asarray(0)),
         (xp.__array_namespace_info__(), strict.__array_namespace_info__()),
@@ -55,7 +59,8 @@ def test_signatures(strict):
         assert [name for name in members if not name.startswith("_") and not hasattr(ours, name)] == []
         kind = ours if isinstance(ours, type) else type(ours)
         pairs += [(getattr(kind, name), getattr(type(theirs), name)) for name in functions]
-    assert [one for ours, theirs in pairs if inspect.isfunction(theirs) for one in differences(ours, theirs)] == []
+    functions = [(ours, theirs) for ours, theirs in pairs if inspect.isfunction(theirs) and type(ours) is not xp.ufunc]
+    assert [one for ours, theirs in functions for one in differences(ours, theirs)] == []
 
 
 def test_inspection(native):
@@ -74,6 +79,19 @@ def test_inspection(native):
 @pytest.mark.once
 def test_importing_highlevel_leaves_arrays_out():
     assert output_of("import sys, highlevel; print('highlevel.array' in sys.modules)") == "False\n"
+
+
+@pytest.mark.once
+def test_the_rarer_routines_are_loaded_at_their_first_use():
+    script = "import sys, highlevel.array as xp; print(*[any(name in one for one in sys.modules) for name in NAMES])"
+    names = "NAMES = 'array._routines.sums', 'array._routines.sets', 'array.linalg', 'array.fft', 'array.random'\n"
+    assert output_of(names + script) == "True False False False False\n"
+
+
+def test_an_absent_name_says_what_to_do(native):
+    for holder, name in [(xp, "datetime64"), (xp, "poly1d"), (xp.zeros(1), "ctypes")]:
+        with pytest.raises(AttributeError, match=r"get\(\)"):
+            getattr(holder, name)
 
 
 def test_a_hundred_shapes_take_a_handful_of_builds(native, monkeypatch):

@@ -228,7 +228,6 @@ def test_bad_arguments(native):
         (lambda: xp.sum(x, axis=2), IndexError, "axis 2"),
         (lambda: xp.sum(x, axis=(0, -2)), ValueError, "repeated axis"),
         (lambda: xp.argmax(x, axis=(0, 1)), TypeError, "integer"),
-        (lambda: xp.sum(x, dtype=xp.float32), TypeError, "imaginary"),
         (lambda: xp.cumulative_sum(x), ValueError, r"needs an axis.*\(2, 3\)"),
         (lambda: xp.std(x, correction="1"), TypeError, "correction"),
         (lambda: xp.mean("text"), TypeError, "text"),

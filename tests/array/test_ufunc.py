@@ -1,4 +1,4 @@
-"""Operations from a user's OpenCL C."""
+"""The methods of ufuncs on large arrays, and operations from a user's OpenCL C."""
 
 import functools
 import pickle
@@ -18,7 +18,7 @@ GCD = "int gcd(int a, int b) { while (b) { int t = a % b; a = b; b = t; } return
 def test_gcd(device):
     rng = np.random.default_rng(1)
     host = (rng.integers(1, 9, (45, 31)) * rng.integers(1, 9, 31)).astype(np.int32)
-    gcd, m = pickle.loads(pickle.dumps(xp.ufunc(GCD, identity=0))), strided(rng, host)
+    gcd, m = pickle.loads(pickle.dumps(xp.ufunc(GCD, identity=0, associative=True))), strided(rng, host)
     check(gcd(m, 12), np.gcd(host, np.int32(12)))
     check(gcd.reduce(m), np.gcd.reduce(host))
     check(gcd.reduce(m[:0], axis=None), np.int32(0))
@@ -28,13 +28,45 @@ def test_gcd(device):
 @pytest.mark.sweep("cpu")
 def test_the_order_is_kept(device):
     """Each number is a map x -> a x + b of 16-bit integers, and the operation composes them."""
-    then = xp.ufunc("uint then(uint f, uint g) { return (f >> 16) * (g >> 16) << 16 | ((g >> 16) * f + g) & 0xffff; }")
+    source = "uint then(uint f, uint g) { return (f >> 16) * (g >> 16) << 16 | ((g >> 16) * f + g) & 0xffff; }"
+    then = xp.ufunc(source, associative=True)
     maps = np.random.default_rng(2).integers(0, 2**32, 3001, np.uint32) | np.uint32(1 << 16)
 
     def composed(f, g):
         return ((f >> 16) * (g >> 16) & 0xFFFF) << 16 | ((g >> 16) * f + g) & 0xFFFF
 
     assert int(then.reduce(maps)) == int(then.accumulate(maps)[-1]) == functools.reduce(composed, maps.tolist())
+
+
+@pytest.mark.sweep("cpu")
+def test_what_may_not_be_associative_goes_from_left_to_right(device):
+    minus, host = xp.ufunc("long f(long a, long b) { return a - b; }"), np.arange(30_000).reshape(-1, 3)
+    assert type(minus) is type(xp.subtract)
+    x = strided(np.random.default_rng(1), host)
+    check(minus.reduce(x, axis=None), np.subtract.reduce(host.ravel()))
+    check(minus.accumulate(x), np.subtract.accumulate(host))
+    check(minus.reduceat(x, [5, 7000]), np.subtract.reduceat(host, [5, 7000]))
+    check(minus(x[0], 1, out=x[1], where=x[0] > 0), np.subtract(host[0], 1, out=host[1], where=host[0] > 0))
+    minus.at(x, ([0, 0], 1), 4), np.subtract.at(host, ([0, 0], 1), 4)
+    check(x, host)
+
+
+@pytest.mark.slow("gpu")
+def test_at_gives_numpys_bits(device):
+    rng = np.random.default_rng(3)
+    places, values = rng.integers(-50, 50, 9000), rng.standard_normal((9000, 2), np.float32)
+    np.add.at(expected := np.zeros((50, 2), np.float32), places, values)
+    xp.add.at(sums := xp.zeros((50, 2), xp.float32), places, strided(rng, values))
+    check(sums, expected, rtol=0)
+
+
+@pytest.mark.slow("gpu")
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_a_product_does_not_overflow_on_the_way(device, dtype):
+    swinging = np.tile(np.array([2.0**100, 2.0**-100, 2.0**-26, 2.0**26], dtype), 1500)
+    for host in (swinging, np.arange(6000).astype(dtype)):
+        check(xp.prod(host), np.prod(host))
+        check(xp.cumprod(host), np.cumprod(host))
 
 
 def test_sources_with_the_same_names_share_a_kernel(native):

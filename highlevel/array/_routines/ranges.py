@@ -206,7 +206,7 @@ def range_of(item: slice) -> Array:
     return arange(start, item.stop, step)
 
 
-class _Grid:
+class _SliceGrid:
     def __init__(self, sparse: bool, summary: str) -> None:
         self.sparse, self.__doc__ = sparse, summary
 
@@ -219,5 +219,5 @@ class _Grid:
         return _grid(context, vectors, promote(context, int, *[x.dtype for x in vectors]), self.sparse)
 
 
-mgrid = _Grid(False, "Indexed with slices, it gives each one's numbers at every point of their grid.")
-ogrid = _Grid(True, "Indexed with slices, it gives each one's numbers along an axis of its own.")
+mgrid = _SliceGrid(False, "Indexed with slices, it gives each one's numbers at every point of their grid.")
+ogrid = _SliceGrid(True, "Indexed with slices, it gives each one's numbers along an axis of its own.")
