@@ -2,6 +2,7 @@
 
 from ._routines import methods as _methods  # noqa: F401  # It adds what some methods of `Array` stand for.
 from ._routines.calculus import *
+from ._routines.einstein import *
 from ._routines.fitting import *
 from ._routines.histograms import *
 from ._routines.indexing import *

@@ -81,7 +81,7 @@ def test_tensordot_vecdot_and_dot(native):
         check(xp.tensordot(x, y, axes=axes), np.tensordot(a, b, axes))
     for left, right in ((a, b), (a, b[0]), (a, b[0, :, 0]), (a[0, 0], a[1, 0]), (a, np.float32(2))):
         check(xp.dot(xp.asarray(left), xp.asarray(right)), np.dot(left, right))
-    check(xp.dot(2, x), 2 * a)
+    check(xp.dot(np.float32(2), x), 2 * a)
     check(xp.vecdot(x, x[0, :, :1], axis=-2), (a * a[0, :, :1]).sum(-2))
     z = sample(rng, (2, 40), "complex64")
     check(xp.vecdot(xp.asarray(z), xp.asarray(z[0])), (z.conj() * z[0]).sum(-1), atol=1e-4)
