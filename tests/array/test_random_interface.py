@@ -153,6 +153,7 @@ def test_states_counters_and_children_are_numpys(native):
 def test_the_older_functions(native):
     xp.random.seed(5)
     check(xp.random.rand(2, 3), numpys(5).random((2, 3), default_real()), rtol=0)
+    assert xp.random.ranf(2).shape == xp.random.sample(2).shape == xp.random.random(2).shape == (2,)
     state = xp.random.get_state()
     assert pickle.loads(pickle.dumps(xp.random.rand)) == xp.random.rand
 

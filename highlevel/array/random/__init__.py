@@ -1,65 +1,64 @@
 """Random numbers, made on the device. `default_rng(seed)` gives a generator like NumPy's.
 
-The other functions are NumPy's older ones. They are methods of one `RandomState`, which draws in the current context.
+The other functions are NumPy's older ones. They share one `RandomState`, which draws in the current context.
 """
 
 import typing as _typing
 
 from .._core.errors import ArrayAttributeError as _ArrayAttributeError
 from ._generator import Generator as Generator, default_rng as default_rng
-from ._legacy import RandomState as RandomState, shared as _shared
+from ._legacy import RandomState as RandomState, as_function as _function, shared as _shared
 from ._streams import Philox as Philox, SeedSequence as SeedSequence
 
-beta = _shared.beta
-binomial = _shared.binomial
-bytes = _shared.bytes
-chisquare = _shared.chisquare
-choice = _shared.choice
-dirichlet = _shared.dirichlet
-exponential = _shared.exponential
-f = _shared.f
-gamma = _shared.gamma
-geometric = _shared.geometric
-get_state = _shared.get_state
-gumbel = _shared.gumbel
-hypergeometric = _shared.hypergeometric
-laplace = _shared.laplace
-logistic = _shared.logistic
-lognormal = _shared.lognormal
-logseries = _shared.logseries
-multinomial = _shared.multinomial
-multivariate_normal = _shared.multivariate_normal
-negative_binomial = _shared.negative_binomial
-noncentral_chisquare = _shared.noncentral_chisquare
-noncentral_f = _shared.noncentral_f
-normal = _shared.normal
-pareto = _shared.pareto
-permutation = _shared.permutation
-poisson = _shared.poisson
-power = _shared.power
-rand = _shared.rand
-randint = _shared.randint
-randn = _shared.randn
-random = _shared.random
-random_integers = _shared.random_integers
-random_sample = _shared.random_sample
-ranf = _shared.random_sample
-rayleigh = _shared.rayleigh
-sample = _shared.random_sample
-seed = _shared.seed
-set_state = _shared.set_state
-shuffle = _shared.shuffle
-standard_cauchy = _shared.standard_cauchy
-standard_exponential = _shared.standard_exponential
-standard_gamma = _shared.standard_gamma
-standard_normal = _shared.standard_normal
-standard_t = _shared.standard_t
-triangular = _shared.triangular
-uniform = _shared.uniform
-vonmises = _shared.vonmises
-wald = _shared.wald
-weibull = _shared.weibull
-zipf = _shared.zipf
+beta = _function(_shared.beta)
+binomial = _function(_shared.binomial)
+bytes = _function(_shared.bytes)
+chisquare = _function(_shared.chisquare)
+choice = _function(_shared.choice)
+dirichlet = _function(_shared.dirichlet)
+exponential = _function(_shared.exponential)
+f = _function(_shared.f)
+gamma = _function(_shared.gamma)
+geometric = _function(_shared.geometric)
+get_state = _function(_shared.get_state)
+gumbel = _function(_shared.gumbel)
+hypergeometric = _function(_shared.hypergeometric)
+laplace = _function(_shared.laplace)
+logistic = _function(_shared.logistic)
+lognormal = _function(_shared.lognormal)
+logseries = _function(_shared.logseries)
+multinomial = _function(_shared.multinomial)
+multivariate_normal = _function(_shared.multivariate_normal)
+negative_binomial = _function(_shared.negative_binomial)
+noncentral_chisquare = _function(_shared.noncentral_chisquare)
+noncentral_f = _function(_shared.noncentral_f)
+normal = _function(_shared.normal)
+pareto = _function(_shared.pareto)
+permutation = _function(_shared.permutation)
+poisson = _function(_shared.poisson)
+power = _function(_shared.power)
+rand = _function(_shared.rand)
+randint = _function(_shared.randint)
+randn = _function(_shared.randn)
+random = _function(_shared.random)
+random_integers = _function(_shared.random_integers)
+random_sample = _function(_shared.random_sample)
+rayleigh = _function(_shared.rayleigh)
+seed = _function(_shared.seed)
+set_state = _function(_shared.set_state)
+shuffle = _function(_shared.shuffle)
+standard_cauchy = _function(_shared.standard_cauchy)
+standard_exponential = _function(_shared.standard_exponential)
+standard_gamma = _function(_shared.standard_gamma)
+standard_normal = _function(_shared.standard_normal)
+standard_t = _function(_shared.standard_t)
+triangular = _function(_shared.triangular)
+uniform = _function(_shared.uniform)
+vonmises = _function(_shared.vonmises)
+wald = _function(_shared.wald)
+weibull = _function(_shared.weibull)
+zipf = _function(_shared.zipf)
+ranf = sample = random_sample
 
 if not _typing.TYPE_CHECKING:
     __all__ = [name for name in dir() if name[0].isalpha()]

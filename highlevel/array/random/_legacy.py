@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from . import _drawing, _multivariate, _selection, _streams
 from ._distributions import Distributions
 from ._generator import Generator
 from ._parameters import Size, real
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class RandomState(Distributions):
@@ -42,7 +46,9 @@ class RandomState(Distributions):
         """Uniform numbers in [0, 1)."""
         return _drawing.standard(self._state, "UNIFORM", size, None, None)
 
-    random = random_sample
+    def random(self, size: Size = None) -> Array:
+        """Uniform numbers in [0, 1), as from `random_sample`."""
+        return self.random_sample(size)
 
     def rand(self, *args: int) -> Array:
         """Uniform numbers in [0, 1). The arguments are the lengths of the axes."""
@@ -125,9 +131,6 @@ class _SharedState(RandomState):
         self._seeds: Any = _streams.SeedSequence()
         self._lock = threading.RLock()
 
-    def __reduce__(self) -> str:
-        return "shared"  # A function that is sent to another process draws from that one's stream.
-
     @property
     def _state(self) -> Array:  # type: ignore[override]
         context = choose_context(None)
@@ -150,3 +153,14 @@ class _SharedState(RandomState):
 
 
 shared: RandomState = _SharedState()
+
+
+def as_function(method: Method) -> Method:
+    """A method of `shared`, as a function of the package. So it is pickled by its name, and documented as one."""
+
+    @functools.wraps(method)
+    def function(*arguments: Any, **options: Any) -> Any:
+        return method(*arguments, **options)
+
+    function.__module__, function.__qualname__ = str(__package__), method.__name__
+    return cast(Method, function)
