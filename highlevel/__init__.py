@@ -12,13 +12,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import examples as examples, opencllink as opencllink, symbolic as symbolic
+    from . import examples as examples, language as language, opencllink as opencllink, symbolic as symbolic
     from ._public import *  # noqa: F403
     from .opencllink import *  # noqa: F403
 else:
     # Names are imported at first use, so that the pytest plugin and `highlevel.symbolic` load neither NumPy nor OpenCL.
     def __getattr__(name: str) -> Any:
-        if name in ("examples", "opencllink", "symbolic", "testing"):
+        if name in ("examples", "language", "opencllink", "symbolic", "testing"):
             return importlib.import_module(f"{__name__}.{name}")
         if name == "Future":
             return importlib.import_module(f"{__name__}._streams.future").Future

@@ -15,6 +15,10 @@ TYPE_MEMBERS = 4096  # of one struct, those of nested ones included
 POOL_BYTES = 512 << 20  # idle in the host's memory, for each pool
 IDLE_SHARE = 4  # A device's idle buffers take at most one in this many of its bytes.
 
+# Of kernels that are written in Python. docs/language.md states these.
+INFERRED_STATEMENTS = 50_000  # with each function counted for each call, and each loop for each guess at its types
+PRIVATE_BYTES = 64 << 10  # in one private array
+
 # Of symbolic trees and the text of formulas. docs/symbolic.md states these.
 NESTING = 100  # of statements, of lists in a body, and of a formula's parentheses and powers
 PRINTED_NODES = 1_000_000  # A part that is used twice is printed twice, so a small tree can have an endless text.

@@ -14,8 +14,7 @@ from ._calls.function import Function as Function
 from ._calls.graph import Graph as Graph, record as record
 from ._calls.markers import local as local, out as out
 from ._calls.outputs import Outputs as Outputs
-from ._calls.portable import kernel as kernel
-from ._calls.program import Program as Program, load as load, prepare_program as prepare_program
+from ._calls.program import Program as Program, prepare_program as prepare_program
 from ._contexts.context import Context as Context, Stream as Stream
 from ._contexts.selection import (
     available as available,
@@ -43,6 +42,7 @@ from ._errors import (
     NoDeviceError as NoDeviceError,
     UnloadedError as UnloadedError,
 )
+from ._loading import kernel as kernel, load as load
 from ._streams.event import Event as Event
 from ._streams.profile import Profile as Profile, profile as profile
 from ._values.declarations import Direction as Direction

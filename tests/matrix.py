@@ -31,6 +31,7 @@ COMPILER = [
     "array/test_elementwise.py",
     "array/test_reductions.py::test_sums_on_both_sides_of_every_boundary",
     "examples/test_drivers.py",
+    "language/test_sharing.py",
 ]
 
 SYSTEMS = {
@@ -57,6 +58,7 @@ SYSTEMS = {
     "sanitizer": {
         ALWAYS: [
             *["array", "examples", "high/test_views.py"],
+            "language/test_sharing.py",
             "array/linalg/test_factors.py::test_each_kernel_once",
             "array/test_fft.py::test_each_way_to_read_and_write",
             "array/test_fft.py::test_several_passes_in_a_small_memory",
@@ -75,7 +77,7 @@ SYSTEMS = {
     "oclgrind": {
         ALWAYS: ["raw", "faults/test_simulator.py", "faults/test_lifetimes.py"],
         # The sanitizer runs these on the same simulator, and the others need a driver of ordinary speed.
-        NEVER: ["array", "codegen", "examples", "high", "streams", "symbolic", "ecosystem", "test_docs.py"],
+        NEVER: ["array", "codegen", "examples", "language", "high", "streams", "symbolic", "ecosystem", "test_docs.py"],
     },
     # Libraries, callbacks, paths, processes and the size of a `long` differ there, and the driver is Intel's.
     "windows": {
@@ -106,6 +108,7 @@ SYSTEMS = {
             "ecosystem/test_reprs.py",
             "streams/test_replays.py",
             "array/test_put_off_work.py",
+            *["language/test_places.py", "language/test_refusals.py"],
         ],
         WHOLE: [
             "array/test_indexing.py",

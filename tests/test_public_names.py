@@ -13,6 +13,7 @@ import pytest
 import highlevel as hl
 import highlevel.array as xp
 import rawcl
+from highlevel import language, numba
 
 LIST = Path(__file__).with_name("public_names.txt")
 
@@ -56,7 +57,21 @@ def current():
     instances |= dict.fromkeys([hl.Event, hl.Future, hl.Graph, hl.Profile], ())
     instances |= dict.fromkeys([hl.symbolic.Expression, hl.symbolic.Statement, hl.symbolic.Function], ())
     lines = {"highlevel.Context.device"} & {f"highlevel.Context.{key}" for key in vars(hl.Context())}
-    for module in (rawcl, rawcl.c, hl, hl.symbolic, hl.examples, xp, xp.fft, xp.lib.stride_tricks, xp.linalg, xp.random):
+    for module in (
+        rawcl,
+        rawcl.c,
+        hl,
+        hl.symbolic,
+        hl.examples,
+        language,
+        numba,
+        numba.cuda,
+        xp,
+        xp.fft,
+        xp.lib.stride_tricks,
+        xp.linalg,
+        xp.random,
+    ):
         for name in getattr(module, "__all__", None) or [name for name in dir(module) if not name.startswith("_")]:
             lines.update(describe(f"{module.__name__}.{name}", getattr(module, name), instances))
     return lines
@@ -72,7 +87,19 @@ def test_the_public_names_are_the_listed_ones():
 @pytest.mark.once
 def test_the_reference_has_words_for_every_name_that_we_wrote():
     bare = []
-    for module in (hl, hl.symbolic, hl.examples, xp, xp.fft, xp.lib.stride_tricks, xp.linalg, xp.random):
+    for module in (
+        hl,
+        hl.symbolic,
+        hl.examples,
+        language,
+        numba,
+        numba.cuda,
+        xp,
+        xp.fft,
+        xp.lib.stride_tricks,
+        xp.linalg,
+        xp.random,
+    ):
         for name in module.__all__:
             thing = getattr(module, name)
             members = inspect.getmembers(thing) if isinstance(thing, type) else []

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.once
 
 # A part may import those before it. docs/architecture.md describes each.
 ORDER = """_errors _limits _cache _codegen symbolic _source _bounds _values _driver _streams _memory _contexts _data
-_build _launch _calls array _public examples opencllink _cli _notebook _pyinstaller testing __main__
-__init__""".split()  # noqa: SIM905
+_build _launch _calls array language numba _loading _public examples opencllink _cli _notebook _pyinstaller
+testing __main__ __init__""".split()  # noqa: SIM905
 WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_bounds", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
@@ -47,7 +47,9 @@ def test_the_parts_of_highlevel_import_only_earlier_ones():
         part = name.split(".")[1]
         for imported in imports(name, tree):
             if imported.startswith("highlevel.") and (other := imported.split(".")[1]) in ORDER:
-                assert ORDER.index(other) <= ORDER.index(part), f"{name} imports {imported}"
+                # The compiler takes NumPy's promotion from the arrays, and one kind of their ufuncs is compiled by it.
+                is_compiled = (name, other) == ("highlevel.array._ufuncs.from_python", "language")
+                assert is_compiled or ORDER.index(other) <= ORDER.index(part), f"{name} imports {imported}"
                 assert part != "examples" or other in ("examples", "symbolic", "_public"), f"{name} imports {imported}"
 
 
@@ -126,7 +128,8 @@ SHARED = {
     "_data": "_allocation _context _dtype _nbytes _offset _shape _strides _form _token _is_loaded _live _part "
     "_find_part _is_aligned _lacks_part _needs_part _is_whole _has_integers _settle_kind _in_place _writable "
     "_is_contiguous _packed _unpack _store",
-    "_calls": "_kernel",  # of Function
+    "_calls": "_kernel _function",  # of Function and Program
+    "language": "_atomic_fmax _atomic_fmin",
 }
 OF_PYTHON = {"_ArgumentGroup", "_at_fork_reinit", "_exit", "_fields", "_getframe", "_is_owned", "_replace"}
 

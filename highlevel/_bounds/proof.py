@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .._codegen.inequalities import Linear, constant, scaled, summed
 from .._codegen.ranges import Region, TooHard
@@ -14,6 +14,12 @@ from .accesses import Access, Arguments, Survey
 Sizes = tuple[int, ...]
 OF_GROUPS = ("local_id", "group_id", "local_size", "num_groups", "local_linear_id")
 _WORK = 40_000  # for one launch, in terms that are evaluated
+
+
+class HasGivens(Protocol):
+    """What following a kernel has found, whatever its language."""
+
+    givens: dict[tuple[Any, ...], Given]
 
 
 class Grid(NamedTuple):
@@ -34,7 +40,7 @@ def unproven(survey: Survey, grid: Grid, arguments: Arguments, hopeless: Collect
     left = set(survey.accesses)
     tried = [one for one in survey.accesses if min(one.pointer.origins) >= 0 and one not in hopeless]
     with contextlib.suppress(TooHard, RecursionError), region_for(survey, arguments) as launch:
-        _give_ids(launch, survey, grid)
+        give_ids(launch, survey, grid)
         for access, region in places(launch, tried):
             if region.is_empty:
                 left.remove(access)
@@ -74,17 +80,17 @@ def places(launch: Region, accesses: Iterable[Access]) -> Iterator[tuple[Access,
         yield access, regions[access.facts]
 
 
-def give_axis(region: Region, survey: Survey, axis: int, **forms: Linear) -> None:
+def give_axis(region: Region, survey: HasGivens, axis: int, **forms: Linear) -> None:
     for what, form in forms.items():
         if given := survey.givens.get((what, axis)):
             region.give(given, form)
 
 
-def uses_groups(survey: Survey, axis: int) -> bool:
+def uses_groups(survey: HasGivens, axis: int) -> bool:
     return any((what, axis) in survey.givens for what in OF_GROUPS) or ("local_linear_id", 0) in survey.givens
 
 
-def _give_ids(region: Region, survey: Survey, grid: Grid) -> None:
+def give_ids(region: Region, survey: HasGivens, grid: Grid) -> None:
     linear, local_linear = constant(0), constant(0)
     for axis in (2, 1, 0):
         count, block, offset = grid.along(axis)

@@ -63,6 +63,11 @@ class Function:
         launch = function._loaded.launch(function._launch.options, options) if options else function._launch
         return hostcall.submit(function._kernel, launch, arranged, function)
 
+    def source(self, /, *values: Any, **named: Any) -> str | None:
+        """The OpenCL C that a call with these arguments runs, or None for a binary. Only a Python kernel needs them."""
+        given = self._recipe().source.given
+        return given if isinstance(given, str) else None
+
     def starmap(
         self, argument_tuples: Iterable[Sequence[Any]], devices: DeviceLike | Iterable[DeviceLike] = None
     ) -> Iterator[Outputs]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -12,11 +11,8 @@ from .._contexts.context import Context
 from .._contexts.selection import choose_context
 from .._data.resident import Resident
 from .._data.strided import Strided
-from .._errors import ArgumentError, show
 from .._launch.geometry import Options
-from .._source.source import read_source
 from .._streams.runtime import Runtime
-from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
 from .arguments import replaced
 from .function import Function
 from .loading import LoadedKernel, Recipe
@@ -95,30 +91,6 @@ class Portable(Function):
 
     def __repr__(self) -> str:
         return f"<Function {self._given.name or f'of {self._given.source.name}'}, which runs where its data is>"
-
-
-def kernel(
-    source: SourceLike,
-    name: str | None = None,
-    types: Declarations = None,
-    block: SizesLike | None = None,
-    *,
-    outputs: Names = None,
-    defines: Defines = None,
-    include_dirs: Folders = (),
-    options: CompilerOptions = (),
-    precision: Precision = None,
-    checked: bool = True,
-) -> Function:
-    """Like `load`, for a function that runs in the context of its device arguments, or else in the current one.
-
-    The source is read now. No driver is loaded until it is used, and it is built once in each context.
-    """
-    if not isinstance(name, (str, type(None))):
-        raise ArgumentError(f"a kernel's name is text, not {show(name)}")
-    found = read_source(source, defines, include_dirs, options, precision)
-    launch = replaced(Options(), {"block": block, "checked": checked})
-    return Portable(Recipe(found, name, copy.deepcopy(types), copy.copy(outputs), launch))
 
 
 def context_of_call(values: Sequence[Any], named: Mapping[str, Any]) -> Context:

@@ -18,7 +18,7 @@ from .._driver.commands import outs_of
 from .._errors import ArgumentError, BuildError
 from .._launch.geometry import Options
 from .._source.source import read_source
-from .._values.hints import CompilerOptions, Declarations, Defines, Folders, Names, Precision, SizesLike, SourceLike
+from .._values.hints import CompilerOptions, Defines, Folders, Precision, SourceLike
 from .arguments import replaced
 from .function import Function
 from .loading import LoadedKernel, kernel_named
@@ -133,44 +133,6 @@ class _Kernels(Mapping[str, Function]):
 
     def __repr__(self) -> str:
         return f"<kernels {', '.join(self)}>"
-
-
-def load(
-    source: SourceLike,
-    name: str | None = None,
-    types: Declarations = None,
-    block: SizesLike | None = None,
-    *,
-    outputs: Names = None,
-    device: DeviceLike = None,
-    defines: Defines = None,
-    include_dirs: Folders = (),
-    options: CompilerOptions = (),
-    precision: Precision = None,
-    checked: bool = True,
-) -> Function:
-    """Build a source, and return one of its kernels as a function.
-
-    source: text, a file, the bytes of SPIR-V or of a device's binary, or a symbolic function.
-    name: the kernel, where there are several.
-    types: OpenCLLink's list of argument types. It is needed only where the driver cannot tell them.
-    block: the size of a work-group.
-    outputs: the parameters to return; all others become inputs.
-    device: a Device, a Context, "cpu", "gpu", "platform:device" or part of a name.
-    defines, include_dirs, options: macros by name, folders of headers, and options for the compiler.
-    precision: "single" makes Real_t a float, where it would be a double.
-    checked: False runs the source as it is, with nothing to keep it inside its buffers.
-    """
-    program = Program(
-        source,
-        device=device,
-        defines=defines,
-        include_dirs=include_dirs,
-        options=options,
-        precision=precision,
-        checked=checked,
-    )
-    return program._function(name, types, outputs).using(block=block)
 
 
 def prepare_program(

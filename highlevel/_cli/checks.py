@@ -16,11 +16,11 @@ import numpy as np
 
 import rawcl
 
-from .._calls.program import load
 from .._contexts import choosing
 from .._driver import quirks, sanitizer
 from .._driver.devices import Platform, by_selector, faults, platforms
 from .._errors import DeviceError
+from .._loading import load
 from .child import Report
 
 _KERNEL = "__kernel void check(__global int *a) { a[get_global_id(0)] *= FACTOR; }"

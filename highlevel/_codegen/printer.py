@@ -89,7 +89,9 @@ class Printer:
         return [line for statement in flat(body) for line in self._statement(statement, indent)]
 
     def _statement(self, statement: Instruction, indent: str, lead: str = "") -> list[str]:
-        kind, values, bodies, _ = statement
+        kind, values, bodies, word = statement
+        if kind == "text":
+            return [indent + word]
         if not bodies:
             return _wrapped(f"{self._simple(statement)};", indent)
         head = "".join(map(self.text, values))

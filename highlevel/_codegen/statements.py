@@ -15,7 +15,7 @@ class Instruction(NamedTuple):
     kind: str
     values: tuple[Value, ...] = ()
     bodies: tuple[tuple[Instruction, ...], ...] = ()
-    word: str = ""  # an assignment's operator, or "const " for a declaration
+    word: str = ""  # an assignment's operator, "const " for a declaration, or the whole line of a "text"
 
 
 Instructions: TypeAlias = "Instruction | Value | Iterable[Instructions]"  # A value is a call, whose result is dropped.

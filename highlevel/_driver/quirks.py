@@ -140,6 +140,16 @@ def stacks_private_data(device: DeviceFacts) -> bool:
     return device.type == "CPU" and device.platform.name == _POCL
 
 
+def runs_loops_best(device: DeviceFacts) -> bool:
+    """PoCL compiles a kernel anew for each size of work-group, and makes no better loop of one than we can write."""
+    return device.type == "CPU" and device.platform.name == _POCL
+
+
+def takes_ptx(device: DeviceFacts) -> bool:
+    """NVIDIA's devices add a float in one step, which OpenCL C can ask for only in their assembly."""
+    return device.platform.name == "NVIDIA CUDA"
+
+
 def spoils_lanes_of(device: DeviceFacts) -> tuple[str, ...]:
     """On PoCL, a large float spoils the sines of its vector's other lanes. On the wheel, a double can spoil powers."""
     return ("float", "double")[: 1 + _is_pocl_before(device, 4)] if _is_local_pocl(device) else ()

@@ -29,7 +29,7 @@ _BUFFER_BYTES = (
 )  # Spare memory follows the report: zeros to read, and some to write into.
 _IDLE_REPORTS = 16
 _as_ulong: Callable[[int], bytes] = struct.Struct("Q").pack
-_numbers = itertools.count(1)
+launch_numbers = itertools.count(1)
 
 
 class Checks:
@@ -46,7 +46,7 @@ class Checks:
     ) -> None:
         self.build, self._kernel, self._parameters = build, kernel, parameters
         self._sizes, self._axes, self._advice = sizes, axes, advice
-        self.number = next(_numbers)
+        self.number = next(launch_numbers)
         limits = [limit.within(sizes[limit.parameter] or 0) for limit in build.limits]
         self.arguments = [_as_ulong(one) for one in (self.number, *limits)]
 

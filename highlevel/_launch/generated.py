@@ -83,9 +83,12 @@ class _StructInMemorySlot(_AllocationSlot):
 
 
 class GeneratedKernel(Kernel):
-    def __init__(self, runtime: Runtime, source: KernelSource) -> None:
+    unslotted = 0  # the parameters that follow the struct, which are those of a kernel's checks
+
+    def __init__(self, runtime: Runtime, source: KernelSource, sibling: GeneratedKernel | None = None) -> None:
+        """A `sibling` is another kernel of the same text, whose build it shares."""
         self.source = source
-        self._program: Owned | None = _built(runtime, source)
+        self._program: Owned | None = sibling._program if sibling else _built(runtime, source)
         self._parameters: list[tuple[type[Slot], int]] = []
         super().__init__(runtime, source.label)
         self.max_block: int = self.ask(c.CL_KERNEL_WORK_GROUP_SIZE)
@@ -117,7 +120,7 @@ class GeneratedKernel(Kernel):
 
     def _read_signature(self) -> list[tuple[type[Slot], int]]:
         handle, doing = self.require().handle, f"describing {self.name}"
-        *buffers, last = range(outs_of(CL.GetKernelInfo(handle, c.CL_KERNEL_NUM_ARGS), doing))
+        *buffers, last = range(outs_of(CL.GetKernelInfo(handle, c.CL_KERNEL_NUM_ARGS), doing) - self.unslotted)
         found: list[tuple[type[Slot], int]] = []
         for index in buffers:
             qualifiers = outs_of(CL.GetKernelArgInfo(handle, index, c.CL_KERNEL_ARG_TYPE_QUALIFIER), doing)

@@ -16,3 +16,4 @@ from ._routines.sets import *
 from ._routines.settings import *
 from ._routines.sorting import *
 from ._routines.statistics import *
+from ._ufuncs.vectorize import *

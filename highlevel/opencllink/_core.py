@@ -10,12 +10,12 @@ from typing import Any, cast
 import rawcl
 
 from .._calls.function import Function
-from .._calls.program import load
 from .._contexts import selection
 from .._data.memory import Memory
 from .._data.resident import Resident
 from .._driver import devices
 from .._errors import ArgumentError, BuildError, NoDeviceError, show
+from .._loading import load
 from .._source.options import compiler_options, parse_options
 from .._values.declarations import Defaults, parse_type
 from .._values.elements import HostArray

@@ -13,6 +13,7 @@ below, which lie in memory in the same random way on both sides. A comment at it
 """
 
 import ast
+import linecache
 import re
 import warnings
 import zlib
@@ -81,12 +82,14 @@ def both(rng, host):
 
 def run(code, namespace, operands):
     *statements, last = ast.parse(code).body
+    file = f"<case {zlib.crc32(code.encode())}>"
+    linecache.cache[file] = len(code), None, [code], file  # `vectorize` reads a function's source.
     names = {"np": namespace, "numpy": np, **operands}
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            exec(compile(ast.Module(statements, []), "<case>", "exec"), names)
-            return eval(compile(ast.Expression(last.value), "<case>", "eval"), names)
+            exec(compile(ast.Module(statements, []), file, "exec"), names)
+            return eval(compile(ast.Expression(last.value), file, "eval"), names)
     except Exception as error:
         return error
 

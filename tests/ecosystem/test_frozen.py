@@ -22,6 +22,23 @@ print(hl.load("__kernel void k(__global int *a) { *a += 1; }")([1]).a[0], rawcl.
 print(hl.examples.mersenne_twister(1, seed=1)[0])
 print(hl.examples.implicit_render_3d("x^2 + y^2 + z^2 - 1", 1.5, size=(8, 8)).shape)
 """
+IN_PYTHON = """
+from highlevel.numba import cuda
+
+@cuda.jit(device=True)
+def position():
+    return cuda.grid(1)
+"""
+CALLING = """
+import numpy
+from package.kernels import position
+
+@hl.kernel
+def doubled(out):
+    out[position()] = 2 * position()
+
+print(doubled(numpy.zeros(3, "int32")).out)
+"""
 PRINTED = f"7.0\n2 Gpu\n{np.random.RandomState(1).random_sample()}\n(8, 8, 3)\n"
 
 
@@ -38,7 +55,9 @@ def test_from_a_zip_file(tmp_path):
 @pytest.mark.timeout(900)
 def test_frozen_by_pyinstaller(tmp_path):
     extra("PyInstaller")
-    (tmp_path / "app.py").write_text(PROGRAM + "print(rawcl.drivers())")
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "kernels.py").write_text(IN_PYTHON)
+    (tmp_path / "app.py").write_text(PROGRAM + CALLING + "print(rawcl.drivers())")
     built = run_command("-m", "PyInstaller", "--log-level", "ERROR", "app.py", cwd=tmp_path, timeout=800)
     assert built.returncode == 0, built.stderr
     bundled = {path.name for path in (tmp_path / "dist").rglob("*")}
@@ -47,6 +66,6 @@ def test_frozen_by_pyinstaller(tmp_path):
     # Where it has a linker of its own, it gets none from the system.
     env = {"POCL_CACHE_DIR": str(tmp_path / "cache"), "PATH": "" if "zig" in bundled else os.environ["PATH"]}
     done = subprocess.run([tmp_path / "dist" / "app" / "app"], env=env, capture_output=True, text=True, timeout=200)
-    assert done.stdout.startswith(PRINTED), done.stderr
+    assert done.stdout.startswith(f"{PRINTED}[0 2 4]\n"), done.stderr
     assert str(tmp_path / "dist") in done.stdout
     assert "Reinstall" not in done.stdout

@@ -57,3 +57,10 @@ def test_a_bad_cell_names_its_cause(shell, cell, cause):
     error = shell.run_cell(cell).error_in_exec
     assert isinstance(error, hl.Error)
     assert cause in str(error)
+
+
+def test_a_kernel_in_python_follows_the_cells_that_run_again(shell):
+    shell.run_cell("import highlevel as hl, numpy as np\n@hl.kernel\ndef fill(a):\n    a[0] = value()").raise_error()
+    for value in (1, 2):
+        shell.run_cell(f"def value():\n    return {value}").raise_error()
+        assert shell.run_cell("fill(np.zeros(1, np.int32)).a[0]").result == value

@@ -13,6 +13,7 @@ from . import (
     footprint,
     fourier,
     growth,
+    language,
     launches,
     linalg,
     middle,
@@ -40,6 +41,7 @@ GROUPS = {
     "programs": programs,
     "growth": growth,
     "bounds": bounds,
+    "language": language,
 }
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -50,7 +51,7 @@ class _OfNumPy(NamedTuple):
 
 
 class ufunc:
-    """An elementwise operation. `ufunc(source)` makes one of an OpenCL C function of numbers, by default the last.
+    """An elementwise operation. `ufunc(source)` makes one of a function of numbers: in Python, or the last in a C text.
 
     `identity` is what `reduce` gives for no elements. With `associative`, `reduce` and `accumulate` may regroup the
     elements, and so run in parallel. `source` and `defines` are as for `highlevel.load`.
@@ -62,7 +63,7 @@ class ufunc:
 
     def __init__(
         self,
-        source: SourceLike,
+        source: SourceLike | Callable[..., Any],
         name: str | None = None,
         *,
         identity: Any = None,
@@ -73,10 +74,17 @@ class ufunc:
             raise ArrayTypeError(f"name must be that of a function in the source, not {show(name)}")
         if not isinstance(identity, (*NUMBERS, np.number, np.bool_, type(None))):
             raise ArrayTypeError(f"identity must be a number or None, not {show(identity)}")
-        read = read_source(source, defines, (), (), None)
-        if isinstance(read.given, bytes):
+        self._arithmetic: Arithmetic
+        if isinstance(source, FunctionType):
+            from .from_python import PythonArithmetic  # Other programs start sooner without the compiler.
+
+            if name or defines:
+                raise ArrayTypeError(f"name and defines are for OpenCL C, and {source.__name__} is a Python function")
+            self._arithmetic, name = PythonArithmetic(source), source.__name__
+        elif isinstance((read := read_source(source, defines, (), (), None)).given, bytes):
             raise ArrayTypeError("a ufunc needs source text, since it becomes part of other kernels")
-        self._arithmetic: Arithmetic = SourceFunction(read, name)
+        else:
+            self._arithmetic = SourceFunction(read, name)
         self.__name__, self.identity, self._is_associative = name or "ufunc", identity, bool(associative)
 
     @property
@@ -87,7 +95,7 @@ class ufunc:
     @property
     def nout(self) -> int:
         """The number of results."""
-        return len(self._arithmetic.functions) if isinstance(self._arithmetic, _OfNumPy) else 1
+        return len(getattr(self._arithmetic, "functions", None) or getattr(self._arithmetic, "otypes", [None]))
 
     @property
     def nargs(self) -> int:
@@ -119,7 +127,9 @@ class ufunc:
         if outs and outs[0] is Ellipsis:  # It asks for arrays in place of scalars.
             result = self._call(given, options)
             return tuple(one[...] for one in result) if isinstance(result, tuple) else result[...]
-        operands, outs = given[:count], (*outs, *given[count:], None, None)[: len(functions)]
+        operands, outs = given[:count], (*outs, *given[count:], *[None] * len(functions))[: len(functions)]
+        if verified := getattr(self._arithmetic, "verified", None):  # A Python function may raise.
+            functions = verified(context, operands, options)
         if len(functions) == 1 and not options:
             if outs[0] is None:
                 return apply(functions[0], *operands)
