@@ -150,9 +150,9 @@ def check_once(case, dtype, shape):
         raise ours
     else:
         compare(ours, theirs, pairs, case.options)
+    is_one_call = ";" not in case.code and not isinstance(ast.parse(case.code).body[0].value, ast.Tuple)
     for name, (host, device) in pairs.items():
         # Bad input changes nothing, although in NumPy it may.
-        is_one_call = ";" not in case.code
         if not isinstance(ours, Exception) or is_one_call:
             same_values(
                 device.get().ravel(), (before[name] if isinstance(ours, Exception) else host).ravel(), case.options

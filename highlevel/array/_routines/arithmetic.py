@@ -54,12 +54,12 @@ def imag(val: Any) -> Array:
 
 def clip(
     a: Any,
-    a_min: Any = None,
-    a_max: Any = None,
-    out: Array | None = None,
-    *,
     min: Any = None,
     max: Any = None,
+    out: Array | None = None,
+    *,
+    a_min: Any = None,
+    a_max: Any = None,
     **kwargs: Any,
 ) -> Array:
     """The values kept between two bounds. None is no bound. Further keywords are those of a ufunc."""
