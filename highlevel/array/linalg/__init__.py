@@ -15,10 +15,12 @@ from ._decompositions import (
 from ._least_squares import cond as cond, lstsq as lstsq, matrix_rank as matrix_rank, pinv as pinv
 from ._norms import matrix_norm as matrix_norm, norm as norm, vector_norm as vector_norm
 from ._products import (
+    cross as cross,
     diagonal as diagonal,
     matmul as matmul,
     matrix_transpose as matrix_transpose,
     multi_dot as multi_dot,
+    outer as outer,
     tensordot as tensordot,
     trace as trace,
     vecdot as vecdot,

@@ -10,6 +10,7 @@ from .._core.array import Array
 from .._core.assign import delivered
 from .._core.errors import ArrayValueError
 from .._core.operands import as_arrays
+from .._core.shapes import as_axis
 from .._routines import matrices, products, reshaping
 from ._stacks import ArrayLinAlgError
 
@@ -42,6 +43,22 @@ def diagonal(x: Any, /, *, offset: int = 0) -> Array:
 def trace(x: Any, /, *, offset: int = 0, dtype: TypeLike | None = None) -> Array:
     """The sum of a diagonal of each matrix. Unlike the main namespace's, it takes the last two axes."""
     return matrices.trace(x, offset, -2, -1, dtype)
+
+
+def outer(x1: Any, x2: Any, /) -> Array:
+    """The matrix of each element of one vector times each of another."""
+    a, b = as_arrays(x1, x2)
+    if a.ndim != 1 or b.ndim != 1:
+        raise ArrayValueError(f"linalg.outer needs two vectors, not the shapes {a.shape} and {b.shape}")
+    return products.outer(a, b)
+
+
+def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
+    """The cross products of the vectors of three elements along an axis."""
+    a, b = as_arrays(x1, x2)
+    if any(x.shape[as_axis(axis, x.ndim)] != 3 for x in (a, b)):
+        raise ArrayValueError(f"linalg.cross needs a length of 3 along axis {axis}, not {a.shape} and {b.shape}")
+    return products.cross(a, b, axis=axis)
 
 
 def multi_dot(arrays: Sequence[Any], *, out: Array | None = None) -> Array:

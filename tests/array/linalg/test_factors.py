@@ -118,7 +118,7 @@ def run(name, dtype, sizes, oblongs, count=0, put=None):
 
 
 @pytest.mark.slow("gpu-*")
-@pytest.mark.sweep("cpu-float32-*", "gpu-float32-solve", "gpu-float32-eigh")
+@pytest.mark.sweep("cpu-float32-*", "gpu-float32-cholesky")
 @pytest.mark.parametrize("name", CHECKS)
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_small_matrices(device, dtype, name):
