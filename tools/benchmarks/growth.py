@@ -114,4 +114,5 @@ def in_new_process(bench: Bench, variables: dict[str, str], function: Callable[.
         f"import json, {function.__module__} as module; print(json.dumps(module.{function.__name__}(*{arguments!r})))"
     )
     environment = {**os.environ, "HIGHLEVEL_DEVICE": bench.ours.device.name, **variables}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
     return json.loads(subprocess.check_output([sys.executable, "-c", script], env=environment))

@@ -44,6 +44,11 @@ def ours() -> Library:
     return Library(OURS, xp, xp.asarray, np.asarray, hl.synchronize, lambda n: generator.random(n, xp.float32))
 
 
+def array_peer(bench: Bench) -> Library:
+    """The library that a NumPy program would otherwise use on this device."""
+    return _cupy() if bench.gpu and cupy() else _numpy()
+
+
 def race(bench: Bench, sides: Mapping[str, tuple[Library, Callable[[], object]]], repeats: int) -> dict[str, Times]:
     """The time of one call, in a loop that drops each result and waits at its end."""
 
