@@ -64,10 +64,12 @@ SYSTEMS = {
             "array/test_fft.py::test_several_passes_in_a_small_memory",
             "array/test_distributions.py::test_each_family_fills_just_its_numbers_and_moves_on",
             "array/test_random_orders.py::test_shapes_are_numpys",
+            "array/test_routines.py::test_an_infinite_tap_spoils_only_the_sums_that_have_it",
         ],
         WHOLE: [
             *["array/test_distributions.py", "array/test_random_interface.py", "array/test_random_orders.py"],
             "array/linalg",
+            *["array/test_files.py", "array/test_routines.py"],
             "array/test_fft.py::test_the_kernels_of_large_jobs",
         ],
         # These choose their own driver, do wrong on purpose, or would take hours.

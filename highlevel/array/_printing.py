@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .._errors import Error
@@ -10,18 +12,35 @@ from ._core.array import Array, HostArray, routine
 
 @routine
 def as_text(x: Array, as_repr: bool) -> str:
-    options = np.get_printoptions()
-    summarized = x.size > options["threshold"]
     try:
-        host = _edges(x, options["edgeitems"]) if summarized else x.get()
+        return representation(x) if as_repr else plain_text(x)
     except Error as error:  # In a fused function, a recording or a closed context.
         return f"<Array of shape {x.shape} and dtype {x.dtype}, without values: {error}>"
-    threshold = 0 if summarized else None
-    if not as_repr:
-        return np.array2string(host, threshold=threshold) if x.ndim else str(host)
-    values = np.array2string(host, separator=", ", prefix="Array(", suffix=",", threshold=threshold)
-    shape = f"shape={x.shape}, " if summarized or (x.size == 0 and x.ndim > 1) else ""
+
+
+def plain_text(x: Array, width: int | None = None, precision: int | None = None, suppress: bool | None = None) -> str:
+    return values_as_text(x, width, precision, suppress) if x.ndim else str(x.get())
+
+
+def representation(
+    x: Array, width: int | None = None, precision: int | None = None, suppress: bool | None = None
+) -> str:
+    options: Any = np.get_printoptions()
+    if options.get("override_repr") is not None:
+        return options["override_repr"](x)  # type: ignore[no-any-return]
+    values = values_as_text(x, width, precision, suppress, ", ", "Array(", suffix=",")
+    shape = f"shape={x.shape}, " if x.size > options["threshold"] or (x.size == 0 and x.ndim > 1) else ""
     return f"Array({values}, {shape}dtype={x.dtype})"
+
+
+def values_as_text(x: Any, *layout: Any, threshold: Any = None, edgeitems: Any = None, **options: Any) -> str:
+    """NumPy's `array2string`."""
+    if isinstance(x, Array):
+        usual = np.get_printoptions()
+        is_summarized = x.size > (usual["threshold"] if threshold is None else threshold)
+        count = usual["edgeitems"] if edgeitems is None else edgeitems
+        x, threshold = (_edges(x, count), 0) if is_summarized and count >= 0 else (x.get(), threshold)
+    return np.array2string(x, *layout, threshold=threshold, edgeitems=edgeitems, **options)
 
 
 def _edges(x: Array, count: int) -> HostArray:

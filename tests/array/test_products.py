@@ -103,3 +103,36 @@ def test_bad_arguments(native):
         with pytest.raises(kind, match=words) as caught:
             call()
         assert isinstance(caught.value, hl.Error)
+
+
+@pytest.mark.slow("gpu")
+def test_einsum_through_tiles_and_reductions(device):
+    rng = np.random.default_rng(5)
+    lengths = dict(zip("abijkl", (2, 3, 17, 5, 18, 4), strict=True))
+    for subscripts in ["ij,jk->ki", "aij,ajk->iak", "ibjl,ljk->kbi", "iij,jk,kl,b->il", "ij,kj,ik->", "aj,bj,ij->aib"]:
+        hosts = [whole(rng, [lengths[letter] for letter in word]) for word in subscripts.split("->")[0].split(",")]
+        check(xp.einsum(subscripts, *[strided(rng, host) for host in hosts]), np.einsum(subscripts, *hosts), rtol=0)
+
+
+@pytest.mark.sweep
+def test_einsum_with_random_subscripts(native):
+    needs_speed()
+    rng = np.random.default_rng(6)
+    for _ in range(40):
+        lengths = dict(zip("abcdE", rng.integers(1, 7, 5), strict=True))
+        words = ["".join(rng.choice(list(lengths), rng.integers(4))) for _ in range(rng.integers(1, 8))]
+        letters = sorted(set("".join(words)))
+        subscripts = f"{','.join(words)}->{''.join(rng.permutation(letters)[: rng.integers(4)])}"
+        hosts = [rng.integers(-3, 4, [lengths[letter] for letter in word]) for word in words]
+        check(xp.einsum(subscripts, *map(xp.asarray, hosts)), np.einsum(subscripts, *hosts))
+
+
+def test_einsum_finds_a_cheap_order_by_itself(native):
+    """From left to right, the first product would have 10^12 elements."""
+    needs_speed()
+    host = whole(np.random.default_rng(7), 10**6)
+    x = xp.asarray(host)
+    check(xp.einsum("i,j,j->i", x, x, x), host * (host @ host))
+    host = host[:300].reshape(100, 3)
+    x = xp.asarray(host)
+    check(xp.einsum("ia,ja,ka->ijk", x, x, x, optimize=("greedy", 10)), np.einsum("ia,ja,ka->ijk", host, host, host))

@@ -17,7 +17,18 @@ from highlevel._cli import checks, demo
 from highlevel._codegen.operations import ROWS
 from highlevel._contexts import choosing
 from highlevel.array import _gather
-from highlevel.array._algorithms import bincount, compact, distributions, in_order, matmul, philox, scaled, search, sort
+from highlevel.array._algorithms import (
+    bincount,
+    compact,
+    convolve,
+    distributions,
+    in_order,
+    matmul,
+    philox,
+    scaled,
+    search,
+    sort,
+)
 from highlevel.array._algorithms.folds import Fold, fold_source
 from highlevel.array._algorithms.kernels import Form
 from highlevel.array._core import map_source as maps
@@ -115,6 +126,7 @@ def algorithms(form):
         yield sort._source(form, "", dtype, flag)
         yield matmul._source(form, dtype, 1 + flag, 4)
         yield compact._source(form, 8 if flag else dtype.itemsize, flag)
+    yield from (convolve._source(form, dtype) for dtype in (BOOL, INT8, FLOAT32, FLOAT64))
     yield from (search._source(form, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
     yield from (bincount._source(form, 4, dtype) for dtype in [INT64, FLOAT64][: 1 if form.gpu else 2])
     yield from (
