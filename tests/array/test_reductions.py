@@ -215,8 +215,10 @@ def test_no_elements(native):
     check(xp.max(x, axis=1), np.zeros(0, "f4"))
     check(xp.argmin(x, axis=1), np.zeros(0, "i8"))
     check(xp.cumulative_prod(x, axis=0, include_initial=True), np.ones((1, 3), "f4"))
-    assert math.isnan(xp.mean(x))
-    assert math.isnan(xp.var(xp.ones(2, dtype=xp.float32), correction=2))
+    with pytest.warns(RuntimeWarning, match="empty slice"):
+        assert math.isnan(xp.mean(x))
+    with pytest.warns(RuntimeWarning, match="freedom"):
+        assert math.isnan(xp.var(xp.ones(2, dtype=xp.float32), correction=2))
     for function in (xp.max, xp.argmin):
         with pytest.raises(ValueError, match=r"no elements.*\(0, 3\)"):
             function(x, axis=0)

@@ -84,7 +84,9 @@ def test_searchsorted_takes_numbers_and_a_sorter(native):
     x = xp.asarray([3, 1, 2], dtype=xp.int8)
     check(xp.searchsorted(x, [[2.5], [0.0]], sorter=xp.asarray([1, 2, 0])), np.array([[2], [0]]))
     assert [int(xp.searchsorted(xp.sort(x), number)) for number in (2, 2.5, 300, -300)] == [1, 2, 3, 0]
-    assert int(xp.searchsorted(xp.asarray([0.1], dtype=xp.float32), 0.1, side="right")) == 1
+    tenth = np.array([0.1], "f4")
+    expected = np.searchsorted(tenth, np.array([0.1], default_real()), side="right")
+    check(xp.searchsorted(xp.asarray(tenth), 0.1, side="right"), expected[0])
 
 
 @pytest.mark.slow("gpu")

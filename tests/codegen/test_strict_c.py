@@ -27,6 +27,7 @@ from highlevel.array._algorithms import (
     philox,
     scaled,
     search,
+    select,
     sort,
 )
 from highlevel.array._algorithms.folds import Fold, fold_source
@@ -35,7 +36,7 @@ from highlevel.array._core import map_source as maps
 from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64, c_type
 from highlevel.array._core.graph import Dataflow, Operation
 from highlevel.array._core.table import FUNCTIONS, cast
-from highlevel.array._routines import histograms
+from highlevel.array._routines import bin_totals
 from highlevel.array._ufuncs import at
 from highlevel.array.fft import _general, _unrolled
 from highlevel.array.fft._passes import Chain, Stage
@@ -118,7 +119,7 @@ def algorithms(form):
         yield fold_source(form, fold, f"reduce_{kind}.cl", "", 4, width, BATCH=4)
         flat = {"FLAT": 1} if positions else {}
         yield fold_source(form, fold, f"scan_{kind}.cl", "", 40, 1 if form.gpu else width, ITEMS=5, **flat)
-    restarting = histograms._restarting_add(COMPLEX64)
+    restarting = bin_totals._restarting_add(COMPLEX64)
     yield fold_source(form, Fold("", restarting, Dataflow.of(restarting), True), f"scan_{kind}.cl", "", 4, 1, ITEMS=5)
     for scale, multiply, _ in map(scaled.scaling, (FLOAT32, COMPLEX64)):
         yield fold_source(form, Fold("", multiply, Dataflow.of(scale), False), f"reduce_{kind}.cl", "", 4, 1, BATCH=4)
@@ -127,8 +128,11 @@ def algorithms(form):
         yield matmul._source(form, dtype, 1 + flag, 4)
         yield compact._source(form, 8 if flag else dtype.itemsize, flag)
     yield from (convolve._source(form, dtype) for dtype in (BOOL, INT8, FLOAT32, FLOAT64))
-    yield from (search._source(form, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
-    yield from (bincount._source(form, 4, dtype) for dtype in [INT64, FLOAT64][: 1 if form.gpu else 2])
+    yield from (search._source(form, dtype, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
+    yield search._source(form, UINT64, FLOAT32)
+    yield from (select._source(form, "", dtype) for dtype in (INT8, FLOAT64))
+    yield bincount._source(form, UINT64, None, None if form.gpu else FLOAT64)
+    yield bincount._source(form, INT8, FLOAT32, None)
     yield from (
         philox._source(form, how, one, False, "") for how in ("UNIFORM", "NORMAL") for one in (FLOAT32, FLOAT64)
     )

@@ -51,6 +51,8 @@ WORKS = [
     Work("`cumulative_sum`", "centred", lambda lib, a: lib.cumsum(a), 2, (0.25, 0.9), (0.4, 0.7)),
     Work("`a[a > 0.5]`", "a", lambda _, a: a[a > 0.5], 3, None, (0.4, 1.0)),
     Work("`sort`, a quarter as many uint32", "keys", lambda lib, keys: lib.sort(keys), 0.5, (0.1, 0.3), (3, 2.5)),
+    Work("`median`", "a", lambda lib, a: lib.median(a), 1, None, (1.0, 1.0)),
+    Work("`histogram`, 256 bins", "a", lambda lib, a: lib.histogram(a, 256, (0, 1))[0], 1, None, (1.0, 1.0)),
     Work("`matmul`", "left right", lambda _, a, b: a @ b, 0, None, (1.6, 1.7)),
 ]
 

@@ -1,10 +1,43 @@
-// Counting how often each bin is named. The host has checked that all names are below `bins`.
+// Counting how many elements each bin has. An element is the number of its bin, or with EDGES it lies between two of
+// them. Those that have no bin are left out.
 
 typedef struct {
     long offset, stride, n;
     long chunk, bins;
     long weight_offset, weight_stride;
 } Values;
+
+#if EDGES
+#define EDGES_PARAMETER __global const Edge *edges,
+#define READ_EDGES const Span span = span_of(edges, v.bins)
+#define BIN(i) bin_of(elements[v.offset + (i) * v.stride], edges, span, v.bins)
+
+typedef struct {
+    Edge first, last;
+    Real scale;  // bins for each unit, if they are of one width
+} Span;
+
+static inline Span span_of(__global const Edge *edges, long bins) {
+    const Span span = {edges[0], edges[bins], (Real)bins / ((Real)edges[bins] - (Real)edges[0])};
+    return span;
+}
+
+// The last bin that begins at or before x. Only the edges decide: arithmetic gives a guess, which spares the search.
+static inline ulong bin_of(Edge x, __global const Edge *edges, Span span, long bins) {
+    if (!(x >= span.first && x <= span.last)) return bins;
+    const Real place = ((Real)x - (Real)span.first) * span.scale;
+    const long guess = min(place >= 0 && place < 0x1p62f ? (long)place : 0, bins - 1);
+    if ((edges[guess] <= x) & (x < edges[guess + 1])) return guess;
+    long low = 0;
+    for (long choices = bins; choices > 1; choices -= choices / 2)
+        low += -(long)(edges[low + choices / 2] <= x) & choices / 2;
+    return low;
+}
+#else
+#define EDGES_PARAMETER
+#define READ_EDGES
+#define BIN(i) elements[v.offset + (i) * v.stride]
+#endif
 
 #if BLOCK == 1
 
@@ -17,10 +50,15 @@ typedef struct {
 #define WEIGHT(i) 1
 #endif
 
-__kernel void bincount(__global const Name *names, WEIGHTS_PARAMETER __global Count *tables, Values v) {
+__kernel void bincount(__global const Element *elements, EDGES_PARAMETER WEIGHTS_PARAMETER __global Count *tables,
+                       Values v) {
     const long task = get_global_id(0), end = min((task + 1) * v.chunk, v.n);
     __global Count *table = tables + task * v.bins;
-    for (long i = task * v.chunk; i < end; i++) table[names[v.offset + i * v.stride]] += WEIGHT(i);
+    READ_EDGES;
+    for (long i = task * v.chunk; i < end; i++) {
+        const ulong bin = BIN(i);
+        if (bin < (ulong)v.bins) table[bin] += WEIGHT(i);
+    }
 }
 
 #else
@@ -33,7 +71,7 @@ static inline void add_count(__global uint *counts, long bin, uint count) {
     if (atomic_add(counts + 2 * bin, count) + count < count) atomic_inc(counts + 2 * bin + 1);
 }
 
-__kernel void bincount(__global const Name *names, __global uint *counts, Values v) {
+__kernel void bincount(__global const Element *elements, EDGES_PARAMETER __global uint *counts, Values v) {
     // The first bins are counted in local memory. Usually that is all of them, or the busiest.
     __local uint table[LOCAL_BINS];
     const int me = get_local_id(0), local_bins = min((long)LOCAL_BINS, v.bins);
@@ -41,13 +79,14 @@ __kernel void bincount(__global const Name *names, __global uint *counts, Values
     for (int bin = me; bin < local_bins; bin += BLOCK) table[bin] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     // A later bin that is named again and again gets one addition for all those times.
-    long held = 0;
+    READ_EDGES;
+    ulong held = 0;
     uint times = 0;
     for (long i = first + me; i < end; i += BLOCK) {
-        const long bin = names[v.offset + i * v.stride];
-        if (bin < local_bins) {
+        const ulong bin = BIN(i);
+        if (bin < (ulong)local_bins) {
             atomic_inc(table + bin);
-        } else {
+        } else if (bin < (ulong)v.bins) {
             if (times && bin != held) add_count(counts, held, times), times = 0;
             held = bin, times++;
         }

@@ -7,27 +7,35 @@ typedef struct {
     long right;  // whether a value goes after those that equal it
 } Values;
 
-// The order of a sort, in which NaNs come last.
+// BEFORE is the order of a sort, in which NaNs come last.
 #if COMPLEX
-static inline bool before(Element a, Element b) {
+static inline bool before(Sorted a, Sorted b) {
     const int a_nans = 2 * (a.x != a.x) + (a.y != a.y), b_nans = 2 * (b.x != b.x) + (b.y != b.y);
     return a_nans != b_nans ? a_nans < b_nans : a.x < b.x || (!(a.x > b.x) && a.y < b.y);
 }
+#define BEFORE before
+#elif MIXED
+// Two types, of which neither holds the other's values. Rounding to floats never swaps two numbers. If it makes them
+// equal, they are whole and near to each other, so the lowest 64 bits give their difference.
+static inline ulong low_bits(float a) { return a < 0 ? (ulong)(long)a : a < 0x1p64f ? (ulong)a : 0; }
+#define LOW_BITS(a) (sizeof(a) == sizeof(float) ? low_bits(a) : (ulong)(a))
+#define BEFORE(a, b) \
+    ((float)(a) == (float)(b) ? as_long(LOW_BITS(a) - LOW_BITS(b)) < 0 : (a) == (a) && !((float)(a) > (float)(b)))
 #else
-static inline bool before(Element a, Element b) { return (a < b) | ((b != b) & (a == a)); }
+#define BEFORE(a, b) (((a) < (b)) | (((b) != (b)) & ((a) == (a))))
 #endif
 
-__kernel void search(__global const Element *sorted, __global const Element *wanted, __global long *places, Values v) {
+__kernel void search(__global const Sorted *sorted, __global const Wanted *wanted, __global long *places, Values v) {
     const long first = (TASK * BLOCK + get_local_id(0)) * ITEMS;
     if (first >= v.count) return;
-    Element values[ITEMS];
+    Wanted values[ITEMS];
     long low[ITEMS];
     for (int i = 0; i < ITEMS; i++) values[i] = wanted[v.wanted_offset + min(first + i, v.count - 1)], low[i] = 0;
     // The place is one of the `choices` from `low` on.
     for (long choices = v.n + 1; choices > 1; choices -= choices / 2) {
         for (int i = 0; i < ITEMS; i++) {
-            const Element met = sorted[v.sorted_offset + (low[i] + choices / 2 - 1) * v.sorted_stride];
-            const bool later = v.right ? !before(values[i], met) : before(met, values[i]);
+            const Sorted met = sorted[v.sorted_offset + (low[i] + choices / 2 - 1) * v.sorted_stride];
+            const bool later = v.right ? !BEFORE(values[i], met) : BEFORE(met, values[i]);
             low[i] += -(long)later & choices / 2;
         }
     }

@@ -4,21 +4,37 @@ from __future__ import annotations
 
 import functools
 
+import numpy as np
+
 from .._core.array import Array, new_array
-from .._core.assign import computable, contiguous
-from .._core.device import KernelSource
-from .._core.dtypes import INT64, DType, c_type
+from .._core.assign import computable, contiguous, converted
+from .._core.device import Context, KernelSource
+from .._core.dtypes import FLOAT32, INT64, UINT64, DType, c_type, promote
+from .._core.traits import traits
 from .kernels import Form, build_fitting, longs, pieces, program
 
 _ITEMS = 32  # for a work-item of a processor
+_WIDEST = {"i": INT64, "u": UINT64, "f": FLOAT32}  # without doubles
+
+
+def would_round(context: Context, a: DType, b: DType) -> bool:
+    """Whether two dtypes have only single precision in common, where NumPy would compare their integers as doubles."""
+    has_integers = a.kind in "iu" or b.kind in "iu"
+    return has_integers and not traits(context).fp64 and np.promote_types(a, b) == np.float64
 
 
 def search(ordered: Array, wanted: Array, right: bool) -> Array:
-    """Both have the same dtype, and `ordered` has one axis."""
-    places = new_array(wanted.device, wanted.shape, INT64)
+    """`ordered` has one axis. The two may differ in dtype."""
+    context, dtypes = wanted.device, (ordered.dtype, wanted.dtype)
+    places = new_array(context, wanted.shape, INT64)
     if places.size:
-        ordered, wanted = computable(ordered), contiguous(computable(wanted))
-        form, (kernel,) = build_fitting(wanted.device, lambda form: [_source(form, wanted.dtype)])
+        is_mixed = would_round(context, *dtypes)
+        ordered, wanted = (
+            computable(converted(x, _WIDEST[x.dtype.kind] if is_mixed else promote(context, *dtypes)))
+            for x in (ordered, wanted)
+        )
+        wanted = contiguous(wanted)
+        form, (kernel,) = build_fitting(context, lambda form: [_source(form, ordered.dtype, wanted.dtype)])
         values = longs(ordered._offset, ordered._strides[0], ordered.size, wanted._offset, wanted.size, right)
         # An empty array has no memory to pass, and is not read.
         buffers = [(ordered if ordered.size else wanted)._allocation, wanted._allocation, places._allocation]
@@ -27,7 +43,7 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
 
 
 @functools.cache
-def _source(form: Form, dtype: DType) -> KernelSource:
-    defines = {"Element": c_type(dtype), "COMPLEX": int(dtype.kind == "c"), "ITEMS": 1 if form.gpu else _ITEMS}
-    text = program(form, defines, "search.cl")
-    return KernelSource(text, "search", "searchsorted")
+def _source(form: Form, ordered: DType, wanted: DType) -> KernelSource:
+    defines = {"Sorted": c_type(ordered), "Wanted": c_type(wanted), "ITEMS": 1 if form.gpu else _ITEMS}
+    kinds = {"COMPLEX": int(wanted.kind == "c"), "MIXED": int(ordered != wanted)}
+    return KernelSource(program(form, defines | kinds, "search.cl"), "search", "searchsorted")

@@ -37,7 +37,7 @@ def _sorted(x: Array, descending: bool, with_indices: bool) -> list[Array]:
     if x.size == 0:
         return result
     n, rows = x.shape[-1], x.size // x.shape[-1]
-    flip = -descending ^ (-1 << (8 * dtype.itemsize - 1) if dtype.kind == "i" else 0)
+    flip = key_flip(dtype, descending)
 
     def sources(form: Form) -> list[KernelSource]:
         names = ["sort_rows"] if n <= _longest_row(form, dtype) else ["count_digits", "move_by_digit"]
@@ -80,16 +80,25 @@ def _longest_row(form: Form, dtype: DType) -> int:
     return form.block * _items(form, dtype) if form.gpu else _IN_CACHE
 
 
-@functools.cache
-def _source(form: Form, name: str, dtype: DType, with_indices: bool) -> KernelSource:
-    key = unsigned(max(dtype.itemsize, 4))
-    defines = {"Bits": unsigned(dtype.itemsize), "Key": key, "INDICES": int(with_indices)}
+def key_flip(dtype: DType, descending: bool = False) -> int:
+    """The bits that `key_of` inverts."""
+    return -descending ^ (-1 << (8 * dtype.itemsize - 1) if dtype.kind == "i" else 0)
+
+
+def key_defines(dtype: DType) -> dict[str, object]:
+    """The macros of sort_key.cl."""
+    defines: dict[str, object] = {"Bits": unsigned(dtype.itemsize), "Key": unsigned(max(dtype.itemsize, 4))}
     if dtype.kind == "f":
         defines["INFINITY_BITS"] = hex(np.array(np.inf, dtype).view(f"u{dtype.itemsize}").item())
+    return defines
+
+
+@functools.cache
+def _source(form: Form, name: str, dtype: DType, with_indices: bool) -> KernelSource:
+    key, defines = unsigned(max(dtype.itemsize, 4)), key_defines(dtype) | {"INDICES": int(with_indices)}
     if form.gpu:
-        text = program(form, defines | {"ITEMS": _items(form, dtype)}, "sort_key.cl", "block_sum.cl", "sort_gpu.cl")
+        defines["ITEMS"], files = _items(form, dtype), ["block_sum.cl", "sort_gpu.cl"]
     else:
-        text = program(
-            form, defines | {"Key16": key.vector(16), "AS_KEY16": f"as_{key.name}16"}, "sort_key.cl", "sort_cpu.cl"
-        )
+        defines["Key16"], defines["AS_KEY16"], files = key.vector(16), f"as_{key.name}16", ["sort_cpu.cl"]
+    text = program(form, defines, "sort_key.cl", "sort_parts.cl", *files)
     return KernelSource(text, name, "argsort" if with_indices else "sort")

@@ -33,6 +33,14 @@ class ZeroStepError(ArrayValueError, ZeroDivisionError):
     """A range has a step of 0."""
 
 
+class ArrayZeroDivisionError(Error, ZeroDivisionError):
+    """Weights add up to 0."""
+
+
+class ArrayRuntimeError(Error, RuntimeError):
+    """Weights do not fit the observations."""
+
+
 class ArrayIndexError(Error, IndexError):
     """An index is out of range, or is no index."""
 

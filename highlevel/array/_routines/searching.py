@@ -2,94 +2,120 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
-import numpy as np
+import math
+from typing import Any, Literal
 
 from ..._errors import show
 from .._algorithms.compact import coordinates
 from .._algorithms.reduce import reduce_with
 from .._algorithms.search import search
-from .._core.array import Array, Axes, scalar_if_no_axes
-from .._core.assign import converted
+from .._core.array import Array, Axes, context_of, new_array, scalar_if_no_axes
+from .._core.assign import assign, check_out, converted, delivered, owning
+from .._core.checks import refuse_where
 from .._core.deferred import deferring
-from .._core.dtypes import BOOL, INT64, DType, promote
+from .._core.dtypes import BOOL, INT64, check_cast
 from .._core.errors import ArrayTypeError, ArrayValueError
-from .._core.operands import as_array, as_arrays
-from .._core.shapes import as_axis
+from .._core.operands import array_in, as_array
 from .._core.table import operation
-from .creation import asarray
-from .elementwise import isnan
-from .reshaping import reshape
+from .._core.traits import traits
+from .._core.views import flat, flat_or_along
+from .._gather import taken
+from .elementwise import isnan, maximum, minimum
 from .sums import sum
 
-__all__ = ["argmax", "argmin", "count_nonzero", "nonzero", "searchsorted"]
+__all__ = ["argmax", "argmin", "argwhere", "count_nonzero", "flatnonzero", "nonzero", "searchsorted"]
 
 
-def argmin(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def argmin(a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
     """Where the first smallest element, or the first NaN, is along an axis, or else in the flattened array."""
-    return scalar_if_no_axes(_first_extreme("argmin", "minimum", as_array(x), axis, keepdims))
+    return first_extreme("argmin", "minimum", a, axis, out, keepdims)
 
 
-def argmax(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def argmax(a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
     """Where the first largest element, or the first NaN, is along an axis, or else in the flattened array."""
-    return scalar_if_no_axes(_first_extreme("argmax", "maximum", as_array(x), axis, keepdims))
+    return first_extreme("argmax", "maximum", a, axis, out, keepdims)
 
 
-def nonzero(x: Array, /) -> tuple[Array, ...]:
+def first_extreme(label: str, name: str, a: Any, axis: int | None, out: Any, keepdims: bool) -> Array:
+    """Two plain reductions, which work in vectors: the extreme by a named ufunc, and the first place that has it."""
+    given = as_array(a)
+    x, along = flat_or_along(given, axis)
+    if out is not None:
+        check_cast(check_out(out).dtype, INT64, "safe", "out")
+    earliest, has_nans = operation(x.device, "minimum", INT64, INT64), x.dtype.kind in "fc"
+    extreme = reduce_with(operation(x.device, name, x.dtype, x.dtype), x, (along,), True, in_order=False, label=label)
+    if has_nans and name in ("fmin", "fmax"):
+        refuse_where(isnan(extreme), ArrayValueError(f"All-NaN slice encountered: {label} has no answer for it"))
+        has_nans = False
+
+    def found() -> Array:
+        return (x == extreme) | isnan(x) if has_nans else x == extreme
+
+    with deferring():
+        places = reduce_with(earliest, found(), (along,), keepdims, in_order=False, positions=True, label=label)
+    return delivered(owning(places, (1,) * given.ndim) if keepdims and x is not given else places, out, "unsafe")
+
+
+def nonzero(a: Any) -> tuple[Array, ...]:
     """For each axis, the coordinates of the elements that are not zero. It waits for their number."""
-    x = as_array(x)
+    x = as_array(a)
     if x.ndim == 0:
         raise ArrayValueError("nonzero needs an array with at least one axis, and this one has the shape ()")
     return coordinates(x)
 
 
-def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def flatnonzero(a: Any) -> Array:
+    """The flat indices of the elements that are not zero. It waits for their number."""
+    return coordinates(flat(converted(as_array(a), BOOL)))[0]
+
+
+def argwhere(a: Any) -> Array:
+    """A row of coordinates for each element that is not zero. It waits for their number."""
+    x = as_array(a)
+    columns = coordinates(x if x.ndim else flat(x))
+    count = columns[0].size
+    rows = new_array(x.device, (count, x.ndim), INT64, (1, count or 1))
+    for axis in range(x.ndim):
+        assign(rows[:, axis], columns[axis])
+    return rows
+
+
+def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements along some axes are not zero."""
-    x = as_array(x)
+    x = as_array(a)
     with deferring():
-        return sum(x if x.dtype == BOOL else x != 0, axis=axis, keepdims=keepdims)
+        return sum(converted(x, BOOL), axis=axis, keepdims=keepdims)
 
 
-def searchsorted(
-    x1: Array, x2: Array | float, /, *, side: Literal["left", "right"] = "left", sorter: Array | None = None
-) -> Array:
-    """Where each of `x2` belongs in `x1`, which is sorted, or is so in the order of the indices `sorter`."""
+def comparable(x: Array, other: Any, upwards: bool) -> Array:
+    """What is to be compared with an array. As in NumPy, a Python number has its full width.
+
+    A device without doubles would round a float. Beside integers, the next integer up or down stands in for it.
+    """
+    if isinstance(other, float) and x.dtype.kind in "iu" and not traits(x.device).fp64 and math.isfinite(other):
+        other = math.ceil(other) if upwards else math.floor(other)
+    if type(other) is int and not -(1 << 63) <= other < 1 << 64:
+        other = math.inf * (1 if other > 0 else -1) if x.dtype.kind in "biu" or abs(other) >> 1023 else float(other)
+    return array_in(context_of([x, other]), other)
+
+
+def searchsorted(a: Any, v: Any, side: Literal["left", "right"] = "left", sorter: Any = None) -> Array:
+    """Where each of `v` belongs in `a`, which is sorted, or is so in the order of the indices `sorter`."""
     if not isinstance(side, str) or side not in ("left", "right"):
-        raise ArrayValueError(f"side must be 'left' or 'right', not {show(side)}")
-    if type(x2) in (bool, int, float, complex):
-        x1 = as_array(x1)
-        x2 = asarray(x2, dtype=x1.dtype if _holds(x1.dtype, x2) else None, device=x1.device)
-    x1, x2 = as_arrays(x1, x2)
-    if x1.ndim != 1:
-        raise ArrayValueError(f"searchsorted searches an array with one axis, not one of shape {x1.shape}")
+        kind = ArrayValueError if isinstance(side, str) else ArrayTypeError
+        raise kind(f"side must be 'left' or 'right', not {show(side)}")
+    x = array_in(context_of([a, v, sorter]), a)
+    if x.ndim != 1:
+        raise ArrayValueError(f"searchsorted searches an array with one axis, not one of shape {x.shape}")
+    wanted = comparable(x, v, side == "left")
     if sorter is not None:
-        x1, sorter = as_arrays(x1, sorter)
-        if sorter.dtype.kind not in "iu":
-            raise ArrayTypeError(f"sorter must hold integers, not {sorter.dtype}")
-        if sorter.shape != x1.shape:
-            raise ArrayValueError(f"sorter has the shape {sorter.shape}, and the array that it sorts {x1.shape}")
-        x1 = x1[sorter]
-    dtype = promote(x1.device, x1.dtype, x2.dtype)
-    return search(converted(x1, dtype), converted(x2, dtype), side == "right")
-
-
-def _holds(dtype: DType, number: object) -> bool:
-    if isinstance(number, int) and dtype.kind in "iu":
-        return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
-    return dtype.kind == "c" or (dtype.kind == "f" and not isinstance(number, complex))
-
-
-def _first_extreme(label: str, name: str, x: Array, axis: int | None, keepdims: bool) -> Array:
-    """Two plain reductions, which work in vectors: the extreme, and then the first position that has it."""
-    if axis is None:
-        place = _first_extreme(label, name, reshape(x, (-1,)), 0, False)
-        return reshape(place, (1,) * x.ndim) if keepdims else place
-    axes, earliest = (as_axis(axis, x.ndim),), operation(x.device, "minimum", INT64, INT64)
-    extreme = reduce_with(operation(x.device, name, x.dtype, x.dtype), x, axes, True, in_order=False, label=label)
-
-    def found() -> Array:
-        return (x == extreme) | isnan(x) if x.dtype.kind in "fc" else x == extreme
-
-    with deferring():
-        return reduce_with(earliest, found(), axes, keepdims, in_order=False, positions=True, label=label)
+        sorter = array_in(x.device, sorter)
+        if sorter.dtype.kind not in "iu" or sorter.ndim != 1:
+            raise ArrayTypeError(f"sorter must be a vector of integers, not {sorter.dtype} of shape {sorter.shape}")
+        if sorter.shape != x.shape:
+            raise ArrayValueError(f"sorter has the shape {sorter.shape}, and the array that it sorts {x.shape}")
+        sorter = converted(sorter, INT64)
+        in_range = minimum(maximum(sorter, 0), x.size - 1)  # A replay goes on after a bad index.
+        refuse_where(sorter != in_range, ArrayValueError(f"an index of sorter is not in [0, {x.size})"))
+        x = taken(x, in_range)
+    return scalar_if_no_axes(search(x, wanted, side == "right"))
