@@ -163,6 +163,7 @@ UNROLLED = {
     "columns": ("ifft", (60, 19), {"axis": 0}),
     "real": ("rfft", (3, 360), {}),
     "hermitian": ("irfft", (3, 51), {}),
+    "short-real": ("rfft", (5, 256), {}),
     "short": ("fft", (7, 40), {"axis": 0}),
     "padded": ("ihfft", (9, 21), {"n": 48}),
     "real-columns": ("rfft", (68, 5), {"axis": 0}),
@@ -180,7 +181,7 @@ UNROLLED = {
 
 
 @pytest.mark.slow(*(f"float32-{case}" for case in list(UNROLLED)[3:]))
-@pytest.mark.sweep(*(f"float32-{case}" for case in list(UNROLLED)[:12]))
+@pytest.mark.sweep(*(f"float32-{case}" for case in list(UNROLLED)[:11]))
 @pytest.mark.parametrize("case", UNROLLED)
 @pytest.mark.parametrize("real", ["float32", "float64"])
 def test_the_kernels_of_large_jobs(unrolled, real, case):
@@ -381,7 +382,8 @@ def test_scipy_takes_these_arrays():
         ]:
             got = work(xp.asarray(host))
             assert isinstance(got, xp.Array)
-            np.testing.assert_allclose(got.get(), work(host), atol=1e-11)"""
+            np.testing.assert_allclose(got.get(), work(host), atol=1e-11)
+        np.testing.assert_allclose(*(np.asarray(signal.welch(x, nperseg=100)[1]) for x in (xp.asarray(host), host)))"""
     done = run_python(textwrap.dedent(script), env={"SCIPY_ARRAY_API": "1"})
     assert done.returncode == 0, done.stderr
 

@@ -16,10 +16,11 @@ import numpy as np
 
 import highlevel.array as xp
 from highlevel.array import fft
+from highlevel.array._algorithms import convolve as direct
 
 from .growth import CACHES, in_new_process, memory_in_use
 from .harness import Bench, Row, cupy
-from .libraries import OURS, libraries, race
+from .libraries import OURS, libraries, ours, race
 
 _POWERS, _OTHERS = (1.0, 1.3), (1.5, 2.0)  # the targets on a CPU and on a GPU
 
@@ -47,6 +48,12 @@ def works(bench: Bench) -> Iterator[tuple[str, tuple[int, ...], str, tuple[float
 
 
 def run(bench: Bench) -> Iterator[Row]:
+    yield from _transforms(bench)
+    yield from _convolutions(bench)
+    yield from _first_calls_and_memory(bench)
+
+
+def _transforms(bench: Bench) -> Iterator[Row]:
     known, random = libraries(bench), np.random.default_rng(0)
     peer = "CuPy" if "CuPy" in known else "NumPy"
     modules = {OURS: fft, peer: known[peer].functions.fft}
@@ -70,6 +77,19 @@ def run(bench: Bench) -> Iterator[Row]:
             Row(title, side, times[OURS], times[side], targets if side == peer else None) for side in list(sides)[1:]
         )
 
+
+def _convolutions(bench: Bench) -> Iterator[Row]:
+    library, random = ours(), np.random.default_rng(0)
+    n, taps = map(bench.sized, (1 << 22, 1 << 17) if bench.gpu else (1 << 18, 1 << 15))
+    for dtype in ("float32", "float64", "int64")[: 3 if bench.ours.device.supports_double else 1]:
+        a, v = (xp.asarray(random.integers(-9, 10, size).astype(dtype)) for size in (n, taps))
+        calls = functools.partial(xp.convolve, a, v), functools.partial(direct.convolved, a, v, 0, n + taps - 1)
+        assert np.array_equal(calls[0]().get(), calls[1]().get()), dtype
+        times = race(bench, {OURS: (library, calls[0]), "sums": (library, calls[1])}, 1)
+        yield Row(f"`convolve` of {n:,} and {taps:,}, {dtype}", "our direct sums", times[OURS], times["sums"])
+
+
+def _first_calls_and_memory(bench: Bench) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as cache:
         first, other = in_new_process(bench, dict.fromkeys(CACHES, cache), first_transforms, bench.sized(1 << 20))
     limit = None if bench.gpu else (1.0, 1.0)

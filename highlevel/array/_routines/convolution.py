@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..._errors import show
-from .._algorithms.convolve import convolved
 from .._core.array import Array
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_arrays
+from ..fft._convolution import convolved
 from .elementwise import conj
 
 __all__ = ["convolve", "correlate"]

@@ -22,8 +22,7 @@ from ._ends import FULL_BARRIER, Ends, Spot, untangled
 from ._factors import even_factors
 from ._passes import FourierPass, Reads, Writes
 
-_LARGEST_WRITTEN_OUT = 16  # as a radix, unless it is a prime
-_POINTS, _MOST_POINTS = 16, 32  # of a work-item
+_POINTS, _MOST_POINTS = 16, 32  # of a work-item. Only a prime radix is larger than the first.
 _SEGMENT, _SECTOR = 128, 32  # The bytes that neighbouring lines should fill, and the least that they must.
 _BLOCK = 64  # A work-group takes more lines until it has about so many work-items.
 _LONGEST_PART = 1024  # of a transform in several passes, so that a work-group takes enough neighbouring lines
@@ -77,8 +76,9 @@ def variant_of(form: Form, real: Type, one: FourierPass) -> Variant:
     target = Side(nearest[1] < one.target_step, one.target_step == 1, outflow.limit < one.span, bool(outflow.factors))
     is_across = source.is_across or target.is_across
     # A large radix would leave a short line so few workers that they read it in scraps.
-    largest = _LARGEST_WRITTEN_OUT if is_across or length > 128 else 8 if length > 16 else 4
-    radices = even_factors(length, largest)[::-1] if one.transforms else (1,)
+    is_short = length <= 128 and not is_across
+    radices = even_factors(length, 8 if length > 16 else 4) if is_short else even_factors(length, _POINTS)[::-1]
+    radices, aim = radices if one.transforms else (1,), _POINTS // 2 if is_short else _POINTS
 
     most = _most_points(form, real) // length
     lanes = min(power_of_two(most + 1) // 2, _SEGMENT // (2 * real.size), power_of_two(one.total)) if is_across else 1
@@ -89,7 +89,7 @@ def variant_of(form: Form, real: Type, one: FourierPass) -> Variant:
         """Workers with no butterfly in a round idle, many points take many registers, and few workers read scraps."""
         points = [pieces(length // radix, workers) * radix for radix in radices]
         scraps = 1 if source.is_across and target.is_across else max(1, 2 * _SECTOR / (2 * real.size * workers))
-        return sum(points) * workers * (max(1, max(points) / _POINTS) * scraps) ** 0.5, abs(max(points) - _POINTS)
+        return sum(points) * workers * (max(1, max(points) / aim) * scraps) ** 0.5, abs(max(points) - aim)
 
     counts = {pieces(length // radix, rounds) for radix in radices for rounds in range(1, _MOST_POINTS + 1)}
     workers = min(sorted(count for count in counts if count * lanes <= form.block) or [form.block // lanes], key=cost)
@@ -122,7 +122,13 @@ def _seat(variant: Variant, item: Any, is_across: bool, divide: Callable[[Any, i
 
 def _slot(variant: Variant, is_across: bool, lane: Any, number: Any, count: int) -> Any:
     """Where a line has one of `count` things, so that neighbouring work-items write neighbouring slots."""
-    return number * variant.lanes + lane if is_across else lane * count + number
+    return number * variant.lanes + lane if is_across else lane * _room(variant, is_across, count) + number
+
+
+def _room(variant: Variant, is_across: bool, count: int) -> int:
+    """A line's slots. Where the workers of several lines run together, each line must start in other banks."""
+    collides = not is_across and variant.workers < _BANKS and count % (2 * variant.workers) == 0
+    return count + variant.workers * collides
 
 
 class _KernelWriter:
@@ -227,7 +233,8 @@ class _KernelWriter:
             found = {slot(lane, worker, row, operator.floordiv) for lane, worker, _ in seats}
             return max(collections.Counter(one % banks for one in found).values())
 
-        row = min(range(written * variant.lanes, written * variant.lanes + _BANKS), key=conflicts)
+        least = _room(variant, writer.is_across, written) * variant.lanes
+        row = min(range(least, least + _BANKS), key=conflicts)
         stores = []
         for turn in range(len(points)):
             at = body.value(_slot(variant, writer.is_across, writer.lane, self._number(turn, written), written), "slot")
@@ -283,7 +290,9 @@ class _KernelWriter:
             for turn, some in enumerate(indices)
         ]
         loads = [[_slot(variant, is_across, cast(INT, lane), k, length) for k in some] for some in mirrors]
-        mirrored = self._through_memory(points, stores, loads, worker, length * variant.lanes)
+        mirrored = self._through_memory(
+            points, stores, loads, worker, _room(variant, is_across, length) * variant.lanes
+        )
         return [
             [untangled(body, z, other, self.ends.root(body, k, is_low=True)) for z, other, k in zip(*some, strict=True)]
             for some in zip(points, mirrored, indices, strict=True)
