@@ -60,6 +60,7 @@ class Allocation:
         "is_svm",
         "nbytes",
         "needs_clearing",
+        "note",
         "pending",
         "ready",
         "room",
@@ -84,6 +85,7 @@ class Allocation:
         self.is_svm = self.is_released = False
         self.version = self._read_version = 0  # It changes when the contents may, provided that `ready` was emptied.
         self._life: object = None
+        self.note: Any = None  # what a higher part knows of the contents at some version
 
     @classmethod
     def unfilled(cls, runtime: Runtime, nbytes: int, queue: Queue | Recording) -> Allocation:

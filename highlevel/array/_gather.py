@@ -11,14 +11,17 @@ from typing import Any, NamedTuple
 from .._codegen.expressions import Value, atomic, convert, where
 from .._codegen.statements import assign, if_
 from .._codegen.types import LONG
+from .._streams.scope import current_recording
 from ._core import device as _device
 from ._core.array import Array, new_array, routines
 from ._core.assign import copied
-from ._core.checks import Alarm
+from ._core.checks import Alarm, bound_of, is_vouched_for, set_by
+from ._core.device import Context
 from ._core.dtypes import BOOL, INT64, UINT32, UINT64, DType
 from ._core.errors import ArrayIndexError, ArrayValueError
 from ._core.graph import Operation
-from ._core.nodes import Node, applied, counter, elements, number, overlap, pointer, run
+from ._core.nodes import Node, applied, counter, elements, number, overlap, places, pointer, run
+from ._core.repeating import repeatable
 from ._core.shapes import Shape, broadcast, broadcast_strides, c_strides
 from ._core.views import section
 
@@ -80,7 +83,7 @@ class Selection(NamedTuple):
         return broadcast(*(index.values._shape for index in self.indices))
 
     def positions(self) -> Node:
-        start = counter(self.view._strides, self.view._offset)
+        start = places(self.view)
         return located(self.indices, [index.stride for index in self.indices], start)
 
 
@@ -93,21 +96,28 @@ def located(indices: Sequence[Index], strides: Sequence[int], *start: Node) -> N
 
 
 class _Check:
-    """Nodes that look for an index out of range, and the wait for their verdict."""
+    """Nodes that look for an index out of range, and the wait for their verdict. Indices that passed once need none."""
 
-    def __init__(self, selection: Selection) -> None:
-        self.indices = [
-            index for index in selection.indices if not index.from_mask and selection.index_shape.count(0) == 0
+    def __init__(self, context: Context, indices: Sequence[Index]) -> None:
+        self.indices = [one for one in indices if not one.from_mask]
+        self._doubted = [
+            (one.values, bound_of(one.values, one.length))
+            for one in self.indices
+            if not is_vouched_for(one.values, one.length)
         ]
-        self.nodes: list[Node] = []
-        if self.indices:
-            self.alarm = Alarm(selection.view._context)
-            outside = [applied(_OUTSIDE, index.node(), number(index.length, INT64)) for index in self.indices]
-            self.nodes = list(map(self.alarm.set_by, outside))
+        self.alarm = Alarm(context) if self.indices else None
+
+    def nodes(self) -> list[Node]:
+        return [] if self.alarm is None else _checking(self.indices, self.alarm.flag)
+
+    def is_needed(self) -> bool:
+        return bool(self._doubted)
 
     def wait(self) -> None:
-        if self.indices:
-            self.alarm.wait(self.error)
+        if self.alarm is not None:
+            self.alarm.wait(self.error) if self._doubted else self.alarm.drop()
+        for values, bound in self._doubted if self._doubted and current_recording() is None else ():
+            values._allocation.note = bound
 
     def error(self, at_once: bool) -> Exception:
         """In a replay the indices may have changed since, so their values are not quoted."""
@@ -122,25 +132,58 @@ class _Check:
         return ArrayIndexError(f"a recorded index was out of bounds for {axes}, and was skipped")
 
 
+def _checking(indices: Sequence[Index], flag: Array) -> list[Node]:
+    return [set_by(flag, applied(_OUTSIDE, index.node(), number(index.length, INT64))) for index in indices]
+
+
 def gather(selection: Selection) -> Array:
     view = selection.view
     result = new_array(view._context, view._shape, view._dtype)
     if not result.size:
         check_indices(selection)
         return result
-    check, values = _Check(selection), applied(_read(view._dtype), pointer(view), selection.positions())
-    run(view._context, view._shape, [result], [values], check.nodes)
+    check = _Check(view._context, selection.indices)
+    _read_into(result, selection, check.nodes())
     check.wait()
     return result
 
 
+def _read_into(result: Array, selection: Selection, checks: list[Node]) -> Array:
+    values = applied(_read(result._dtype), pointer(selection.view), selection.positions())
+    run(result._context, result._shape, [result], [values], checks)
+    return result
+
+
+def rows_at(x: Array, indices: Array) -> Array:
+    """`x[indices]`, the commonest gather, by a way that can be repeated."""
+    if 0 in x._shape or 0 in indices._shape:
+        return gather(_along(x, indices, 0, False))
+    check = _Check(x._context, [Index(indices, x._shape[0], 0, 0)])
+    result = _rows_at(x, indices, check.alarm.flag)  # type: ignore[union-attr]
+    check.wait()
+    return result
+
+
+@repeatable
+def _rows_at(x: Array, indices: Array, flag: Array) -> Array:
+    selection = _along(x, indices, 0, False)
+    return _read_into(
+        new_array(x._context, selection.view._shape, x._dtype), selection, _checking(selection.indices, flag)
+    )
+
+
+@repeatable
 def taken(x: Array, indices: Array, axis: int = 0) -> Array:
     """NumPy's `take` for indices that are known to be in range, so it does not wait."""
+    return gather(_along(x, indices, axis, True))
+
+
+def _along(x: Array, indices: Array, axis: int, in_range: bool) -> Selection:
     (before, after), count = (x._shape[:axis], x._shape[axis + 1 :]), indices.ndim
     strides = (*x._strides[:axis], *(0,) * count, *x._strides[axis + 1 :])
     view = Array._view(x, (*before, *indices._shape, *after), strides, x._offset)
     values = indices[(*(None,) * len(before), ..., *(None,) * len(after))]
-    return gather(Selection(view, [Index(values, x._shape[axis], x._strides[axis], axis, from_mask=True)]))
+    return Selection(view, [Index(values, x._shape[axis], x._strides[axis], axis, in_range)])
 
 
 def along_axis(x: Array, indices: Array, axis: int, in_range: bool = False) -> Selection:
@@ -159,9 +202,10 @@ def along_axis(x: Array, indices: Array, axis: int, in_range: bool = False) -> S
 
 
 def check_indices(selection: Selection) -> None:
-    check = _Check(selection)
-    if check.nodes:
-        run(selection.view._context, selection.index_shape, [], [], check.nodes)
+    context, shape = selection.view._context, selection.index_shape
+    check = _Check(context, () if 0 in shape else selection.indices)
+    if check.is_needed():
+        run(context, shape, [], [], check.nodes())
     check.wait()
 
 

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import show
+from .._errors import Error, show
 from .._streams.scope import current_recording
 from ._algorithms.compact import compress, coordinates
+from ._core.apply import apply
 from ._core.array import Array, Scalar, routine, scalar_if_no_axes
-from ._core.assign import assign, check_writable, copied, filled, fitted, operate, reshaped
+from ._core.assign import assign, check_writable, filled, fitted, operate, reshaped
+from ._core.checks import vouch
 from ._core.device import download
 from ._core.dtypes import BOOL, INT64, NUMBERS
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
 from ._core.nodes import same_view
 from ._core.operands import as_arrays, as_operand, context_of, first_array, host_array, is_data, uploaded
-from ._core.shapes import broadcast
-from ._core.table import operation
+from ._core.shapes import Shape, broadcast
+from ._core.table import COPY, operation
 from ._core.views import stretched, with_axes
-from ._gather import Index, Selection, gather, scatter
+from ._gather import Index, Selection, gather, rows_at, scatter
+
+_BASIC = {int, slice, type(None), type(Ellipsis)}
 
 
 class _Key(NamedTuple):
@@ -29,9 +33,8 @@ class _Key(NamedTuple):
 
     view: Array
     arrays: list[tuple[Array, int, int]]  # each with its first axis in the view, and in the indexed array
-    adjacent: bool  # whether the arrays and integers stand together, so that their axes take their place
-    place: int  # the view's axis at the first of them
-    element: bool  # whether a result with no axes is a scalar
+    items: Sequence[Any]
+    skipped: int | None  # the axes that its ellipsis stands for
 
 
 def _item(x: Array, item: Any) -> Any:
@@ -47,7 +50,10 @@ def _item(x: Array, item: Any) -> Any:
         if host.size == 0 and not isinstance(item, np.ndarray):
             host = host.astype(INT64)
         if host.dtype.kind in "biu":
-            return as_arrays(x, host)[1]
+            indices = as_arrays(x, host)[1]
+            if host.dtype.kind != "b" and host.size:
+                vouch(indices, max(int(host.max()) + 1, -int(host.min())))
+            return indices
         raise ArrayIndexError(f"an array used as an index must hold integers or booleans, not {host.dtype}")
     if isinstance(item, Array):
         context_of([x, item])
@@ -71,58 +77,64 @@ def _axes_taken(item: Any) -> int:
 
 
 def parse_key(x: Array, key: Any) -> _Key:
-    items = [_item(x, item) for item in key] if isinstance(key, tuple) else [_item(x, key)]
-    spare = x.ndim - sum(map(_axes_taken, items))
-    if spare < 0:
-        raise ArrayIndexError(f"too many indices for an array of shape {x._shape}: {x.ndim - spare} were given")
-    shape: list[int] = []
-    strides: list[int] = []
-    arrays, advanced = [], []
-    offset, axis, ellipsis = x._offset, 0, False
-    for position, item in enumerate(items):
-        kept = 0
-        if type(item) is int:
-            if not -x._shape[axis] <= item < x._shape[axis]:
-                raise ArrayIndexError(f"index {show(item)} is out of bounds for axis {axis} with size {x._shape[axis]}")
-            offset += item % x._shape[axis] * x._strides[axis]
-            advanced.append((position, len(shape)))
-            axis += 1
-        elif type(item) is slice:
-            chosen = _range(item, x._shape[axis])
-            shape.append(len(chosen))
-            strides.append(x._strides[axis] * (chosen.step if len(chosen) > 1 else 1))
-            offset += chosen.start * x._strides[axis] if chosen else 0
-            axis += 1
-        elif item is None:
-            shape.append(1)
-            strides.append(0)
-        elif item is Ellipsis:
-            if ellipsis:
-                raise ArrayIndexError("an index can have only one ellipsis (...)")
-            kept, ellipsis = spare, True
-        else:
-            kept = _axes_taken(item)
-            if item._dtype.kind == "b":
-                _check_mask(item, x, axis)
-            arrays.append((item, len(shape), axis))
-            advanced.append((position, len(shape)))
-        if kept:
-            shape += x._shape[axis : axis + kept]
-            strides += x._strides[axis : axis + kept]
-            axis += kept
-    view = x._view((*shape, *x._shape[axis:]), (*strides, *x._strides[axis:]), offset)
-    if not arrays:
-        return _Key(view, [], True, 0, not view._shape and not ellipsis)
-    return _Key(view, arrays, advanced[-1][0] - advanced[0][0] < len(advanced), advanced[0][1], not ellipsis)
+    return _Key(*_applied(x, key))
 
 
-def _range(item: slice, length: int) -> range:
+def _applied(x: Array, key: Any) -> tuple[Array, list[tuple[Array, int, int]], Sequence[Any], int | None]:
+    """Loops index at every step, so for integers and slices this calls next to nothing."""
+    items: Sequence[Any] = key if isinstance(key, tuple) else (key,)
+    for item in items:
+        if type(item) not in _BASIC:
+            items = [_item(x, item) for item in items]
+            break
+    lengths, steps, offset = x._shape, x._strides, x._offset
+    shape: Shape = ()
+    strides: Shape = ()
+    arrays, axis, skipped = [], 0, None
     try:
-        return range(*item.indices(length))
-    except TypeError:
-        raise ArrayTypeError(f"the parts of a slice must be integers or None, not {show(item)}") from None
-    except ValueError:
-        raise ArrayValueError("the step of a slice cannot be zero") from None
+        for item in items:
+            if type(item) is int:
+                length = lengths[axis]
+                if not -length <= item < length:
+                    raise ArrayIndexError(f"index {show(item)} is out of bounds for axis {axis} with size {length}")
+                offset += item % length * steps[axis]
+                axis += 1
+            elif type(item) is slice:
+                start, stop, step = item.indices(lengths[axis])
+                length = stop - start if step == 1 else len(range(start, stop, step))
+                shape += (length if length > 0 else 0,)
+                strides += (steps[axis] * step if length > 1 else steps[axis],)
+                offset += start * steps[axis] if length > 0 else 0
+                axis += 1
+            elif item is None:
+                shape, strides = (*shape, 1), (*strides, 0)
+            else:
+                if item is not Ellipsis:
+                    arrays.append((item, len(shape), axis))
+                    kept = _axes_taken(item)
+                elif skipped is None:
+                    kept = skipped = len(lengths) - sum(map(_axes_taken, items))
+                else:
+                    raise ArrayIndexError("an index can have only one ellipsis (...)")
+                if not 0 <= kept <= len(lengths) - axis:
+                    raise IndexError
+                if item is not Ellipsis and item._dtype.kind == "b":
+                    _check_mask(item, x, axis)
+                shape, strides = shape + lengths[axis : axis + kept], strides + steps[axis : axis + kept]
+                axis += kept
+    except (IndexError, TypeError, ValueError) as error:
+        raise (error if isinstance(error, Error) else _explained(error, x, items, item)) from None
+    return x._view(shape + lengths[axis:], strides + steps[axis:], offset), arrays, items, skipped
+
+
+def _explained(error: Exception, x: Array, items: Sequence[Any], item: Any) -> Exception:
+    if isinstance(error, IndexError):
+        return ArrayIndexError(
+            f"too many indices for an array of shape {x._shape}: {sum(map(_axes_taken, items))} were given"
+        )
+    if isinstance(error, TypeError):
+        return ArrayTypeError(f"the parts of a slice must be integers or None, not {show(item)}")
+    return ArrayValueError("the step of a slice cannot be zero")
 
 
 def _check_mask(mask: Array, x: Array, axis: int) -> None:
@@ -149,13 +161,16 @@ def selection_of(key: _Key) -> Selection:
     except ArrayValueError:
         raise ArrayIndexError(f"the indices' shapes {' '.join(map(str, shapes))} do not broadcast") from None
     rest = with_axes(view, [axis for axis in range(view.ndim) if axis not in taken])
-    place = key.place if key.adjacent else 0
+    # If the arrays and the integers stand together, their axes take their place. Otherwise those come first.
+    advanced = [position for position, item in enumerate(key.items) if type(item) is int or isinstance(item, Array)]
+    before = key.items[: advanced[0]] if advanced[-1] - advanced[0] < len(advanced) else ()
+    place = sum(key.skipped or 0 if item is Ellipsis else 1 for item in before)
     shape = (*rest._shape[:place], *together, *rest._shape[place:])
     strides = (*rest._strides[:place], *(0,) * len(together), *rest._strides[place:])
     placed = []
     for index in indices:
-        before, after = (1,) * (place + len(together) - index.values.ndim), (1,) * (rest.ndim - place)
-        values = reshaped(index.values, (*before, *index.values._shape, *after))
+        front, back = (1,) * (place + len(together) - index.values.ndim), (1,) * (rest.ndim - place)
+        values = reshaped(index.values, (*front, *index.values._shape, *back))
         # A mask's indices repeat if they are broadcast.
         placed.append(index._replace(values=values, from_mask=index.from_mask and index.values._shape == together))
     return Selection(view._view(shape, strides, view._offset), placed)
@@ -163,16 +178,18 @@ def selection_of(key: _Key) -> Selection:
 
 @routine
 def get_item(x: Array, key: Any) -> Array:
-    parsed = parse_key(x, key)
-    if not parsed.arrays:  # An element is a copy, so `x[0], x[1] = x[1], x[0]` swaps.
-        return scalar_if_no_axes(copied(parsed.view)) if parsed.element else parsed.view
-    mask = parsed.arrays[0][0]
-    if len(parsed.arrays) == 1 and mask._dtype.kind == "b" and mask._shape == parsed.view._shape != ():
-        return compress(parsed.view, mask)
-    found = gather(selection_of(parsed))
-    if found._shape and all(isinstance(one, Scalar) and one._dtype.kind != "b" for one, _, _ in parsed.arrays):
+    if type(key) is Array and key._dtype.kind in "iu" and key._shape and x._shape and key._context is x._context:
+        return rows_at(x, key)
+    view, arrays, items, skipped = _applied(x, key)
+    if not arrays:  # An element is a copy, so `x[0], x[1] = x[1], x[0]` swaps.
+        return view if view._shape or skipped is not None else apply(COPY, view)
+    mask = arrays[0][0]
+    if len(arrays) == 1 and mask._dtype.kind == "b" and mask._shape == view._shape != ():
+        return compress(view, mask)
+    found = gather(selection_of(_Key(view, arrays, items, skipped)))
+    if found._shape and all(isinstance(one, Scalar) and one._dtype.kind != "b" for one, _, _ in arrays):
         return _Chosen(found, x, key)
-    return scalar_if_no_axes(found) if parsed.element else found
+    return scalar_if_no_axes(found) if skipped is None else found
 
 
 class _Chosen(Array):
@@ -201,21 +218,23 @@ class _Chosen(Array):
 
 @routine
 def set_item(x: Array, key: Any, value: Any) -> None:
-    context = context_of([x, value])
-    if isinstance(value, (list, tuple, range)) and first_array(value) is None:
-        value = uploaded(context, host_array(value, x._dtype), x._dtype)
-    value = as_operand(value, context)
-    check_writable(x)
-    parsed = parse_key(x, key)
-    view = parsed.view
-    if parsed.element and not parsed.arrays and isinstance(value, Array) and value._shape:
-        raise ArrayValueError(f"one element cannot be set to a sequence, of shape {value.shape}")
-    if not parsed.arrays:
-        # `x[1:] += 1` ends by assigning a view to itself.
-        if not (isinstance(value, Array) and not value._is_deferred and same_view(value, view)):
-            assign(view, value)
+    context = x._context
+    if not (type(value) in NUMBERS or (isinstance(value, Array) and value._context is context)):
+        if isinstance(value, (list, tuple, range)) and first_array(value) is None:
+            value = uploaded(context, host_array(value, x._dtype), x._dtype)
+        context_of([x, value := as_operand(value, context)])
+    if not x._writable:
+        check_writable(x)
+    view, arrays, items, skipped = _applied(x, key)
+    if not arrays:
+        if isinstance(value, Array):
+            if value._shape and not view._shape and skipped is None:
+                raise ArrayValueError(f"one element cannot be set to a sequence, of shape {value.shape}")
+            if not value._is_deferred and same_view(value, view):  # `x[1:] += 1` ends by assigning a view to itself.
+                return
+        assign(view, value)
         return
-    mask, first, _ = parsed.arrays[0]
+    parsed, (mask, first, _) = _Key(view, arrays, items, skipped), arrays[0]
     if len(parsed.arrays) == 1 and mask._dtype.kind == "b" and mask.size and not np.ndim(value):
         # One value for all that a mask selects needs no count, and so no wait.
         if extra := view.ndim - first - mask.ndim:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 from ..._codegen.types import unsigned
-from ..._launch.sequence import Argument, LaunchSequence
+from ..._launch.sequence import LaunchSequence
 from .._core.array import Array, new_array
 from .._core.assign import contiguous, reshaped
 from .._core.device import Allocation, Context, KernelSource, allocate, download
@@ -19,7 +19,7 @@ from .._core.traits import traits
 from .folds import Fold, stored
 from .kernels import Form, build_fitting, longs, pieces, program
 from .patches import Lines
-from .reduce import Operands, plan_pass
+from .reduce import RESULT, Operands, plan_pass
 from .scan import plan_scan
 from .tasks import Axis
 
@@ -60,7 +60,7 @@ def _count(form: Form, mask: Array, label: str) -> tuple[int, int, Allocation, i
     context, chunk = mask.device, form.block * _ITEMS if form.gpu else _PER_TASK
     key, chunks = (label, mask.size, chunk, mask._offset % ALIGNMENT == 0), pieces(mask.size, chunk)
     ends = allocate(context, 8 * chunks)
-    planned(traits(context), key, lambda: _plan(context, *key))(ends, longs(mask._offset), b"", mask._allocation)
+    planned(traits(context), key, lambda: _plan(context, *key))(b"", ends, mask._allocation, longs(mask._offset))
     return chunk, chunks, ends, download(ends, 8 * chunks - 8, 8).view(INT64).item()
 
 
@@ -68,10 +68,10 @@ def _plan(context: Context, label: str, n: int, chunk: int, aligned: bool) -> Ca
     fold = Fold(label, operation(context, "add", INT64, INT64), stored(BOOL, INT64), False)
     sequence = LaunchSequence(context._runtime)
     counting = plan_pass(context, fold, Lines.of(Axis(n, (1, 0)), []), (aligned,), chunk)
-    counts = counting.add_to(sequence, Operands.given(1), Argument(0) if n <= chunk else None)
+    counts = counting.add_to(sequence, Operands.given(1), RESULT if n <= chunk else None)
     if n > chunk:
         scan = plan_scan(context, fold.of_totals(), (counting.patches.chunks,), ((1,), (1,)), 0, (True,))
-        scan.add_to(sequence, counts, Argument(0))
+        scan.add_to(sequence, counts, RESULT)
     return sequence.function(4)
 
 

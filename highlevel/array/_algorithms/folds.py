@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._codegen.expressions import Value, call, load, variable, vector, where
@@ -12,12 +13,13 @@ from ..._codegen.types import INT, LONG, Type, values_of
 from .._core.array import Array
 from .._core.assign import converted
 from .._core.deferred import current_work, expression
-from .._core.device import Allocation, KernelSource
+from .._core.device import KernelSource
 from .._core.dtypes import DType, c_type
 from .._core.graph import Dataflow, Operation
 from .._core.nodes import Node, applied, flatten
 from .._core.shapes import Shape
 from .._core.table import cast, operation
+from .._core.tracing import Step
 from .kernels import Form, program, vector_defines
 from .patches import MOST_LINES
 from .tasks import task_defines
@@ -44,14 +46,17 @@ class Fold(NamedTuple):
 class Inputs(NamedTuple):
     """What the graph reads in one launch."""
 
-    buffers: list[Allocation]
-    offsets: list[int]
+    arrays: list[Array]
     numbers: bytes = b""
 
     @property
     def aligned(self) -> tuple[bool, ...]:
         """Which inputs start at a whole vector of 4."""
-        return tuple([offset % 4 == 0 for offset in self.offsets])
+        return tuple([x._offset % 4 == 0 for x in self.arrays])
+
+    def run(self, sequence: Callable[..., object], result: Array) -> None:
+        """Launch a sequence that takes `Operands.given`."""
+        Step(functools.partial(sequence, self.numbers), [result, *self.arrays], self.arrays, b"")()
 
 
 def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow, tuple[Shape, ...], Inputs]:
@@ -62,11 +67,11 @@ def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow,
     if (work := current_work()) is not None:
         _, graph, arrays, numbers = expression(work, x if factor is None else converted(x, dtype) * factor, dtype)
     elif factor is None:
-        return stored(x._dtype, dtype), (x._strides,), Inputs([x._allocation], [x._offset])
+        return stored(x._dtype, dtype), (x._strides,), Inputs([x])
     else:
         graph = _product(operation(x._context, "multiply", dtype, dtype), x._dtype, factor._dtype)
         arrays, numbers = [x, factor], b""
-    inputs = Inputs([one._allocation for one in arrays], [one._offset for one in arrays], numbers)
+    inputs = Inputs(arrays, numbers)
     return graph, tuple(one._strides for one in arrays), inputs
 
 

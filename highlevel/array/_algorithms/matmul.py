@@ -49,9 +49,7 @@ def multiply(a: Array, b: Array) -> Array:
     )
     _, parts, tasks, packed = plan(form)
     c = new_array(context, (parts, *shape) if parts > 1 else shape, dtype)
-    kernel.run(
-        tasks.number, a._allocation, b._allocation, c._allocation, longs(a._offset, b._offset, 0, 0, 0, 0) + packed
-    )
+    kernel.step(tasks.number, [a, b, c], [a, b], longs(0, 0, 0, 0) + packed)
     if parts == 1:
         return c
     return reduce_with(operation(context, "add", dtype, dtype), c, (0,), in_order=False, label="matmul")

@@ -22,6 +22,7 @@ from .tasks import Axis
 _PER_TASK = 1 << 16  # elements, on a processor
 _PER_LANE = 64  # and for each work-item of a graphics card
 _BATCH = {1: 8, 4: 4}  # how many of its loads are under way at once, by their width
+RESULT = Argument(1)
 
 
 class Operands(NamedTuple):
@@ -33,8 +34,8 @@ class Operands(NamedTuple):
 
     @staticmethod
     def given(count: int) -> Operands:
-        """For a sequence that is called with its result, these offsets and numbers, and then these buffers."""
-        return Operands([Argument(3 + index) for index in range(count)], Argument(1), Argument(2))
+        """For a sequence that is called with these numbers, its `RESULT`, these buffers, and their offsets."""
+        return Operands([Argument(2 + index) for index in range(count)], Argument(2 + count), Argument(0))
 
 
 class Pass(NamedTuple):
@@ -78,12 +79,12 @@ def reduce_with(
         *earlier, last = _passes(context, fold, x._shape, strides, axes, aligned)
         for one in earlier:
             operands = one.add_to(sequence, operands)
-        last.add_to(sequence, operands, Argument(0))
+        last.add_to(sequence, operands, RESULT)
         return sequence.function(3 + len(strides))
 
     sequence = planned(traits(context), (fold, x._shape, strides, axes, aligned), plan)
     result = new_array(context, shape, dtype)
-    sequence(result._allocation, longs(*inputs.offsets), inputs.numbers, *inputs.buffers)
+    inputs.run(sequence, result)
     return result
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..._launch.sequence import Argument, LaunchSequence
+from ..._launch.sequence import LaunchSequence
 from .._core.array import Array, new_array
 from .._core.device import Context, KernelSource
 from .._core.dtypes import DType
@@ -19,7 +19,7 @@ from .._core.traits import traits
 from .folds import Fold, fold_source, read
 from .kernels import Form, build_fitting, longs, pieces
 from .patches import MOST_LINES, Lines, Patches, cut, merged
-from .reduce import Operands, Pass, plan_pass
+from .reduce import RESULT, Operands, Pass, plan_pass
 from .tasks import Axis
 
 _PER_TASK = 1 << 16  # elements, on a processor
@@ -32,13 +32,13 @@ class Scan(NamedTuple):
     patches: Patches
     of_chunks: tuple[Pass, Scan] | None  # for the carries, if there are several chunks
 
-    def add_to(self, sequence: LaunchSequence, operands: Operands, result: Any, offset: Any = bytes(8)) -> None:
+    def add_to(self, sequence: LaunchSequence, operands: Operands, result: Any) -> None:
         carries = result  # With one chunk, it is not read.
         if self.of_chunks is not None:
             totals, scan = self.of_chunks
             carries = sequence.temporary(totals.nbytes)
             scan.add_to(sequence, totals.add_to(sequence, operands), carries)
-        values = [operands.offsets, offset, longs(0, 0, 0) + self.patches.packed, operands.numbers]
+        values = [operands.offsets, longs(0, 0, 0, 0) + self.patches.packed, operands.numbers]
         sequence.add(self.launch, *operands.buffers, carries, result, values)
 
 
@@ -47,13 +47,12 @@ def scan_with(
     x: Array,
     axis: int,
     *,
-    into: Array | None = None,
     in_order: bool = True,
     label: str | None = None,
 ) -> Array:
-    """The running totals of `x`, converted to the operation's dtype. `into` is new memory of the same shape."""
+    """The running totals of `x`, converted to the operation's dtype."""
     context, shape = x._context, x._shape
-    result = new_array(context, shape, operation.dtype) if into is None else into
+    result = new_array(context, shape, operation.dtype)
     if 0 not in shape:
         graph, strides, inputs = read(x, operation.dtype)
         fold = Fold(label or f"{operation.name}.accumulate", operation, graph, in_order)
@@ -61,11 +60,10 @@ def scan_with(
 
         def plan() -> Callable[..., object]:
             sequence, count = LaunchSequence(context._runtime), len(strides)
-            plan_scan(context, *key).add_to(sequence, Operands.given(count), Argument(0), Argument(3 + count))
-            return sequence.function(4 + count)
+            plan_scan(context, *key).add_to(sequence, Operands.given(count), RESULT)
+            return sequence.function(3 + count)
 
-        sequence = planned(traits(context), key, plan)
-        sequence(result._allocation, longs(*inputs.offsets), inputs.numbers, *inputs.buffers, longs(result._offset))
+        inputs.run(planned(traits(context), key, plan), result)
     return result
 
 

@@ -18,8 +18,9 @@ from . import device as _device
 from .device import Context, choose_context, deferred_work
 from .dtypes import INT64, NUMBERS, DType, as_number
 from .errors import ArrayAttributeError, ArrayMemoryError, ArrayTypeError, ArrayValueError
-from .shapes import MAX_AXES, Shape, c_strides
+from .shapes import MAX_AXES, Shape, c_strides, reach_of
 from .table import FUNCTIONS
+from .tracing import note_new, traces
 
 if TYPE_CHECKING:
     from ..._streams.future import Future
@@ -253,11 +254,12 @@ class Array(Strided):
     @property
     def _extent(self) -> tuple[int, int]:
         """The allocation's bytes from the lowest element to the end of the highest."""
-        if 0 in self._shape:
-            return 0, 0
-        spans = [(length - 1) * stride for length, stride in zip(self._shape, self._strides, strict=True)]
-        low, high = sum(span for span in spans if span < 0), sum(span for span in spans if span > 0)
-        return (self._offset + low) * self._dtype.itemsize, (self._offset + high + 1) * self._dtype.itemsize
+        low, high, _ = reach_of(self._shape, self._strides)
+        return (
+            ((self._offset + low) * self._dtype.itemsize, (self._offset + high) * self._dtype.itemsize)
+            if high
+            else (0, 0)
+        )
 
     # The host
 
@@ -387,11 +389,13 @@ class Array(Strided):
 
     # Indexing
 
-    def __getitem__(self, key: Any, /) -> Array:
-        return routines.get_item(self, key)
+    if TYPE_CHECKING:
 
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        routines.set_item(self, key, value)
+        def __getitem__(self, key: Any, /) -> Array: ...
+        def __setitem__(self, key: Any, value: Any, /) -> None: ...
+
+    else:
+        __getitem__, __setitem__ = _Method("get_item"), _Method("set_item")
 
     def __len__(self) -> int:
         if not self._shape:
@@ -604,4 +608,6 @@ def new_array(context: Context, shape: Shape, dtype: DType, strides: Shape | Non
     x._allocation = _device.allocate(
         context, nbytes if nbytes <= context.device.max_allocation_size else checked_nbytes(x)
     )
+    if traces:
+        note_new(x._allocation)
     return x

@@ -16,6 +16,7 @@ from .errors import ArrayTypeError, ArrayValueError
 from .graph import Operation
 from .nodes import applied_to, computed, launches_of
 from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides, strides_in_order
+from .shortcuts import Layout, quickly
 from .table import cast
 from .traits import traits
 
@@ -29,14 +30,23 @@ def operate(
     strides: Shape | None = None,
 ) -> Array:
     """An operation on arrays and numbers, into `target`, or into a new array that is by default in C order."""
+    layout = shape, strides or c_strides(shape)
+    if (result := quickly(_as_chosen, operation, operands, target, context, layout)) is not None:
+        return result
     pairs = zip(operands, operation.inputs, strict=True)
     packed = [x if isinstance(x, Array) else pack_number(dtype, x) for x, dtype in pairs]
     if (work := current_work()) is not None:
-        return work.add(operation, packed, context, shape, strides or c_strides(shape), target)
+        return work.add(operation, packed, context, *layout, target)
     if target is None:
         return computed(context, shape, applied_to(operation, packed), strides)
     launches_of([(target, applied_to(operation, packed).to(target._dtype))])[0]()
     return target
+
+
+def _as_chosen(
+    context: Context, operation: Operation, operands: Any, target: Any, layout: Layout
+) -> tuple[Operation, Layout]:
+    return operation, layout
 
 
 def check_writable(target: Array) -> None:
@@ -81,8 +91,9 @@ def fitted(value: Array, shape: Shape) -> Array:
 
 def assign(target: Array, value: Any) -> None:
     """Copy an array of the same context, or a number, to all of `target`."""
-    check_writable(target)
-    if isinstance(value, Array):
+    if not target._writable:
+        check_writable(target)
+    if isinstance(value, Array) and value._shape and value._shape != target._shape:
         value = fitted(value, target._shape)
     operate(cast(target._dtype, target._dtype), [value], target._context, target._shape, target)
 

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ..._codegen.expressions import atomic
 from ..._codegen.statements import if_
 from ..._streams.runtime import Runtime
-from ..._streams.scope import current_recording
+from ..._streams.scope import current_recording, diversions
 from . import device as _device
 from .array import Array, describe_array
 from .device import Context
-from .dtypes import BOOL, UINT32
+from .dtypes import BOOL, INT64, UINT32, DType
 from .graph import Operation
-from .nodes import Node, applied, elements, pointer, run
+from .nodes import Node, applied, elements, places, pointer, run
+from .shapes import overlaps_itself
 
-_SET = Operation("check", (UINT32, BOOL), BOOL, lambda flag, is_bad: if_(is_bad != 0, atomic("or", flag, 1)))
+_SET = Operation("check", (UINT32, INT64, BOOL), BOOL, lambda p, at, is_bad: if_(is_bad != 0, atomic("or", p + at, 1)))
+
+
+def set_by(flag: Array, is_bad: Node) -> Node:
+    """An effect for the map kernel."""
+    return applied(_SET, pointer(flag, written=True), places(flag), is_bad)
 
 
 class _SpareFlags(list[_device.Allocation]):
@@ -29,7 +36,7 @@ class _SpareFlags(list[_device.Allocation]):
 
 
 class Alarm:
-    """Its `flag` starts as 0, and a replay does not clear it. It serves for one `wait`."""
+    """Its `flag` starts as 0, and a replay does not clear it. It serves for one `wait` or `drop`."""
 
     def __init__(self, context: Context) -> None:
         self.flag = describe_array(context, (), UINT32)
@@ -41,8 +48,7 @@ class Alarm:
             self.flag._allocation = _device.Allocation(context._runtime, 4)
 
     def set_by(self, is_bad: Node) -> Node:
-        """An effect for the map kernel."""
-        return applied(_SET, pointer(self.flag, written=True), is_bad)
+        return set_by(self.flag, is_bad)
 
     def wait(self, error: Callable[[bool], Exception]) -> None:
         """`error` is told whether it is raised at once. In a recording, the first wait after a replay raises it."""
@@ -50,6 +56,46 @@ class Alarm:
         del self.flag._allocation
         _device.raise_if_set(flag, error)
         self._spares.append(flag)
+
+    def drop(self) -> None:
+        """In place of `wait`, where the flag is known to stay 0."""
+        self._spares.append(self.flag._allocation)
+
+
+class _Bound(NamedTuple):
+    """Some integers in an allocation are from `-length` to below `length`, until that is written again."""
+
+    version: int
+    dtype: DType
+    start: int
+    end: int
+    length: int
+
+
+def bound_of(indices: Array, length: int) -> _Bound:
+    """What a check of the indices will have shown, if it is launched after this call and passes."""
+    allocation = indices._allocation
+    with allocation.runtime.lock:
+        allocation.watch_writes()
+        start, end = indices._extent
+        has_gaps = end - start != indices.nbytes or overlaps_itself(indices._shape, indices._strides)
+        return _Bound(allocation.version, indices._dtype, start, start if has_gaps else end, length)
+
+
+def vouch(indices: Array, length: int) -> None:
+    """Note that indices are in range for an axis of this length, which spares their users the wait for a check."""
+    indices._allocation.note = bound_of(indices, length)
+
+
+def is_vouched_for(indices: Array, length: int) -> bool:
+    allocation = indices._allocation
+    if (known := allocation.note) is None or known.version != allocation.version or known.length > length:
+        return False
+    # Writes by work that is put off, by another binding, or by replays to come, have not changed the version.
+    if allocation.claims or allocation.is_lent or allocation.is_svm or (diversions and current_recording()):
+        return False
+    start, end = indices._extent
+    return bool(known.dtype == indices._dtype and known.start <= start and end <= known.end)
 
 
 def refuse_where(is_bad: Array, error: Exception) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
 from ..._build.cache import BuildCache
 from ..._contexts.context import Context
+from ..._data.strided import Strided
 from ..._launch.generated import GeneratedKernel, KernelSource
 from ..._streams.scope import deferrals, deferred_work
+from .tracing import Step
 from .traits import Traits
 
 Planned = TypeVar("Planned")
@@ -33,6 +35,11 @@ class Built(NamedTuple):
 
     def run(self, groups: int, *arguments: object) -> None:
         planned(self.kernel.runtime.part(Traits), (self, groups), lambda: self.launcher(groups))(*arguments)
+
+    def step(self, groups: int, buffers: Sequence[Strided], offsets: Sequence[Strided | int], rest: bytes) -> None:
+        """Like `run`, for values that start with some arrays' offsets. A trace can repeat this one."""
+        launch = planned(self.kernel.runtime.part(Traits), (self, groups), lambda: self.launcher(groups))
+        Step(launch, buffers, offsets, rest)()
 
 
 def built(context: Context, key: Hashable, write: Callable[[], KernelSource], block: int) -> Built:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .array import Array, new_array, routine
-from .device import Allocation, Context, note_empty_work
+from .device import Context, note_empty_work
 from .dtypes import INT64, DType, pack_number
 from .graph import Dataflow, Operation
 from .kernels import planned
 from .map import ALIGNMENT, MapPlan, Place, plan_map
 from .map_source import COUNTER, READ, WRITTEN
-from .shapes import Shape, broadcast_strides
+from .shapes import Shape, broadcast_strides, reach_of
 from .table import cast, operation as operation_of
+from .tracing import Step
 from .traits import traits
 
 MAX_INPUTS = 24  # of a fused kernel, which one more operation may pass by a few
@@ -29,8 +31,7 @@ class Special(NamedTuple):
     """An input of the map kernel that is not an array's elements."""
 
     place: Place
-    allocation: Allocation | None
-    offset: int = 0  # where a counter starts
+    start: Array | int  # for a pointer its array, and for a counter where it starts
 
 
 class Node:
@@ -65,12 +66,17 @@ def number(value: Any, dtype: DType) -> Node:
 
 def counter(strides: Shape, offset: int = 0) -> Node:
     """At each index, the position that a view with these strides would read."""
-    return Node(INT64, Special(Place(strides, True, COUNTER), None, offset))
+    return Node(INT64, Special(Place(strides, True, COUNTER), offset))
+
+
+def places(view: Array) -> Node:
+    """At each index, the position of a view's element in its allocation."""
+    return Node(INT64, Special(Place(view._strides, True, COUNTER), view))
 
 
 def pointer(array: Array, written: bool = False) -> Node:
     """The start of an array's allocation."""
-    return Node(array._dtype, Special(Place((), True, WRITTEN if written else READ), array._allocation))
+    return Node(array._dtype, Special(Place((), True, WRITTEN if written else READ), array))
 
 
 def applied(operation: Operation, *operands: Node) -> Node:
@@ -132,23 +138,32 @@ def launch_of(
     graph, inputs, numbers = flatten(results, effects)
     operands: list[Array | Special] = [*outputs, *inputs]
     key: list[Any] = [graph, shape]
-    buffers, offsets = [], []
+    buffers: list[Any] = []
+    offsets: list[Array | int] = []
     for x in operands:
         if isinstance(x, Array):
             key += (x._shape, x._strides, x._offset % ALIGNMENT == 0)
-            buffers.append(x._allocation)
-            offsets.append(x._offset)
+            buffers.append(x)
+            offsets.append(x)
         else:
             key.append(x.place)
-            offsets.append(x.offset) if x.allocation is None else buffers.append(x.allocation)
+            (offsets if x.place.role == COUNTER else buffers).append(x.start)
 
     def plan() -> MapPlan:
         return plan_map(
-            context, graph, shape, [x.place if isinstance(x, Special) else place_of(x, shape) for x in operands]
+            context,
+            graph,
+            shape,
+            [_widened(x.place, shape) if isinstance(x, Special) else place_of(x, shape) for x in operands],
         )
 
-    launch, pack, layout = planned(traits(context), tuple(key), plan)
-    return functools.partial(launch, *buffers, pack(*offsets) + layout + numbers)
+    launch, _, layout = planned(traits(context), tuple(key), plan)
+    return Step(launch, buffers, offsets, layout + numbers)
+
+
+def _widened(place: Place, shape: Shape) -> Place:
+    """A counter with fewer axes than the shape stands still along the first ones."""
+    return place._replace(strides=(0,) * (len(shape) - len(place.strides)) + place.strides)
 
 
 def place_of(array: Array, shape: Shape) -> Place:
@@ -207,5 +222,9 @@ def overlap(a: Array, b: Array) -> bool:
     """Whether two arrays may share memory."""
     if a._allocation is not b._allocation:
         return False
-    (a_start, a_end), (b_start, b_end) = a._extent, b._extent
-    return a_start < b_end and b_start < a_end
+    (a_low, a_high, a_step), (b_low, b_high, b_step) = reach_of(a._shape, a._strides), reach_of(b._shape, b._strides)
+    a_size, b_size, a_at, b_at = a._dtype.itemsize, b._dtype.itemsize, a._offset, b._offset
+    if (a_at + a_low) * a_size >= (b_at + b_high) * b_size or (b_at + b_low) * b_size >= (a_at + a_high) * a_size:
+        return False
+    # Two columns of a matrix lie among each other, and never meet.
+    return a_size != b_size or (step := math.gcd(a_step, b_step)) == 0 or (a_at - b_at) % step == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from functools import lru_cache
@@ -35,7 +36,8 @@ def as_integers(value: Any, name: str) -> tuple[int, ...]:
 
 
 def as_shape(value: Any) -> Shape:
-    shape = as_integers(value, "the length of an axis")
+    is_plain = type(value) is tuple and {*map(type, value)} <= {int}
+    shape: Shape = value if is_plain else as_integers(value, "the length of an axis")
     if shape and min(shape) < 0:
         raise ArrayValueError(f"negative dimensions are not allowed: {shape}")
     return shape
@@ -65,6 +67,16 @@ def c_strides(shape: Shape) -> Shape:
         strides.append(step)
         step *= length or 1
     return tuple(reversed(strides))
+
+
+@lru_cache(maxsize=4096)
+def reach_of(shape: Shape, strides: Shape) -> tuple[int, int, int]:
+    """From a view's offset: its lowest element, the end of its highest, and a number that divides each distance."""
+    if 0 in shape:
+        return 0, 0, 0
+    spans = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    step = math.gcd(*[stride for length, stride in zip(shape, strides, strict=True) if length > 1])
+    return sum(span for span in spans if span < 0), sum(span for span in spans if span > 0) + 1, step
 
 
 def strides_in_order(shape: Shape, order: Sequence[int]) -> Shape:

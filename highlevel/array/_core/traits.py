@@ -13,7 +13,7 @@ from ..._cache import Cache
 from ..._contexts.context import Context
 from ..._streams.runtime import Runtime
 
-_KEPT_PLANS = 4096
+_KEPT_PLANS = 8192
 
 
 class Traits:

@@ -15,6 +15,7 @@ from .._core.deferred import deferring
 from .._core.dtypes import promote
 from .._core.errors import ArrayTypeError, ArrayValueError, AxisError, warn
 from .._core.operands import as_arrays
+from .._core.repeating import repeatable
 from .._core.shapes import Shape, as_axes, as_axis, as_integer, as_integers, broadcast
 from .._core.views import flat, with_axes, with_last
 from .._ufuncs.core_axes import call_on_core_axes
@@ -24,6 +25,7 @@ from .reshaping import moveaxis
 __all__ = ["cross", "dot", "inner", "kron", "matmul", "matvec", "outer", "tensordot", "vdot", "vecdot", "vecmat"]
 
 
+@repeatable
 def matmul(
     x1: Any,
     x2: Any,
@@ -44,6 +46,7 @@ def matmul(
     return call_on_core_axes("matmul", _matmul, _ranks, (x1, x2), out, axes, False, casting, order, dtype, signature)
 
 
+@repeatable
 def matvec(
     x1: Any,
     x2: Any,
@@ -66,6 +69,7 @@ def matvec(
     )
 
 
+@repeatable
 def vecmat(
     x1: Any,
     x2: Any,
@@ -88,6 +92,7 @@ def vecmat(
     )
 
 
+@repeatable
 def vecdot(
     x1: Any,
     x2: Any,
@@ -171,6 +176,7 @@ def _vecdot(x1: Array, x2: Array, name: str = "vecdot") -> Array:
         return sum_of_products(name, conj(x1), x2)
 
 
+@repeatable
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one of `b`, or its only one."""
     a, b = as_arrays(a, b)
@@ -182,24 +188,28 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     return delivered(result, out)
 
 
+@repeatable
 def vdot(a: Any, b: Any, /) -> Array:
     """The dot product of two flattened arrays, the first of them conjugated."""
     a, b = as_arrays(a, b)
     return scalar_if_no_axes(_vecdot(flat(a), flat(b), "vdot"))
 
 
+@repeatable
 def inner(a: Any, b: Any, /) -> Array:
     """The sum of products over the last axis of both arrays."""
     a, b = as_arrays(a, b)
     return scalar_if_no_axes(_contracted("inner", a, b, [a.ndim - 1], [b.ndim - 1]) if a.ndim and b.ndim else a * b)
 
 
+@repeatable
 def outer(a: Any, b: Any, out: Array | None = None) -> Array:
     """The matrix of the products of each element of `a` with each of `b`."""
     a, b = as_arrays(a, b)
     return multiply(flat(a)[:, None], flat(b)[None, :], out)
 
 
+@repeatable
 def tensordot(a: Any, b: Any, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
     """Sum the products over pairs of axes: so many at the end of `a` and the start of `b`, or those listed."""
     a, b = as_arrays(a, b)
@@ -226,6 +236,7 @@ def _contracted(name: str, a: Array, b: Array, summed_a: Sequence[int], summed_b
     return owning(matrix_product(left, right, ()), (*a._shape[:-1], *b._shape[:-1]))
 
 
+@repeatable
 def kron(a: Any, b: Any) -> Array:
     """The Kronecker product: a block for each element of `a`, which is `b` times that element."""
     a, b = as_arrays(a, b)
@@ -239,6 +250,7 @@ def kron(a: Any, b: Any) -> Array:
     return owning(multiply(blocks, within[(None, slice(None)) * len(axes)], order="C"), shape)
 
 
+@repeatable
 def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Array:
     """The cross products of the vectors along an axis of each array. `axis` stands for all three of the others."""
     a, b = as_arrays(a, b)

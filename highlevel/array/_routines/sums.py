@@ -10,6 +10,7 @@ from .._core.assign import assign, check_out
 from .._core.dtypes import BOOL
 from .._core.errors import ArrayValueError
 from .._core.operands import as_array
+from .._core.repeating import repeatable
 from .._core.views import flat_or_along, section
 from .._ufuncs.ufunc import accumulated, reduced, ufunc
 from .elementwise import add, logical_and, logical_or, maximum, minimum, multiply
@@ -30,6 +31,7 @@ __all__ = [
 ]
 
 
+@repeatable
 def sum(
     a: Any,
     axis: Axes = None,
@@ -43,6 +45,7 @@ def sum(
     return reduced(add, "sum", a, axis, dtype, out, keepdims, initial, where)
 
 
+@repeatable
 def prod(
     a: Any,
     axis: Axes = None,
@@ -56,6 +59,7 @@ def prod(
     return reduced(multiply, "prod", a, axis, dtype, out, keepdims, initial, where)
 
 
+@repeatable
 def min(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -63,6 +67,7 @@ def min(
     return reduced(minimum, "min", a, axis, None, out, keepdims, initial, where)
 
 
+@repeatable
 def max(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -73,26 +78,31 @@ def max(
 amin, amax = min, max
 
 
+@repeatable
 def all(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, *, where: Any = True) -> Array:
     """Whether no element along some axes is zero."""
     return reduced(logical_and, "all", a, axis, BOOL, out, keepdims, None, where)
 
 
+@repeatable
 def any(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, *, where: Any = True) -> Array:
     """Whether some element along some axes is not zero."""
     return reduced(logical_or, "any", a, axis, BOOL, out, keepdims, None, where)
 
 
+@repeatable
 def cumsum(a: Any, axis: int | None = None, dtype: TypeLike | None = None, out: Array | None = None) -> Array:
     """The running sums along an axis. With None they run through all elements."""
     return accumulated(add, "cumsum", *flat_or_along(as_array(a), axis), dtype, out)
 
 
+@repeatable
 def cumprod(a: Any, axis: int | None = None, dtype: TypeLike | None = None, out: Array | None = None) -> Array:
     """The running products along an axis. With None they run through all elements."""
     return accumulated(multiply, "cumprod", *flat_or_along(as_array(a), axis), dtype, out)
 
 
+@repeatable
 def cumulative_sum(
     x: Any,
     /,
@@ -106,6 +116,7 @@ def cumulative_sum(
     return _cumulative(add, "cumulative_sum", as_array(x), axis, dtype, out, include_initial)
 
 
+@repeatable
 def cumulative_prod(
     x: Any,
     /,

@@ -11,7 +11,7 @@ import numpy as np
 from ..._errors import show
 from ..._source.source import read_source
 from ..._values.hints import Defines, SourceLike, TypeLike
-from .._core.apply import apply, apply_into, refuse_overrides
+from .._core.apply import apply, refuse_overrides
 from .._core.array import Array, Axes, context_of
 from .._core.assign import check_out, converted, delivered
 from .._core.checks import refuse_where
@@ -109,6 +109,8 @@ class ufunc:
         try:
             if not options and len(operands) == self._arity and self._plain is not None:
                 return apply(self._plain, *operands)
+            if len(options) == 1 and type(options.get("out")) is Array and len(operands) == self._arity and self._plain:
+                return apply(self._plain, *operands, target=options["out"])
             return self._call(operands, dict(options))  # type: ignore[no-any-return]
         except Overridden as error:
             return self._deferred_to(error)(*operands, **options)  # type: ignore[no-any-return]
@@ -131,11 +133,7 @@ class ufunc:
         if verified := getattr(self._arithmetic, "verified", None):  # A Python function may raise.
             functions = verified(context, operands, options)
         if len(functions) == 1 and not options:
-            if outs[0] is None:
-                return apply(functions[0], *operands)
-            if check_out(outs[0]) is operands[0]:
-                return apply(functions[0], *operands, target=outs[0])
-            return apply_into(functions[0], operands, outs[0])
+            return apply(functions[0], *operands, target=None if outs[0] is None else check_out(outs[0]))
         results = call(functions, operands, outs, context, **options)
         return results[0] if len(results) == 1 else tuple(results)
 

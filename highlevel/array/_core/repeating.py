@@ -1,0 +1,136 @@
+"""Routines whose launches are repeated, without their Python, when they are called again with the same layouts."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from threading import get_ident
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..._launch.written_out import compiled
+from ..._streams.scope import current_recording, deferrals
+from .array import Array, Scalar
+from .deferred import current_work
+from .device import Allocation
+from .map import ALIGNMENT
+from .tracing import Shifted, Trace, packing, traces
+from .traits import Traits
+
+Routine = TypeVar("Routine", bound=Callable[..., Any])
+
+_MOST_STEPS = 64
+_SETTINGS = {type(None), bool, int, str, type}  # Floats are left out, since a loop changes them in each round.
+_TEMPLATE = """
+def make(unfilled, new, kind, dtype, shape, strides, offset, {slots}):
+    def repeat(context, runtime, {arguments}):
+        queue = current_queue(runtime) if diversions else runtime.default
+        {body}
+        x = new(kind)
+        x._allocation, x._context, x._dtype, x._base = {result}, context, dtype, None
+        x._shape, x._strides, x._offset, x._writable = shape, strides, offset, {writable}
+        return x
+
+    return repeat
+"""
+
+
+def repeatable(routine: Routine) -> Routine:
+    """For a routine that makes one new array, and does nothing else, whatever its arrays' values and offsets are."""
+
+    @functools.wraps(routine)
+    def call(*arguments: Any, **options: Any) -> Any:
+        if traces or (deferrals.may_be_inside() is not None and current_work() is not None):
+            return routine(*arguments, **options)
+        key: list[Any] = [routine, *options]
+        arrays, context = [], None
+        for x in (*arguments, *options.values()) if options else arguments:
+            kind = type(x)
+            if (kind is Array or kind is Scalar) and (context is None or x._context is context):
+                context = x._context
+                key += kind, x._dtype, x._shape, x._strides, x._offset % ALIGNMENT
+                arrays.append(x)
+            elif kind in _SETTINGS or isinstance(x, np.dtype) or (kind is tuple and {*map(type, x)} <= {int}):
+                key += kind, x
+            else:
+                return routine(*arguments, **options)
+        if context is None:
+            return routine(*arguments, **options)
+        runtime = context._runtime
+        plans = runtime.part(Traits).plans
+        if repeat := plans[frozen := tuple(key)]:
+            return repeat(context, runtime, *arrays)
+        if repeat is False or current_recording() is not None:
+            return routine(*arguments, **options)
+        result, repeat = _traced(routine, arguments, options, arrays)
+        plans.put(frozen, repeat)
+        return result
+
+    return call  # type: ignore[return-value]
+
+
+def _traced(
+    routine: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any], arrays: list[Array]
+) -> tuple[Any, Any]:
+    """The routine's result, and what repeats it or else False."""
+    roots = list(map(_without_base, arrays))
+    coming, trace = iter(roots), Trace(roots)
+    arguments = [next(coming) if isinstance(x, Array) else x for x in arguments]
+    options = {name: next(coming) if isinstance(x, Array) else x for name, x in options.items()}
+    try:
+        traces[get_ident()] = trace
+        result = routine(*arguments, **options)
+    finally:
+        traces.pop(get_ident(), None)
+    if not isinstance(result, Array):
+        return result, False
+    if (number := trace.number_of(result)) < 0:  # It is an argument, as `out` is, or a view of one.
+        given = arrays[~number]
+        result._base = given if given._base is None else given._base
+        return given if result is roots[~number] else result, False
+    is_sound = not trace.is_void and 0 < len(trace.steps) <= _MOST_STEPS
+    return result, is_sound and _written_out(trace, len(arrays), result, number)
+
+
+def _without_base(x: Array) -> Array:
+    root = object.__new__(type(x))
+    root._become(x)
+    root._base = None
+    return root
+
+
+def _written_out(trace: Trace, count: int, result: Array, kept: int) -> Callable[..., Array]:
+    """Memory is taken at its first use, and given back after its last."""
+    fixed: list[object] = []
+
+    def slot(thing: object) -> str:
+        fixed.append(thing)
+        return f"slot{len(fixed) - 1}"
+
+    def offset(one: Shifted | int) -> str:
+        return (
+            f"given{one.argument}._offset * {one.scale} + {slot(one.shift)}" if isinstance(one, Shifted) else slot(one)
+        )
+
+    last = {number: index for index, step in enumerate(trace.steps) for number in step[1] if number >= 0}
+    lines, taken = [], set()
+    for index, (launch, buffers, offsets, rest) in enumerate(trace.steps):
+        for number in sorted({number for number in buffers if number >= 0} - taken):
+            lines.append(f"made{number} = unfilled(runtime, {slot(trace.sizes[number])}, queue)")
+            taken.add(number)
+        names = [f"made{number}" if number >= 0 else f"given{~number}._allocation" for number in buffers]
+        values = f"{slot(packing(len(offsets)))}({', '.join(map(offset, offsets))}) + {slot(rest)}"
+        lines.append(f"{slot(launch)}({', '.join(names)}, {values})")
+        lines += [f"del made{number}" for number, end in last.items() if end == index and number != kept]
+    if kept not in taken:
+        lines.append(f"made{kept} = unfilled(runtime, {slot(trace.sizes[kept])}, queue)")
+    arguments = ", ".join(f"given{index}" for index in range(count))
+    parts = {
+        "arguments": arguments,
+        "body": "; ".join(lines),
+        "result": f"made{kept}",
+        "writable": str(result._writable),
+    }
+    layout = type(result), result._dtype, result._shape, result._strides, result._offset
+    return compiled(_TEMPLATE, len(fixed), **parts)(Allocation.unfilled, object.__new__, *layout, *fixed)
