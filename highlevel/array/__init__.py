@@ -45,7 +45,7 @@ else:
 
     def _is_listed(name):
         is_numpys = _MODULES.get(name, "").startswith("numpy")
-        return (name[0] != "_" or name.startswith("__array_")) and not is_numpys
+        return (name[0].isalpha() or name.startswith("__array_")) and not is_numpys
 
     def __dir__():
         return sorted({*__getattr__("__all__"), *_MODULES})

@@ -19,7 +19,7 @@ from .._core.graph import Dataflow, Operation
 from .._core.nodes import Node, applied, flatten
 from .._core.shapes import Shape
 from .._core.table import cast, operation
-from .._core.tracing import Step
+from .._core.tracing import LaunchStep
 from .kernels import Form, program, vector_defines
 from .patches import MOST_LINES
 from .tasks import task_defines
@@ -56,7 +56,7 @@ class Inputs(NamedTuple):
 
     def run(self, sequence: Callable[..., object], result: Array) -> None:
         """Launch a sequence that takes `Operands.given`."""
-        Step(functools.partial(sequence, self.numbers), [result, *self.arrays], self.arrays, b"")()
+        LaunchStep(functools.partial(sequence, self.numbers), [result, *self.arrays], self.arrays, b"")()
 
 
 def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow, tuple[Shape, ...], Inputs]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..._data.strided import is_packed
 from ..._errors import show
 from .array import Array, Scalar, context_of, scalar_if_no_axes
 from .deferred import current_work
@@ -106,16 +108,25 @@ def copied(x: Array, dtype: DType | None = None, order: str = "C") -> Array:
 
 def memory_order(x: Array, order: str) -> list[int]:
     """The axes from the slowest to the fastest, in order "C" or "F", or by "A" or "K" from how `x` lies."""
-    axes = list(range(len(x._shape)))
-    if order == "C" or (order != "F" and x._is_contiguous):
+    return list(_memory_order(x._shape, x._strides, order))
+
+
+def _memory_order(shape: Shape, strides: Shape, order: str) -> Sequence[int]:
+    axes = range(len(shape))
+    if order == "C" or (order != "F" and is_packed(shape, strides)):
         return axes
-    if order == "F" or x._is_fortran:
+    if order == "F" or is_packed(shape[::-1], strides[::-1]):
         return axes[::-1]
-    return axes if order == "A" else sorted(axes, key=lambda axis: -abs(x._strides[axis]))
+    return axes if order == "A" else sorted(axes, key=lambda axis: -abs(strides[axis]))
 
 
 def strides_for(x: Array, order: str) -> Shape:
-    return strides_in_order(x._shape, memory_order(x, order))
+    return _strides_for(x._shape, x._strides, order)
+
+
+@lru_cache(maxsize=1024)
+def _strides_for(shape: Shape, strides: Shape, order: str) -> Shape:
+    return strides_in_order(shape, _memory_order(shape, strides, order))
 
 
 def computable(x: Array) -> Array:

@@ -42,6 +42,7 @@ DTYPES = (BOOL, *_INTEGERS, FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 DOUBLES = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}  # and what stands in for each without fp64
 NUMBERS = (bool, int, float, complex)
 _CANONICAL = {dtype: dtype for dtype in DTYPES}  # `longlong` equals `int64`, and is another object.
+_NAMED: dict[Any, DType] = {**_CANONICAL, **{dtype.type: dtype for dtype in DTYPES}, int: INT64, float: FLOAT64}
 _LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 
@@ -63,6 +64,8 @@ def real_of(dtype: DType) -> DType:
 
 def known_dtype(value: Any) -> DType:
     """What a user gave as a dtype, which must be one of ours."""
+    if isinstance(value, (np.dtype, type)) and (found := _NAMED.get(value)) is not None:
+        return found
     try:  # NumPy would take None for float64, and an array for its dtype.
         dtype = np.dtype(value) if isinstance(value, (np.dtype, type, str)) else None
     except (TypeError, ValueError):

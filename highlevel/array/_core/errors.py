@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._errors import DeviceError, Error
+from .tracing import spoil
 
 if TYPE_CHECKING:
     from numpy.exceptions import AxisError as NumPyAxisError, ComplexWarning as ComplexWarning
@@ -71,6 +72,7 @@ class Overridden(ArrayTypeError):
 
 def warn(message: str, kind: type[Warning] = RuntimeWarning) -> None:
     """Warn at the user's line."""
+    spoil()
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1

@@ -10,7 +10,7 @@ from ..._contexts.context import Context
 from ..._data.strided import Strided
 from ..._launch.generated import GeneratedKernel, KernelSource
 from ..._streams.scope import deferrals, deferred_work
-from .tracing import Step
+from .tracing import LaunchStep
 from .traits import Traits
 
 Planned = TypeVar("Planned")
@@ -39,7 +39,7 @@ class Built(NamedTuple):
     def step(self, groups: int, buffers: Sequence[Strided], offsets: Sequence[Strided | int], rest: bytes) -> None:
         """Like `run`, for values that start with some arrays' offsets. A trace can repeat this one."""
         launch = planned(self.kernel.runtime.part(Traits), (self, groups), lambda: self.launcher(groups))
-        Step(launch, buffers, offsets, rest)()
+        LaunchStep(launch, buffers, offsets, rest)()
 
 
 def built(context: Context, key: Hashable, write: Callable[[], KernelSource], block: int) -> Built:

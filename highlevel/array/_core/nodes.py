@@ -18,7 +18,7 @@ from .map import ALIGNMENT, MapPlan, Place, plan_map
 from .map_source import COUNTER, READ, WRITTEN
 from .shapes import Shape, broadcast_strides, reach_of
 from .table import cast, operation as operation_of
-from .tracing import Step
+from .tracing import LaunchStep
 from .traits import traits
 
 MAX_INPUTS = 24  # of a fused kernel, which one more operation may pass by a few
@@ -158,7 +158,7 @@ def launch_of(
         )
 
     launch, _, layout = planned(traits(context), tuple(key), plan)
-    return Step(launch, buffers, offsets, layout + numbers)
+    return LaunchStep(launch, buffers, offsets, layout + numbers)
 
 
 def _widened(place: Place, shape: Shape) -> Place:

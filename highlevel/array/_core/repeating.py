@@ -41,7 +41,11 @@ def repeatable(routine: Routine) -> Routine:
 
     @functools.wraps(routine)
     def call(*arguments: Any, **options: Any) -> Any:
-        if traces or (deferrals.may_be_inside() is not None and current_work() is not None):
+        if (
+            traces
+            or (options and options.get("out") is not None)
+            or (deferrals.may_be_inside() is not None and current_work() is not None)
+        ):
             return routine(*arguments, **options)
         key: list[Any] = [routine, *options]
         arrays, context = [], None

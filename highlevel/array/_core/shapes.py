@@ -18,6 +18,8 @@ MAX_AXES = 64
 
 
 def as_integer(value: Any, name: str) -> int:
+    if type(value) is int:
+        return value
     try:
         if not isinstance(value, (bool, np.bool_)):
             return operator.index(value)
@@ -30,14 +32,15 @@ def as_integers(value: Any, name: str) -> tuple[int, ...]:
     """One integer, or a sequence of them."""
     if type(value) is int:
         return (value,)
+    if type(value) is tuple and {*map(type, value)} <= {int}:
+        return value
     if getattr(value, "ndim", 0) == 1:
         value = value.tolist()
     return tuple(as_integer(one, name) for one in (value if isinstance(value, (tuple, list, range)) else [value]))
 
 
 def as_shape(value: Any) -> Shape:
-    is_plain = type(value) is tuple and {*map(type, value)} <= {int}
-    shape: Shape = value if is_plain else as_integers(value, "the length of an axis")
+    shape = as_integers(value, "the length of an axis")
     if shape and min(shape) < 0:
         raise ArrayValueError(f"negative dimensions are not allowed: {shape}")
     return shape
@@ -161,6 +164,7 @@ def merge_axes(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shap
     return tuple(lengths), [tuple(one[axis] for axis in kept) for one in strides]
 
 
+@lru_cache(maxsize=1024)
 def reshaped_strides(shape: Shape, strides: Shape, to: Shape) -> Shape | None:
     """The strides of a view with another shape of the same size, if there can be one."""
     if 0 in shape:

@@ -52,7 +52,7 @@ def _distinct(one: OperandType) -> OperandType | tuple[type]:
     return one if isinstance(one, np.dtype) else (one,)
 
 
-FUNCTIONS = {name: Builtin(name) for name in [*ROWS, "where", "float_power"]}
+FUNCTIONS = {name: Builtin(name) for name in [*ROWS, "where", "clip", "float_power"]}
 
 
 def operation(context: Context, name: str, *types: OperandType) -> Operation:
@@ -64,6 +64,8 @@ def _resolve(name: str, distinct: tuple[OperandType | tuple[type], ...], fp64: b
     types = tuple(one[0] if isinstance(one, tuple) else one for one in distinct)
     if name == "where":
         return _where(common_dtype(types[1:], fp64))
+    if name == "clip":
+        return _clip(common_dtype(types, fp64))
     if name == "float_power":
         return _operation("pow", *[common_dtype((*types, FLOAT64), fp64)] * 2)
     if name == "ldexp":
@@ -107,6 +109,12 @@ def _of_halves(name: str, rule: Rule, inputs: tuple[DType, ...], result: DType) 
         return to_half(from_half(next_half(a, as_value(0x7C00, a.type))) - from_half(a) + 0 * from_half(a))
 
     return next_half if name == "nextafter" else spacing if name == "spacing" else as_floats
+
+
+@cache
+def _clip(dtype: DType) -> Operation:
+    larger, smaller = (_operation(name, dtype, dtype).rule for name in ("maximum", "minimum"))
+    return Operation("clip", (dtype,) * 3, dtype, lambda x, low, high: smaller(larger(x, low), high))  # type: ignore[arg-type]
 
 
 @cache

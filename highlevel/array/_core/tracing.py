@@ -1,7 +1,7 @@
 """Noting the launches of a routine, so that a later call with arrays of the same layouts can just repeat them.
 
-A launch is a `Step`. The trace is void if a step touches memory that is neither an argument nor made during the call,
-if anything but a step writes such memory, or if the host reads a value. Then the routine simply runs each time.
+A launch is a `LaunchStep`. The trace is void if a step touches memory that is neither an argument nor made during the call,
+if anything but a step writes such memory, or if the host has a part. Then the routine simply runs each time.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ..._memory.allocation import Allocation
 traces: dict[int, Trace] = {}  # by the thread. While there is none, a launch need not look.
 
 
-class Step(NamedTuple):
+class LaunchStep(NamedTuple):
     """A launch that takes some arrays' memory, and then values that start with some offsets."""
 
     launch: Callable[..., object]
@@ -80,7 +80,7 @@ class Trace:
         self.is_void |= version != x._allocation.version
         return number
 
-    def before(self, step: Step) -> None:
+    def before(self, step: LaunchStep) -> None:
         buffers, offsets = list(map(self.number_of, step.buffers)), list(map(self._place, step.offsets))
         # Any other way to find an argument's elements has the offset of this call built in.
         placed = [~one.argument for one in offsets if isinstance(one, Shifted)]
@@ -103,6 +103,7 @@ def note_new(allocation: Allocation) -> None:
         trace.watch(allocation, is_new=True)
 
 
-def note_host_read() -> None:
+def spoil() -> None:
+    """The host reads a value or warns, which a repeat would not do."""
     if (trace := traces.get(get_ident())) is not None:
         trace.is_void = True

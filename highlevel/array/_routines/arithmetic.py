@@ -9,11 +9,12 @@ import numpy as np
 
 from .._core.apply import apply
 from .._core.array import Array, Scalar, new_array, routines, scalar_if_no_axes
-from .._core.assign import converted, copied, delivered, filled, strides_for
+from .._core.assign import check_out, converted, copied, delivered, filled, strides_for
 from .._core.deferred import deferring
 from .._core.dtypes import INT64, UINT64
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, as_arrays
+from .._core.repeating import repeatable
 from .._core.shapes import as_integer
 from .._core.table import FUNCTIONS
 from .._core.views import complex_parts, read_only
@@ -72,12 +73,21 @@ def clip(
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
     options = kwargs if out is None else {**kwargs, "out": out}
+    if low is None or high is None:
+        return (
+            positive(x, **options)
+            if low is high
+            else maximum(x, low, **options)
+            if high is None
+            else minimum(x, high, **options)
+        )
+    if not kwargs:
+        return apply(FUNCTIONS["clip"], x, low, high, target=None if out is None else check_out(out))
     with deferring():
-        if high is None:
-            return positive(x, **options) if low is None else maximum(x, low, **options)
-        return minimum(x if low is None else maximum(x, low), high, **options)
+        return minimum(maximum(x, low), high, **options)
 
 
+@repeatable
 def round(a: Any, decimals: int = 0, out: Array | None = None) -> Array:
     """Rounded to so many decimal places. Halves go to the even digit."""
     x, decimals = as_array(a), as_integer(decimals, "decimals")

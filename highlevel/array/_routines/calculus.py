@@ -12,6 +12,7 @@ from .._core.deferred import deferring
 from .._core.dtypes import INT64, check_cast, promote
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, as_arrays, as_operand, operand_type
+from .._core.repeating import repeatable
 from .._core.shapes import as_axes, as_axis, as_integer
 from .._core.traits import traits
 from .._core.views import flat, section, stretched
@@ -24,6 +25,7 @@ from .sums import all, cumsum, sum
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
 
+@repeatable
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     """The differences of neighbours along an axis, taken n times."""
     x, n = as_array(a), as_integer(n, "n")

@@ -14,7 +14,7 @@ from ..._streams.scope import current_recording
 from ..._values.hints import TypeLike
 from .. import _dlpack
 from .._core.array import Array, Scalar, describe_array, new_array, routines
-from .._core.assign import assign, copied, filled, memory_order
+from .._core.assign import assign, copied, filled, memory_order, strides_for
 from .._core.checks import refuse_where
 from .._core.device import Context, choose_context, deferred_work
 from .._core.dtypes import DOUBLES, INT64, NUMBERS, UINT64, DType, as_dtype, promote
@@ -290,16 +290,14 @@ def _like(
 ) -> tuple[Shape, Any, Shape, DeviceLike]:
     x, order = as_array(a), as_order(order, default="K")
     shape = x.shape if shape is None else as_shape(shape)
+    dtype, device = x._dtype if dtype is None else dtype, x._context if device is None else device
+    if shape == x._shape:
+        return shape, dtype, strides_for(x, order), device
     axes = memory_order(x, order)
     if len(shape) != x.ndim:
         is_fortran = order == "F" or (order == "A" and axes != sorted(axes))
         axes = sorted(range(len(shape)), reverse=is_fortran)
-    return (
-        shape,
-        x.dtype if dtype is None else dtype,
-        strides_in_order(shape, axes),
-        x.device if device is None else device,
-    )
+    return shape, dtype, strides_in_order(shape, axes), device
 
 
 def empty_like(

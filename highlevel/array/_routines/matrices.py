@@ -15,6 +15,7 @@ from .._core.dtypes import INT64, promote
 from .._core.errors import ArrayValueError
 from .._core.nodes import Node, computed, counter, elements, evaluated, number
 from .._core.operands import as_array
+from .._core.repeating import repeatable
 from .._core.shapes import Shape, as_axis, as_integer, as_order, as_shape
 from .._core.views import flat, read_only, stretched, with_axes
 from .._gather import taken
@@ -89,11 +90,13 @@ def _triangle(m: Any, comparison: str, k: int) -> Array:
     return computed(x.device, x.shape, evaluated(x.device, "where", keep, elements(x), number(0, x.dtype)))
 
 
+@repeatable
 def tril(m: Any, k: int = 0) -> Array:
     """Each matrix with zeros above diagonal k."""
     return _triangle(m, "less_equal", k)
 
 
+@repeatable
 def triu(m: Any, k: int = 0) -> Array:
     """Each matrix with zeros below diagonal k."""
     return _triangle(m, "greater_equal", k)
@@ -116,6 +119,7 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     return read_only(_diagonal(as_array(a), offset, axis1, axis2))
 
 
+@repeatable
 def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: TypeLike | None = None, out: Array | None = None
 ) -> Array:

@@ -8,6 +8,7 @@ from ..._values.hints import TypeLike
 from .._core.array import Array, Axes
 from .._core.deferred import deferring
 from .._core.operands import as_array
+from .._core.repeating import repeatable
 from .._core.views import flat_or_along
 from .._ufuncs.ufunc import accumulated, reduced
 from .arithmetic import where as choose
@@ -34,6 +35,7 @@ def _replaced(x: Array, value: int) -> Array:
     return choose(x == x, x, value) if x.dtype.kind in "fc" else x
 
 
+@repeatable
 def nansum(
     a: Any,
     axis: Axes = None,
@@ -76,6 +78,7 @@ def nancumprod(a: Any, axis: int | None = None, dtype: TypeLike | None = None, o
         return accumulated(multiply, "nancumprod", _replaced(x, 1), axis, dtype, out)
 
 
+@repeatable
 def nanmin(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -83,6 +86,7 @@ def nanmin(
     return reduced(fmin, "nanmin", a, axis, None, out, keepdims, initial, where)
 
 
+@repeatable
 def nanmax(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -100,6 +104,7 @@ def nanargmax(a: Any, axis: int | None = None, out: Array | None = None, *, keep
     return first_extreme("nanargmax", "fmax", a, axis, out, keepdims)
 
 
+@repeatable
 def nanmean(
     a: Any,
     axis: Axes = None,

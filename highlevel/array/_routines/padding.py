@@ -14,6 +14,7 @@ from .._core.deferred import deferring
 from .._core.dtypes import INT64, UINT64, DType, as_number
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, as_arrays, first_array, host_array
+from .._core.repeating import repeatable
 from .._core.shapes import as_axis, strides_in_order
 from .._core.traits import traits
 from .._core.views import stretched
@@ -36,6 +37,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+@repeatable
 def pad(array: Any, pad_width: Any, mode: str | Callable[..., Any] = "constant", **kwargs: Any) -> Array:
     """A copy with more elements before and after each axis.
 

@@ -16,6 +16,7 @@ from .._core.checks import refuse_where
 from .._core.dtypes import BOOL, INT64
 from .._core.errors import ArrayIndexError, ArrayValueError
 from .._core.operands import as_array, as_arrays, as_indices
+from .._core.repeating import repeatable
 from .._core.shapes import Shape, as_axes, as_axis, as_integer, as_integers, as_shape
 from .._core.views import flat, flat_or_along, section
 from .._gather import taken
@@ -30,6 +31,7 @@ from .sums import cumsum
 __all__ = ["delete", "insert", "repeat", "resize", "roll", "tile", "trim_zeros"]
 
 
+@repeatable
 def roll(a: Any, shift: int | Shape, axis: int | Shape | None = None) -> Array:
     """The elements shifted along some axes, and wrapped round. With None they shift in the flattened array."""
     x = as_array(a)
@@ -67,6 +69,7 @@ def _repeated(x: Array, outer: Shape, inner: Shape) -> Array:
     return owning(copied(x._view(tuple(n for n, _ in axes), tuple(stride for _, stride in axes), x._offset)), shape)
 
 
+@repeatable
 def tile(A: Any, reps: int | Shape) -> Array:
     """Copies of the array side by side, so many along each axis."""
     counts = as_shape(reps)

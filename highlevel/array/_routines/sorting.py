@@ -17,6 +17,7 @@ from .._core.device import Context
 from .._core.dtypes import COMPLEX64, INT64, UINT8
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, as_arrays, host_array
+from .._core.repeating import repeatable
 from .._core.shapes import as_axis
 from .._core.table import cast
 from .._core.traits import traits
@@ -28,6 +29,7 @@ from .reshaping import moveaxis
 __all__ = ["argpartition", "argsort", "lexsort", "partition", "sort", "sort_complex"]
 
 
+@repeatable
 def sort(
     a: Any,
     axis: int | None = -1,
@@ -43,6 +45,7 @@ def sort(
     return _put_back(sorted_rows(with_last(x, [axis]), bool(descending))[0], axis, x)
 
 
+@repeatable
 def argsort(
     a: Any,
     axis: int | None = -1,

@@ -19,6 +19,7 @@ from .._core.dtypes import INT64, UINT64, DType, as_dtype, check_cast, computed_
 from .._core.errors import ArrayTypeError, ArrayValueError, ArrayZeroDivisionError, warn
 from .._core.graph import Operation
 from .._core.operands import array_in, as_array, as_arrays
+from .._core.repeating import repeatable
 from .._core.shapes import Shape, as_axes
 from .._core.traits import traits
 from .._core.views import stretched, with_axes
@@ -150,6 +151,7 @@ def ratio(total: Array, count: Any, dtype: DType) -> Array:
     return converted(converted(total, wide) / count, dtype)
 
 
+@repeatable
 def mean(
     a: Any,
     axis: Axes = None,
@@ -163,6 +165,7 @@ def mean(
     return Sample("mean", a, axis, where).mean(dtype, out, keepdims)
 
 
+@repeatable
 def var(
     a: Any,
     axis: Axes = None,
@@ -179,6 +182,7 @@ def var(
     return Sample("var", a, axis, where).spread(dtype, out, ddof, keepdims, mean, correction)
 
 
+@repeatable
 def std(
     a: Any,
     axis: Axes = None,
@@ -195,6 +199,7 @@ def std(
     return Sample("std", a, axis, where).spread(dtype, out, ddof, keepdims, mean, correction, root=True)
 
 
+@repeatable
 def ptp(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The largest element along some axes minus the smallest."""
     x = as_array(a)

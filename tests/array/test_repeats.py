@@ -1,0 +1,140 @@
+"""A warm operation finds its launches by the layouts, and must still see new values, offsets and overlaps."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import highlevel as hl
+import highlevel.array as xp
+from highlevel.array._core.repeating import repeatable
+from tests.array.common import check
+
+HOST = np.random.default_rng(1).integers(-9, 10, (24, 12)).astype(np.float32)
+ROUTINES = {
+    "sum": lambda np, a, b: np.sum(a, axis=0),
+    "std": lambda np, a, b: a.std(axis=1, keepdims=True),
+    "argmax": lambda np, a, b: a.argmax(),
+    "cumsum": lambda np, a, b: np.cumsum(a, 1),
+    "sort": lambda np, a, b: np.sort(a),
+    "dot": lambda np, a, b: a[0] @ b[1],
+    "matmul": lambda np, a, b: a @ b.T,
+    "outer": lambda np, a, b: np.outer(a[1], b[:, 0]),
+    "roll": lambda np, a, b: np.roll(a, 2, 1),
+    "diff": lambda np, a, b: np.diff(a, axis=0),
+    "pad": lambda np, a, b: np.pad(a, 1),
+    "rows": lambda np, a, b: a[np.argsort(b[0, :4], stable=True) if np is xp else np.argsort(b[0, :4], kind="stable")],
+}
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+def test_other_offsets_and_other_arrays(native, name):
+    x, y = xp.asarray(HOST), xp.asarray(-HOST)
+    # The first call has one array twice, and later ones must not take that for granted.
+    for first, second, whole, host in [(0, 0, x, HOST), (3, 7, x, HOST), (9, 9, x, HOST), (5, 1, y, -HOST)]:
+        ours = ROUTINES[name](xp, x[first : first + 5], whole[second : second + 5])
+        expected = ROUTINES[name](np, HOST[first : first + 5], host[second : second + 5])
+        check(ours, expected)
+        assert xp.isscalar(ours) == np.isscalar(expected)
+
+
+def test_parts_of_complex_numbers_follow_their_array(native):
+    host = (HOST + 1j * HOST[::-1]).astype(np.complex64)
+    x = xp.asarray(host)
+    for row in (0, 4, 8):
+        check(x[row : row + 12] @ x[:12], host[row : row + 12] @ host[:12])
+
+
+def test_a_routine_in_which_the_host_has_a_part_runs_each_time(native):
+    table, x = xp.asarray(HOST[0]), xp.asarray(HOST)
+    routines = [
+        lambda row: row * float(row[0]),
+        lambda row: row + table,
+        lambda row: row + HOST[0],
+        lambda row: row[::-1],
+        lambda row: row + xp.searchsorted(xp.sort(row), row).astype(xp.float32),
+    ]
+    for routine in routines:
+        repeated = repeatable(routine)
+        for row in x[:3]:
+            table += 1
+            assert repeated(row).tolist() == routine(row).tolist()
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="empty"):
+            xp.mean(x[:0])
+
+
+def test_a_repeat_can_be_recorded(native):
+    x = xp.asarray(HOST)
+    x.std(axis=0)
+    with hl.record() as step:
+        spread = x.std(axis=0)
+    x *= 2
+    step()
+    check(spread, (2 * HOST).std(axis=0))
+
+
+def test_views_of_one_shape_may_overlap_in_some_calls_only(native):
+    host = HOST.copy()
+    x = xp.asarray(host)
+    for one in (x, host):
+        for target, source in [(0, 12), (1, 0), (3, 3), (2, 4), (15, 1)]:
+            one[target : target + 8] += one[source : source + 8]
+            one[target : target + 8] = one[source : source + 8][::-1]
+            one[:, target % 12] -= one[:, source % 12]
+            column = one[:12, source % 12]
+            one[target] = column if one is x else column.copy()  # NumPy reads such a vector while it writes.
+    check(x, host)
+
+
+def writes_of(indices):
+    """Ways to put 99 at the first index."""
+    poke = hl.load("__kernel void poke(__global long *x) { x[0] = 99; }")
+    with hl.record() as replayed:
+        indices[:1] = 99
+    yield replayed
+    yield lambda: indices.__setitem__(0, 99)
+    yield lambda: indices.__iadd__(99)
+    yield lambda: poke(indices, threads=1)
+    yield poke.bind(indices, threads=1)
+
+
+def test_indices_are_checked_again_after_any_write(native):
+    x, indices = xp.asarray(HOST), xp.asarray([3, -24, 23])
+    for write in writes_of(indices):
+        for _ in range(2):
+            indices[0], indices[1], indices[2] = 3, -24, 23
+            for _ in range(2):
+                check(x[indices], HOST[[3, -24, 23]])
+            with pytest.raises(IndexError):
+                x[:20][indices]
+            write()
+            with pytest.raises(IndexError):
+                x[indices]
+    indices[:] = 0
+    x[indices]
+    with pytest.raises(IndexError):
+        xp.fuse(lambda: x[indices.__iadd__(99)])()
+
+
+def test_a_check_of_some_indices_says_nothing_of_those_between(native):
+    x, indices = xp.asarray(HOST), xp.asarray([3, 99, 5])
+    check(x[indices[::2]], HOST[[3, 5]])
+    with pytest.raises(IndexError):
+        x[indices[:2]]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "work", ["x.sum(0)", "x.argmax()", "x @ x[0]", "x[1, 2]", "x[1] = x[2]", "x[indices]", "x.mean()"]
+)
+def test_a_warm_operation_takes_few_calls_of_python(native, work):
+    names, code, calls = {"x": xp.asarray(HOST), "indices": xp.asarray([1, 2])}, compile(work, "", "exec"), []
+    for _ in range(3):
+        exec(code, names)
+    sys.setprofile(lambda frame, event, _: calls.append(frame) if event == "call" else None)
+    try:
+        exec(code, names)
+    finally:
+        sys.setprofile(None)
+    assert len(calls) <= 50
