@@ -56,7 +56,7 @@ class Inputs(NamedTuple):
 
     def run(self, sequence: Callable[..., object], result: Array) -> None:
         """Launch a sequence that takes `Operands.given`."""
-        LaunchStep(functools.partial(sequence, self.numbers), [result, *self.arrays], self.arrays, b"")()
+        LaunchStep(functools.partial(sequence, self.numbers), [result, *self.arrays], self.arrays, b"").run()
 
 
 def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow, tuple[Shape, ...], Inputs]:

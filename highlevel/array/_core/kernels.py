@@ -39,7 +39,7 @@ class Built(NamedTuple):
     def step(self, groups: int, buffers: Sequence[Strided], offsets: Sequence[Strided | int], rest: bytes) -> None:
         """Like `run`, for values that start with some arrays' offsets. A trace can repeat this one."""
         launch = planned(self.kernel.runtime.part(Traits), (self, groups), lambda: self.launcher(groups))
-        LaunchStep(launch, buffers, offsets, rest)()
+        LaunchStep(launch, buffers, offsets, rest).run()
 
 
 def built(context: Context, key: Hashable, write: Callable[[], KernelSource], block: int) -> Built:

@@ -158,7 +158,7 @@ def launch_of(
         )
 
     launch, _, layout = planned(traits(context), tuple(key), plan)
-    return LaunchStep(launch, buffers, offsets, layout + numbers)
+    return LaunchStep(launch, buffers, offsets, layout + numbers).run
 
 
 def _widened(place: Place, shape: Shape) -> Place:

@@ -118,7 +118,7 @@ def _written_out(trace: Trace, count: int, result: Array, kept: int) -> Callable
         )
 
     last = {number: index for index, step in enumerate(trace.steps) for number in step[1] if number >= 0}
-    lines, taken = [], set()
+    lines, taken = [], set[int]()
     for index, (launch, buffers, offsets, rest) in enumerate(trace.steps):
         for number in sorted({number for number in buffers if number >= 0} - taken):
             lines.append(f"made{number} = unfilled(runtime, {slot(trace.sizes[number])}, queue)")

@@ -114,7 +114,7 @@ def _of_halves(name: str, rule: Rule, inputs: tuple[DType, ...], result: DType) 
 @cache
 def _clip(dtype: DType) -> Operation:
     larger, smaller = (_operation(name, dtype, dtype).rule for name in ("maximum", "minimum"))
-    return Operation("clip", (dtype,) * 3, dtype, lambda x, low, high: smaller(larger(x, low), high))  # type: ignore[arg-type]
+    return Operation("clip", (dtype,) * 3, dtype, lambda x, low, high: smaller(larger(x, low), high))
 
 
 @cache

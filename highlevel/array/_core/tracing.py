@@ -1,7 +1,7 @@
 """Noting the launches of a routine, so that a later call with arrays of the same layouts can just repeat them.
 
-A launch is a `LaunchStep`. The trace is void if a step touches memory that is neither an argument nor made during the call,
-if anything but a step writes such memory, or if the host has a part. Then the routine simply runs each time.
+A trace is void if a step touches memory that is neither an argument nor made during the call, if anything but a step
+writes such memory, or if the host has a part. Then the routine simply runs each time.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ class LaunchStep(NamedTuple):
     offsets: Sequence[Strided | int]  # An array stands for its offset.
     rest: bytes
 
-    def __call__(self) -> None:
+    def run(self) -> None:
         offsets = [x if isinstance(x, int) else x._offset for x in self.offsets]
         trace = traces.get(get_ident()) if traces else None
         if trace is not None:

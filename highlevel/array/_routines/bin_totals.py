@@ -68,7 +68,7 @@ def _sums_by_sorting(x: Array, weights: Array, bins: int, dtype: DType) -> Array
     if dtype.kind != "f":  # The running totals of integers lose nothing.
         running = filled(context, (x.size + 1,), 0, dtype)
         add = operation(context, "add", dtype, dtype)
-        scan_with(add, taken(weights, order), 0, into=running[1:], in_order=False, label="bincount")
+        assign(running[1:], scan_with(add, taken(weights, order), 0, in_order=False, label="bincount"))
         before = taken(running, starts)
         return before[1:] - before[:-1]
     pairs = new_array(context, x.shape, traits(context).complex)
