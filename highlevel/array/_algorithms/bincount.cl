@@ -10,24 +10,35 @@ typedef struct {
 #if EDGES
 #define EDGES_PARAMETER __global const Edge *edges,
 #define READ_EDGES const Span span = span_of(edges, v.bins)
-#define BIN(i) bin_of(elements[v.offset + (i) * v.stride], edges, span, v.bins)
+#define BIN(x) bin_of(x, guess_of(x, span), edges, span, v.bins)
 
 typedef struct {
     Edge first, last;
     Real scale;  // bins for each unit, if they are of one width
+    int last_guess;
 } Span;
 
 static inline Span span_of(__global const Edge *edges, long bins) {
-    const Span span = {edges[0], edges[bins], (Real)bins / ((Real)edges[bins] - (Real)edges[0])};
+    const Real scale = (Real)bins / ((Real)edges[bins] - (Real)edges[0]);
+    const Span span = {edges[0], edges[bins], scale, min(bins - 1, (long)INT_MAX - 1)};
     return span;
 }
 
-// The last bin that begins at or before x. Only the edges decide: arithmetic gives a guess, which spares the search.
-static inline ulong bin_of(Edge x, __global const Edge *edges, Span span, long bins) {
-    if (!(x >= span.first && x <= span.last)) return bins;
+// Only the edges decide on a bin. Arithmetic gives a guess, which spares the search if it is right.
+static inline int guess_of(Edge x, Span span) {
     const Real place = ((Real)x - (Real)span.first) * span.scale;
-    const long guess = min(place >= 0 && place < 0x1p62f ? (long)place : 0, bins - 1);
-    if ((edges[guess] <= x) & (x < edges[guess + 1])) return guess;
+    const int guess = (int)((place >= 0) & (place < 0x1p31f) ? place : 0);
+    return guess < span.last_guess ? guess : span.last_guess;
+}
+
+static inline bool is_in(Edge x, __global const Edge *edges, int bin) {
+    return (edges[bin] <= x) & (x < edges[bin + 1]);
+}
+
+// The last bin that begins at or before x.
+static inline ulong bin_of(Edge x, int guess, __global const Edge *edges, Span span, long bins) {
+    if (is_in(x, edges, guess)) return guess;
+    if (!(x >= span.first && x <= span.last)) return bins;
     long low = 0;
     for (long choices = bins; choices > 1; choices -= choices / 2)
         low += -(long)(edges[low + choices / 2] <= x) & choices / 2;
@@ -36,7 +47,7 @@ static inline ulong bin_of(Edge x, __global const Edge *edges, Span span, long b
 #else
 #define EDGES_PARAMETER
 #define READ_EDGES
-#define BIN(i) elements[v.offset + (i) * v.stride]
+#define BIN(x) (x)
 #endif
 
 #if BLOCK == 1
@@ -49,14 +60,39 @@ static inline ulong bin_of(Edge x, __global const Edge *edges, Span span, long b
 #define WEIGHTS_PARAMETER
 #define WEIGHT(i) 1
 #endif
+#define RUN 32
 
 __kernel void bincount(__global const Element *elements, EDGES_PARAMETER WEIGHTS_PARAMETER __global Count *tables,
                        Values v) {
     const long task = get_global_id(0), end = min((task + 1) * v.chunk, v.n);
     __global Count *table = tables + task * v.bins;
     READ_EDGES;
-    for (long i = task * v.chunk; i < end; i++) {
-        const ulong bin = BIN(i);
+    long i = task * v.chunk;
+#if EDGES
+    // A run's guesses are made in vectors. All are checked before any bin is written, since a processor may hold loads
+    // back until it knows where earlier stores go.
+    for (; i + RUN <= end; i += RUN) {
+        Edge values[RUN];
+        int guesses[RUN], hits = 0;
+        if (v.stride == 1)
+            for (int j = 0; j < RUN; j++) values[j] = elements[v.offset + i + j];
+        else
+            for (int j = 0; j < RUN; j++) values[j] = elements[v.offset + (i + j) * v.stride];
+        for (int j = 0; j < RUN; j++) guesses[j] = guess_of(values[j], span);
+        for (int j = 0; j < RUN; j++) hits += is_in(values[j], edges, guesses[j]);
+        if (hits == RUN) {
+            for (int j = 0; j < RUN; j++) table[guesses[j]] += WEIGHT(i + j);
+            continue;
+        }
+        ulong bins[RUN];
+        for (int j = 0; j < RUN; j++) bins[j] = bin_of(values[j], guesses[j], edges, span, v.bins);
+        for (int j = 0; j < RUN; j++)
+            if (bins[j] < (ulong)v.bins) table[bins[j]] += WEIGHT(i + j);
+    }
+#endif
+    for (; i < end; i++) {
+        const Element x = elements[v.offset + i * v.stride];
+        const ulong bin = BIN(x);
         if (bin < (ulong)v.bins) table[bin] += WEIGHT(i);
     }
 }
@@ -83,7 +119,8 @@ __kernel void bincount(__global const Element *elements, EDGES_PARAMETER __globa
     ulong held = 0;
     uint times = 0;
     for (long i = first + me; i < end; i += BLOCK) {
-        const ulong bin = BIN(i);
+        const Element x = elements[v.offset + i * v.stride];
+        const ulong bin = BIN(x);
         if (bin < (ulong)local_bins) {
             atomic_inc(table + bin);
         } else if (bin < (ulong)v.bins) {

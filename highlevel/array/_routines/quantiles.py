@@ -26,7 +26,7 @@ from .elementwise import isfinite, isnan, maximum
 from .parameters import on_either_side, refuse_if
 from .sorting import at_ranks, few_integers, sorted_rows, taken_from_rows
 from .statistics import Sample, weights_for
-from .sums import any, cumsum, sum
+from .sums import cumsum, max, sum
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
@@ -141,7 +141,7 @@ def _spoiled(rows: Array, values: Array, skips_nans: bool) -> Array:
     """The values, but NaN for each row that has one."""
     if skips_nans or rows.dtype.kind not in "fc":
         return values
-    return where(any(isnan(rows), 1, keepdims=True), math.nan, values)  # type: ignore[no-any-return]
+    return where(isnan(max(rows, 1, keepdims=True)), math.nan, values)  # type: ignore[no-any-return]
 
 
 def _neighbours(rows: Array, lower: Any, upper: Any) -> tuple[Array, Array]:

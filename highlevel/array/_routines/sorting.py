@@ -86,7 +86,7 @@ def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect"
     x, axis = _line(as_array(a), axis)
     rows = with_last(x, [axis])
     ranks = _ranks(rows, kth, kind, order)
-    if rows.itemsize > 4 and beats_sorting(rows, len(ranks)):  # Narrower elements are sorted in few passes.
+    if _selects(rows, ranks):
         return _put_back(taken_from_rows(rows, _parting_order(rows, ranks)), axis, x)
     return _put_back(sorted_rows(rows)[0], axis, x)
 
@@ -96,8 +96,9 @@ def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introsele
     x, axis = flat_or_along(as_array(a), axis)
     rows = with_last(x, [axis])
     ranks = _ranks(rows, kth, kind, order)
-    selects = rows.itemsize > 2 and beats_sorting(rows, len(ranks))
-    return _put_back(_parting_order(rows, ranks) if selects else sorted_rows(rows, with_indices=True)[1], axis)
+    if _selects(rows, ranks):
+        return _put_back(_parting_order(rows, ranks), axis)
+    return _put_back(sorted_rows(rows, with_indices=True)[1], axis)
 
 
 def sorted_rows(x: Array, descending: bool = False, with_indices: bool = False) -> list[Array]:
@@ -140,6 +141,11 @@ def few_integers(context: Context, values: Sequence[int]) -> Array:
     for index, value in enumerate(values):
         assign(made[index : index + 1], value)
     return made
+
+
+def _selects(rows: Array, ranks: list[int]) -> bool:
+    """Narrow elements are sorted in so few passes that a partition would gain nothing."""
+    return rows.itemsize > 2 and beats_sorting(rows, len(ranks))
 
 
 def _parting_order(rows: Array, ranks: list[int]) -> Array:
