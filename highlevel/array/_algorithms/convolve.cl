@@ -4,7 +4,7 @@
 //
 // Element  the type in memory. Signed integers are taken as unsigned ones, which wrap around alike.
 // Sum      the type of the arithmetic, which is at least as wide as int
-// Vector   WIDTH of those, which TO_VECTOR makes of elements
+// Vector   WIDTH of those, with READ and WRITE
 // BOOLEAN  1 if the sum is an "or" and the product an "and"
 // STEP     the taps of one turn of the loop. They share most of their loads where WIDTH is 1.
 
@@ -32,7 +32,7 @@ typedef struct {
 
 static inline void add_tap(Vector *sums, __global const Element *first, Sum tap) {
 #pragma unroll
-    for (int r = 0; r < VECTORS; r++) sums[r] = ADD_PRODUCT(sums[r], TO_VECTOR(LOAD(r, first)), (Vector)(tap));
+    for (int r = 0; r < VECTORS; r++) sums[r] = ADD_PRODUCT(sums[r], READ(first + r * WIDTH), (Vector)(tap));
 }
 
 __kernel void convolve(__global const Element *signal, __global const Element *taps, __global Element *out, Values v) {
@@ -63,7 +63,7 @@ __kernel void convolve(__global const Element *signal, __global const Element *t
     }
     if (low == from && high == to && first + OUTPUTS <= v.count) {
 #pragma unroll
-        for (int r = 0; r < VECTORS; r++) STORE(TO_ELEMENTS(totals[r]), r, out);
+        for (int r = 0; r < VECTORS; r++) WRITE(Element, totals[r], out + r * WIDTH);
         return;
     }
 
@@ -71,7 +71,7 @@ __kernel void convolve(__global const Element *signal, __global const Element *t
     // into NaN.
     Sum each[OUTPUTS];
 #pragma unroll
-    for (int r = 0; r < VECTORS; r++) STORE(totals[r], r, each);
+    for (int r = 0; r < VECTORS; r++) WRITE(Sum, totals[r], each + r * WIDTH);
     for (int i = 0; i < OUTPUTS && first + i < v.count; i++) {
         const long begin = max(from, -shift - i), end = min(to, v.length - shift - i);
         Sum sum = 0;

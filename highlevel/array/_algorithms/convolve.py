@@ -13,7 +13,7 @@ from .._core.dtypes import BOOL, DType, c_type, promote
 from .._core.table import operation
 from .._core.views import complex_parts
 from .contraction import sum_of_products
-from .kernels import Form, build_fitting, longs, pieces, program, vector_defines
+from .kernels import Form, build_fitting, longs, pieces, program
 from .reduce import reduce_with
 
 _VECTORS = 4  # of outputs, for each work-item
@@ -65,14 +65,16 @@ def _width(form: Form, dtype: DType) -> int:
 def _source(form: Form, dtype: DType) -> KernelSource:
     width, is_real = _width(form, dtype), dtype.kind == "f"
     element, total = (c_type(dtype),) * 2 if is_real else map(unsigned, (dtype.itemsize, max(dtype.itemsize, 4)))
+    lanes = [f".s{i:x}" for i in range(width)] if width > 1 else [""]
     defines = {
         "Element": element,
         "Sum": total,
         "Vector": total.vector(width),
-        "TO_VECTOR": f"convert_{total.vector(width).name}",
-        "TO_ELEMENTS": f"convert_{element.vector(width).name}",
+        "WIDTH": width,
+        # PoCL calls vloadn and vstoren as functions, which takes most of the time. It makes one move of these.
+        "READ(from)": f"(Vector)({', '.join(f'(from)[{i}]' for i in range(width))})",
+        "WRITE(Type, value, to)": ", ".join(f"(to)[{i}] = (Type)(value){lane}" for i, lane in enumerate(lanes)),
         "BOOLEAN": int(dtype == BOOL),
         "STEP": 8 if form.gpu else 1,
-        **vector_defines(width),
     }
     return KernelSource(program(form, defines, "convolve.cl"), "convolve", "convolve")
