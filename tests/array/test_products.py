@@ -114,11 +114,13 @@ def test_einsum_through_tiles_and_reductions(device):
         check(xp.einsum(subscripts, *[strided(rng, host) for host in hosts]), np.einsum(subscripts, *hosts), rtol=0)
 
 
-@pytest.mark.sweep
-def test_einsum_with_random_subscripts(native):
+@pytest.mark.slow
+@pytest.mark.sweep("0")
+@pytest.mark.parametrize("seed", range(5))
+def test_einsum_with_random_subscripts(native, seed):
     needs_speed()
-    rng = np.random.default_rng(6)
-    for _ in range(40):
+    rng = np.random.default_rng(seed)
+    for _ in range(8):
         lengths = dict(zip("abcdE", rng.integers(1, 7, 5), strict=True))
         words = ["".join(rng.choice(list(lengths), rng.integers(4))) for _ in range(rng.integers(1, 8))]
         letters = sorted(set("".join(words)))

@@ -25,7 +25,7 @@ def test_convolutions_on_both_sides_of_every_boundary(device):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep("cpu-*")
+@pytest.mark.sweep("gpu-int8")
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float64", "complex64"])
 def test_convolutions_of_each_kind_of_dtype(device, dtype):
     needs_doubles(dtype)
@@ -56,7 +56,8 @@ def test_i0_over_its_whole_range(native, dtype):
     check(xp.i0(xp.asarray(x)), np.i0(x.astype(float)).astype(dtype))
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
+@pytest.mark.sweep("gpu")
 def test_larger_arrays(device):
     needs_speed()
     rng = np.random.default_rng(3)
@@ -83,10 +84,11 @@ def test_integers_stay_exact_without_doubles(single):
     check(xp.einsum("i,i", x, x), host @ host)
 
 
-@pytest.mark.sweep
-def test_reals_are_single_without_doubles(single):
-    host = np.array([1, 2, 4, 7])
-    for call in [
+@pytest.mark.slow
+@pytest.mark.sweep(every=5)
+@pytest.mark.parametrize(
+    "call",
+    [
         lambda np, x: np.gradient(x, x + 10**9),
         lambda np, x: np.interp(x / 2, x, x * x, right=0.5),
         lambda np, x: np.i0(x),
@@ -99,8 +101,11 @@ def test_reals_are_single_without_doubles(single):
         lambda np, x: np.polydiv(x, [2, 1])[0],
         lambda np, x: np.dot(x, 0.5),
         lambda np, x: np.pad(x / 2, 2, "linear_ramp", end_values=0.5),
-    ]:
-        check(call(xp, xp.asarray(host)), call(np, host).astype("f4"), atol=1e-6)
+    ],
+)
+def test_reals_are_single_without_doubles(single, call):
+    host = np.array([1, 2, 4, 7])
+    check(call(xp, xp.asarray(host)), call(np, host).astype("f4"), atol=1e-6)
 
 
 def without_waits(np, x):
