@@ -7,7 +7,7 @@ import highlevel as hl
 import highlevel.array as xp
 
 from .common import check, sample, strided
-from .limits import affordable, default_real, needs_doubles, needs_speed
+from .limits import affordable, default_real, needs_doubles, needs_speed, simulated
 from .test_sorting import with_ties
 
 
@@ -35,11 +35,16 @@ def test_selection_finds_what_a_sort_does(device, dtype):
                 check(xp.quantile(x, shares, 1, method="lower"), expected, rtol=0)
 
 
+@pytest.mark.slow("gpu")
 def test_medians_of_long_rows(device):
     rng = np.random.default_rng(1)
     for shape in affordable([(1, 4502), (3, 40_001)], 5000):
         host = sample(rng, shape, "float32")
         check(xp.median(strided(rng, host), 1), np.median(host, 1))
+        line, on_device = host.ravel(), xp.asarray(host.ravel())
+        for part in (slice(-1), slice(1, None), slice(-1))[: 1 if simulated() else 3]:  # A call is repeated.
+            on_device += 1
+            check(xp.median(on_device[part]), np.median((line := line + 1)[part]))
         host[rng.random(shape) < 0.3] = np.nan
         check(xp.nanmedian(xp.asarray(host), 1), np.nanmedian(host, 1))
 
@@ -64,6 +69,7 @@ def on_and_around(edges):
     return np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
 
 
+@pytest.mark.slow("gpu")
 def test_values_on_edges_have_numpys_bins(device):
     needs_doubles()
     rng = np.random.default_rng(3)
@@ -206,6 +212,7 @@ def test_warnings_that_shapes_decide(native):
         (lambda: xp.std(xp.ones(2, "f4"), ddof=2), "freedom"),
         (lambda: xp.cov(xp.ones((2, 1), "f4")), "freedom"),
     ]:
-        with pytest.warns(RuntimeWarning, match=words) as caught:
-            assert np.isnan(call().get()).all()
-        assert caught[0].filename == __file__
+        for _ in range(2):  # The second call may only repeat the launches of the first.
+            with pytest.warns(RuntimeWarning, match=words) as caught:
+                assert np.isnan(call().get()).all()
+            assert caught[0].filename == __file__

@@ -6,7 +6,7 @@ import functools
 
 from .._core.array import Array, new_array
 from .._core.assign import computable, contiguous, converted, copied, filled
-from .._core.device import KernelSource, allocate
+from .._core.device import KernelSource
 from .._core.dtypes import INT64, UINT32, DType
 from .._core.views import stretched
 from .kernels import Form, build_fitting, longs, pieces, program
@@ -35,13 +35,12 @@ def select_rows(x: Array, ranks: Array) -> Array:
     )
     share = form.block * 64 if form.gpu else max(pieces(n, pieces(4 * form.compute_units, rows)), 1 << 15)
     parts, room = pieces(n, share), min(share, n) // _LISTED
-    counts = filled(context, (found.size, _DIGITS), 0, UINT32)._allocation
-    searches, lists = allocate(context, 24 * found.size), allocate(context, rows * parts * room * x.itemsize)
-    lengths = allocate(context, 4 * rows * parts)
+    counts, searches = filled(context, (found.size, _DIGITS), 0, UINT32), new_array(context, (found.size, 3), INT64)
+    lists, lengths = new_array(context, (rows, parts, room), x.dtype), new_array(context, (rows, parts), UINT32)
     for byte in reversed(range(x.itemsize)):
-        values = longs(x._offset, rows, n, share, parts, room, count, 8 * byte, key_flip(x.dtype))
-        counting.run(rows * parts, x._allocation, searches, counts, lists, lengths, values)
-        choosing.run(pieces(found.size, form.block), ranks._allocation, searches, counts, found._allocation, values)
+        values = longs(rows, n, share, parts, room, count, 8 * byte, key_flip(x.dtype))
+        counting.step(rows * parts, [x, searches, counts, lists, lengths], [x], values)
+        choosing.step(pieces(found.size, form.block), [ranks, searches, counts, found], [0], values)
     return converted(found, given)
 
 

@@ -17,6 +17,7 @@ from .._core.deferred import deferring
 from .._core.dtypes import FLOAT64, INT64, DType, computed_as, known_dtype, promote
 from .._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
 from .._core.operands import array_in, as_array, uploaded
+from .._core.repeating import repeatable
 from .._core.shapes import Shape, as_axes
 from .._core.table import operation
 from .._core.traits import traits
@@ -42,6 +43,7 @@ _PICKING = ("inverted_cdf", "closest_observation", "lower", "higher", "nearest")
 _METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *_PLOTTING_POSITIONS, *_PICKING)
 
 
+@repeatable
 def median(
     a: Any, axis: Axes = None, out: Array | None = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
@@ -49,6 +51,7 @@ def median(
     return _median(as_array(a), axis, out, keepdims, False)
 
 
+@repeatable
 def nanmedian(
     a: Any, axis: Axes = None, out: Array | None = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
