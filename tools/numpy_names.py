@@ -37,12 +37,12 @@ def topic_of(name: str) -> str:
     thing = getattr(xp, name)
     if thing is getattr(np, name):
         return "NumPy's own, which touch no array"
-    if isinstance(thing, xp.ufunc):
+    if isinstance(thing, xp.ufunc) or name in ("ufunc", "vectorize"):
         return "ufuncs"
     for module in xp._routines.__dict__.values():
         if name in getattr(module, "__all__", ()):
             return str(module.__name__.rpartition(".")[2].replace("_", " "))
-    return "submodules" if isinstance(thing, type(xp)) else "functional"
+    return "submodules"
 
 
 def listed(some: list[str]) -> str:

@@ -16,13 +16,13 @@ from ._routines.reshaping import *
 from ._routines.sums import *
 
 __array_api_version__ = "2025.12"
-_MODULES = {name: f"{__name__}.{name}" for name in ("fft", "lib", "linalg", "random")}
-_MODULES |= {name: f"numpy.{name}" for name in ("dtypes", "exceptions", "testing", "typing")}
+_MODULES = {name: f"{__name__}.{name}" for name in ("fft", "lib", "linalg", "random", "testing")}
+_MODULES |= {name: f"numpy.{name}" for name in ("dtypes", "exceptions", "typing")}
 
 if _typing.TYPE_CHECKING:
-    from numpy import dtypes as dtypes, exceptions as exceptions, testing as testing, typing as typing
+    from numpy import dtypes as dtypes, exceptions as exceptions, typing as typing
 
-    from . import fft as fft, lib as lib, linalg as linalg, random as random
+    from . import fft as fft, lib as lib, linalg as linalg, random as random, testing as testing
     from ._rest import *
 else:
 

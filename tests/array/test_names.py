@@ -27,7 +27,11 @@ def functions():
     """Ours and NumPy's, by their name."""
     for prefix, (ours, theirs) in MODULES.items():
         for name in ours.__all__:
-            if inspect.isfunction(own := getattr(ours, name)) and getattr(theirs, name, own) is not own:
+            if (
+                name[0] != "_"
+                and inspect.isfunction(own := getattr(ours, name))
+                and getattr(theirs, name, own) is not own
+            ):
                 yield prefix + name, own, getattr(theirs, name)
 
 

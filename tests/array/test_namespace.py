@@ -22,6 +22,11 @@ def strict():
     return array_api_strict
 
 
+def is_unset(default):
+    """NumPy has None, or a mark of its own, for some of the standard's defaults."""
+    return default is not inspect.Parameter.empty and type(default) not in (bool, int, float, str)
+
+
 def differences(ours, theirs):
     """Where a call that the reference takes could fail here, or mean something else."""
     mine = list(inspect.signature(ours).parameters.values())
@@ -34,7 +39,7 @@ def differences(ours, theirs):
             if found and (found.kind is found.KEYWORD_ONLY or (named and found.name != wanted.name)):
                 found = None
         plain = wanted.default is None or type(wanted.default) in (bool, int, float, str)
-        if found is None or (plain and found.default != wanted.default):
+        if found is None or (plain and found.default != wanted.default and not is_unset(found.default)):
             yield f"{theirs.__name__}: {wanted}"
 
 

@@ -91,6 +91,12 @@ def as_dtype(value: Any, context: Context) -> DType:
     return dtype
 
 
+def check_byte_order(dtype: Any) -> None:
+    """Where the bytes are the point, another order than the device's cannot be taken for that."""
+    if isinstance(dtype, (str, np.dtype)) and not np.dtype(dtype).isnative:
+        raise ArrayTypeError(f"arrays cannot hold {np.dtype(dtype)}, whose bytes are in reverse order: see byteswap()")
+
+
 def promote(context: Context, *types: OperandType) -> DType:
     return common_dtype(types, traits(context).fp64)
 

@@ -71,7 +71,8 @@ def _resolve(name: str, distinct: tuple[OperandType | tuple[type], ...], fp64: b
     if name == "ldexp":
         if (exponent := common_dtype(types[1:], fp64)).kind not in "biu" or exponent == UINT64:
             raise ArrayTypeError(f"ldexp is not defined for an exponent of {exponent}")
-        return _operation(name, _resolve("fabs", distinct[:1], fp64).dtype, INT64)
+        adapts = types[0] is int and types[1] is not int
+        return _operation(name, FLOAT16 if adapts else _resolve("fabs", distinct[:1], fp64).dtype, INT64)
     row, dtype = ROWS[name], common_dtype(types, fp64)
     dtypes = [one for one in types if isinstance(one, np.dtype)]
     if name in COMPARISONS and UINT64 in dtypes and any(one.kind == "i" for one in dtypes):

@@ -13,6 +13,7 @@ from ..._errors import show
 from ..._values.hints import TypeLike
 from .._core.array import Array, Scalar, scalar_if_no_axes
 from .._core.assign import copied
+from .._core.checks import refuse_where
 from .._core.device import Context, choose_context
 from .._core.dtypes import (
     DOUBLES,
@@ -22,6 +23,7 @@ from .._core.dtypes import (
     NUMBERS,
     DType,
     as_dtype,
+    check_byte_order,
     check_cast,
     common_dtype,
     known_dtype,
@@ -107,7 +109,13 @@ def astype(
 ) -> Array:
     """`x` converted. With `copy=False` it is `x` itself, if that has the dtype, the order and the device."""
     x, order = as_array(x), as_order(order, default="K")
-    if casting != "unsafe":
+    if dtype is not None and known_dtype(dtype) is not dtype:
+        check_byte_order(dtype)
+    if casting == "same_value":
+        there = copied(x, as_dtype(dtype, x.device))
+        is_changed = ((there != x) | (copied(there, x.dtype) != x)) & ((x == x) | (there == there))
+        refuse_where(is_changed, ArrayValueError(f"not all values of the {x.dtype} stay the same as {there.dtype}"))
+    elif casting != "unsafe":
         check_cast(x.dtype, known_dtype(dtype), casting, "the array")
     if device is not None and choose_context(device) is not x.device:
         return asarray(x, known_dtype(dtype), order, device=device)

@@ -12,7 +12,7 @@ from ..._errors import show
 from ..._memory.allocation import WRITE
 from .._core.array import Array, Scalar, routine, routines, scalar_if_no_axes
 from .._core.assign import assign, check_writable, copied, memory_order, owning
-from .._core.dtypes import UINT8, as_dtype, real_of
+from .._core.dtypes import UINT8, as_dtype, check_byte_order, real_of
 from .._core.errors import ArrayAttributeError, ArrayTypeError, ArrayValueError
 from .._core.shapes import Shape, as_axis, as_order, as_shape, overlaps_itself
 from .._core.views import with_axes
@@ -97,6 +97,7 @@ def array_view(self: Array, dtype: Any = None, type: Any = None) -> Array:
     if type not in (None, Array):
         raise ArrayTypeError(f"an array on a device cannot be viewed as {show(type)}")
     wanted = self.dtype if dtype is None else as_dtype(dtype, self.device)
+    check_byte_order(dtype)
     old, new, shape, steps = self.itemsize, wanted.itemsize, self.shape, self.strides
     if old != new:
         if not shape or (shape[-1] != 1 and self.size and steps[-1] != old) or shape[-1] * old % new:
