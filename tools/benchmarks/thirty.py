@@ -28,7 +28,7 @@ OPERATIONS: list[Callable[[Any, Any, Any, Any], Any]] = [
     lambda lib, a, m, i: a.astype(lib.int32),
     lambda lib, a, m, i: lib.arange(1000),
     lambda lib, a, m, i: lib.ones(1000, dtype=lib.float32),
-    lambda lib, a, m, i: lib.concatenate([a, a]),
+    lambda lib, a, m, i: lib.stack([a, a]),
     lambda lib, a, m, i: lib.roll(a, 3),
     lambda lib, a, m, i: lib.tril(m),
     lambda lib, a, m, i: lib.max(m, axis=0),
