@@ -12,7 +12,7 @@ from .._bounds.accesses import Access, Arguments, Limit, Site, Survey
 from .._bounds.counts import Count, Counter, CountQuestion
 from .._bounds.following import survey
 from .._codegen.ranges import TooHard
-from .._contexts.programs import compile_program, create_program
+from .._contexts.programs import build_generated
 from .._driver.commands import OUT_OF_MEMORY, failure, outs_of
 from .._driver.ownership import Owned
 from .._errors import BuildError, DeviceError
@@ -124,14 +124,14 @@ class KernelBounds:
 
         assert self.survey
         runtime, device = self._runtime, self._runtime.device.handle
+        options = " ".join([*(flag for flag in self._flags if flag != "-Werror"), "-w"])
         try:
             rewritten = rewrite(self.survey, accesses, runtime.device.type == "CPU" and not runtime.is_discrete, block)
-            program = create_program(runtime, rewritten.text)
+            program, code = build_generated(runtime, rewritten.text, options, f"{self._name}, with checks")
         except (BuildError, DeviceError, RecursionError) as error:
             self.note_gap(f"it cannot be built with checks: {error}")
             return None
-        options = " ".join([*(flag for flag in self._flags if flag != "-Werror"), "-w"])
-        if code := compile_program(runtime, program, options, f"{self._name}, with checks"):
+        if code:
             if code in OUT_OF_MEMORY:
                 raise failure(code, f"building {self._name} with checks")
             log = CL.GetProgramBuildInfo(program.handle, device, c.CL_PROGRAM_BUILD_LOG)[1] or ""

@@ -136,7 +136,7 @@ class Build:
 
     def _attempt(self, text: str, options: str) -> tuple[Owned, CLResultCode]:
         program, device = self._create(text), self.device
-        code = compile_program(self.runtime, program, options)
+        code = compile_program(self.runtime, program, options, source_name=self.source.name)
         log = CL.GetProgramBuildInfo(program.handle, device.handle, c.CL_PROGRAM_BUILD_LOG)
         self.log = diagnostics.rewrite(
             quirks.without_noise(log[1] or "" if code else outs_of(log, "reading a log")), text

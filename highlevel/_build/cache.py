@@ -18,7 +18,7 @@ class BuildCache:
     def __init__(self, runtime: Runtime) -> None:
         self._commands = runtime.commands
         self._loaded: Cache[Hashable, Any] = Cache(64)  # A user's program may be large. Those that we write are small.
-        self._generated: Cache[Hashable, Any] = Cache(1024)
+        self._generated: Cache[Hashable, Any] = Cache(2048)  # A kernel and its program have an entry each.
         self._building: dict[Hashable, Lock] = {}
 
     def get(self, key: Hashable, make: Callable[[], Made], loaded: bool = False) -> Made:

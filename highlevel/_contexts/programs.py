@@ -7,7 +7,7 @@ import time
 
 from rawcl import CL, CLResultCode, c
 
-from .._driver import quirks, sanitizer, short_header
+from .._driver import one_copy, quirks, sanitizer, short_header
 from .._driver.commands import failure, outs_of
 from .._driver.devices import Device
 from .._driver.ownership import Owned
@@ -17,6 +17,7 @@ from .._source.lanes import overloads_for
 from .._source.nesting import depth_of
 from .._streams.runtime import Runtime
 from .._streams.timing import Timing, collectors
+from .slow_builds import told_if_slow
 
 
 def create_program(runtime: Runtime, text: str, scanned: str = "", ask_compiler: AskCompiler | None = None) -> Owned:
@@ -30,13 +31,18 @@ def _created(runtime: Runtime, text: str) -> Owned:
     return runtime.own(outs_of(created, "creating a program"), "clReleaseProgram")
 
 
-def build_generated(runtime: Runtime, text: str, options: str, name: str) -> tuple[Owned, CLResultCode]:
-    """Build a source whose program no user sees, by the quickest way."""
+def build_generated(
+    runtime: Runtime, text: str, options: str, name: str, lone_items: bool = False
+) -> tuple[Owned, CLResultCode]:
+    """Build a source whose program no user sees, by the quickest way. `lone_items` is for work-groups of one."""
     require_stack(depth_of(text, None, harmless_length()))
     text = with_overloads(runtime.device, text)
     if (short := short_header.shortened(runtime.device, text)) is not None:
+        quick = f"{options} {short_header.options()} {quirks.inlining_option(runtime.device)}"
+        if lone_items:
+            short, quick = one_copy.compiled_once(short), f"{quick} {one_copy.OPTIONS}"
         program = _created(runtime, short)
-        if not (code := compile_program(runtime, program, options + short_header.OPTION, name)):
+        if not (code := compile_program(runtime, program, quick, name)):
             return program, code
     program = _created(runtime, text)
     return program, compile_program(runtime, program, options, name)
@@ -46,14 +52,17 @@ def with_overloads(device: Device, text: str) -> str:
     return overloads_for(text, quirks.spoils_lanes_of(device)) + text
 
 
-def compile_program(runtime: Runtime, program: Owned, options: str, name: str = "") -> CLResultCode:
-    """`name` is for profiles, which otherwise call a build by its kernels."""
+def compile_program(
+    runtime: Runtime, program: Owned, options: str, name: str = "", source_name: str = ""
+) -> CLResultCode:
+    """`name` is for profiles, which otherwise call a build by its kernels. The user knows it by `source_name`."""
     build, devices, start = runtime.commands.CL.BuildProgram, [runtime.device.handle], time.perf_counter()
     options += quirks.cache_option(runtime.device)
     if runtime.commands.sanitizes:
         options += f" {sanitizer.BUILD_OPTION}"
     call, stack = functools.partial(build, program.handle, devices, options), stack_bytes()
-    code = runtime.commands.interruptibly(call, stack) if stack else call()
+    with told_if_slow(name or source_name or "a program", runtime.device.name):
+        code = runtime.commands.interruptibly(call, stack) if stack else call()
     if code == quirks.KERNEL_FAULT:
         raise failure(code, "building a program")
     if collectors:

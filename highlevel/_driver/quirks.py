@@ -168,6 +168,19 @@ def is_the_wheel(device: DeviceFacts) -> bool:
     return _is_local_pocl(device) and "PoCL 3.0" in device.platform.version
 
 
+def clang_options(*words: str) -> str:
+    """For the wheel alone. It takes only OpenCL's options, but gives Clang what follows a macro's name after tabs."""
+    return "\t".join(["-DHIGHLEVEL_WHEEL", *words])
+
+
+def inlining_option(device: DeviceFacts) -> str:
+    """The wheel's built-in functions are compiled with a hint that Intel's processors copy strings quickly.
+
+    LLVM inlines none of them into a kernel without that hint, so on AMD's even `min` and `vload8` would be calls.
+    """
+    return clang_options("-target-feature", "+ermsb") if "-znver" in device.version else ""
+
+
 def _is_pocl_before(device: DeviceFacts, version: int) -> bool:
     found = re.search(r"\bpocl (\d+)\.", device.platform.version, re.IGNORECASE)
     return found is not None and int(found[1]) < version

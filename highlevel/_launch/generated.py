@@ -9,6 +9,7 @@ import numpy as np
 
 from rawcl import CL, c
 
+from .._build.cache import BuildCache
 from .._build.compiler import create_kernel
 from .._contexts.programs import build_generated
 from .._driver import quirks
@@ -33,6 +34,7 @@ class KernelSource(NamedTuple):
     name: str  # of the kernel in the text
     label: str  # what a profile calls it
     options: str = ""
+    lone_items: bool = False  # whether each work-group is one work-item
 
 
 class _AllocationSlot(Slot):
@@ -85,10 +87,9 @@ class _StructInMemorySlot(_AllocationSlot):
 class GeneratedKernel(Kernel):
     unslotted = 0  # the parameters that follow the struct, which are those of a kernel's checks
 
-    def __init__(self, runtime: Runtime, source: KernelSource, sibling: GeneratedKernel | None = None) -> None:
-        """A `sibling` is another kernel of the same text, whose build it shares."""
+    def __init__(self, runtime: Runtime, source: KernelSource) -> None:
         self.source = source
-        self._program: Owned | None = sibling._program if sibling else _built(runtime, source)
+        self._program: Owned | None = _program_of(runtime, source)
         self._parameters: list[tuple[type[Slot], int]] = []
         super().__init__(runtime, source.label)
         self.max_block: int = self.ask(c.CL_KERNEL_WORK_GROUP_SIZE)
@@ -129,9 +130,17 @@ class GeneratedKernel(Kernel):
         return [*found, (_StructSlot if address == c.CL_KERNEL_ARG_ADDRESS_PRIVATE else _StructInMemorySlot, READ)]
 
 
+def _program_of(runtime: Runtime, source: KernelSource) -> Owned:
+    """Kernels of one text share its build, whatever their names and labels."""
+    return runtime.part(BuildCache).get(
+        (source.text, source.options, source.lone_items), lambda: _built(runtime, source)
+    )
+
+
 def _built(runtime: Runtime, source: KernelSource) -> Owned:
     # PoCL counts its warnings on stderr, and has one for each use of a vector that is wider than the processor's.
-    program, code = build_generated(runtime, source.text, f"{source.options} -w -cl-kernel-arg-info", source.label)
+    options = f"{source.options} -w -cl-kernel-arg-info"
+    program, code = build_generated(runtime, source.text, options, source.label, source.lone_items)
     if code:
         if code in OUT_OF_MEMORY:
             raise failure(code, f"building {source.label}")

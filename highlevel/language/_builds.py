@@ -6,7 +6,6 @@ import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._build.cache import BuildCache
 from .._driver import quirks
 from .._errors import DeviceError
 from .._launch.checks import CheckedKernel, launch_numbers
@@ -57,14 +56,13 @@ class VariantKernel(GeneratedKernel):
         self,
         runtime: Runtime,
         source: KernelSource,
-        sibling: GeneratedKernel,
         text: KernelText,
         translation: Translation,
     ) -> None:
         self.text, self.prints = text, translation.prints
         self.unslotted = 2 * bool(text.checks)
         self._failures: Any = _Failures(translation, text.checks) if text.checks else None
-        super().__init__(runtime, source, sibling)
+        super().__init__(runtime, source)
 
     def plan(self, options: Options) -> tuple[Geometry, Any]:
         return super().plan(options)[0], self._failures
@@ -96,16 +94,14 @@ class PythonBuild:
         if translation.summed:
             variants.append(KernelVariant("tallying", doubts))
         self.texts = {one.name: write(translation, one, choice.units, choice.checked, device) for one in variants}
+        self._has_lone_items = bool(translation.grid) and device.loops
         self._kernels: dict[str, VariantKernel] = {}
 
     def kernel(self, variant: str) -> VariantKernel:
         if variant not in self._kernels:
             runtime, text = self._runtime, self.texts[variant]
             options = f"{runtime.part(Traits).options} {self._choice.options}"
-            source = KernelSource(
-                program_text(list(self.texts.values())), text.definition.name, self._translation.name, options
-            )
-            first = source._replace(name=self.texts["quick"].definition.name)
-            sibling = runtime.part(BuildCache).get(first, lambda: GeneratedKernel(runtime, first))
-            self._kernels.setdefault(variant, VariantKernel(runtime, source, sibling, text, self._translation))
+            program, lone_items = program_text(list(self.texts.values())), self._has_lone_items
+            source = KernelSource(program, text.definition.name, self._translation.name, options, lone_items)
+            self._kernels.setdefault(variant, VariantKernel(runtime, source, text, self._translation))
         return self._kernels[variant]

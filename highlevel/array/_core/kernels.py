@@ -45,7 +45,10 @@ class Built(NamedTuple):
 def built(context: Context, key: Hashable, write: Callable[[], KernelSource], block: int) -> Built:
     """The kernel for a key, from the context's cache. `write` is called only if it is not there."""
     runtime = context._runtime
-    return Built(runtime.part(BuildCache).get(key, lambda: GeneratedKernel(runtime, write())), block)
+    return Built(
+        runtime.part(BuildCache).get(key, lambda: GeneratedKernel(runtime, write()._replace(lone_items=block == 1))),
+        block,
+    )
 
 
 def planned(known: Traits, key: Hashable, plan: Callable[[], Planned]) -> Planned:
