@@ -76,4 +76,4 @@ def _header() -> dict[str, list[_Excerpt]]:
 
 
 def _declared_name(declaration: str) -> str:
-    return declaration.partition("(")[0].rstrip().rpartition(" ")[2]
+    return declaration.partition("(")[0].rsplit(None, 1)[-1]

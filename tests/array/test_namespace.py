@@ -109,7 +109,7 @@ def test_a_hundred_shapes_take_a_handful_of_builds(native, monkeypatch):
         x[...] = value = int(rng.integers(100))
         assert ((x ^ x[0]).get() == value ^ value).all()
     assert 0 < len({key for key in built if "bitwise_xor" in repr(key)}) <= 5
-    assert len(built) <= 8
+    assert len(built) <= 2 * 8  # A kernel and its program have a key each.
 
 
 def test_printing(native):
