@@ -13,7 +13,9 @@ from .limits import affordable, around, needs_doubles, needs_speed
 SIZES = [(n, 9, 33) for n in (1, 2, 4, 5, *around(8, 64, 128, 512))]
 SIZES += [(17, 9, n) for n in (1, 3, *around(16, 32, 64, 128, 256))]
 SIZES += [(17, n, 18) for n in (1, *around(8, 16, 256), 600, 40_000)]
-SIZES += [(1, 700, 1), (3, 5000, 3), (257, 300, 259), (1537, 20, 1540)]
+SIZES += [(1, 700, 1), (3, 5000, 3), (257, 300, 259), (1537, 20, 1540), (17, 511, 18), (17, 512, 18)]
+# A graphics card has other tiles for low and for narrow results.
+SIZES += [size[::way] for size in [(16, 17, 65), (7, 600, 64), (16, 33, 63)] for way in (1, -1)]
 
 
 def whole(rng, shape):
@@ -57,6 +59,16 @@ def test_each_kind_of_dtype(device, dtypes):
     a, b = (sample(rng, shape, dtype) for shape, dtype in zip([(18, 5), (5, 35)], dtypes.split(), strict=True))
     expected = a @ b
     check(xp.asarray(a) @ xp.asarray(b), expected, atol=1e-5 if expected.dtype == "complex64" else 1e-12)
+
+
+@pytest.mark.sweep("*")
+def test_each_tile_of_doubles(device):
+    needs_doubles()
+    rng = np.random.default_rng(5)
+    for rows, inner, columns in affordable([(9, 17, 67), (67, 17, 9), (65, 9, 67), (2817, 9, 2371)], 40_000):
+        a, b = (whole(rng, shape).astype(float) for shape in [(rows, inner), (inner, columns)])
+        check(xp.asarray(a) @ xp.asarray(b), a @ b, rtol=0)
+        check(xp.asarray(a.T.copy()).T @ xp.asarray(b.T.copy()).T, a @ b, rtol=0)
 
 
 def test_infinities_stay_in_their_row_and_column(device):

@@ -20,11 +20,11 @@ from .common import check, sample, strided
 from .limits import affordable, around, needs_doubles, needs_gigabytes, needs_speed
 
 # Both sides of each vector, run, block, tile and chunk, along the lines and across them.
-LENGTHS = [1, 2, 3, 5, *around(8, 16, 32, 64, 256, 512, 2048, 2816, 4096, 8192, 11264, 16384, 65536)]
-LENGTHS += [3 * 65536 + 77, 11264 * 1500]
+LENGTHS = [1, 2, 3, 5, *around(8, 16, 32, 64, 256, 512, 2048, 2816, 4096, 8192, 11264, 16384, 22528, 65536)]
+LENGTHS += [3 * 65536 + 77, 2**19, 2**19 + 1, 11264 * 64, 11264 * 64 + 1, 11264 * 1500]
 MATRICES = [(n, k) for n in (2, 15, 17, 87, 88, 256, 257, 513) for k in (2, 3, 16, 31, 33, 65)]
 MATRICES += [(2, 4097), (3, 2049), (4097, 3), (937, 3), (938, 3), (8193, 2), (3, 65537), (65537, 9), (300, 2049)]
-MATRICES += [(349, 32), (3, 8196), (1100, 3000)]
+MATRICES += [(349, 32), (3, 8196), (1100, 3000), (696, 32), (697, 32), (2048, 33), (2049, 33)]
 
 # x -> m * x + c modulo 2^16, as m << 16 | c. Composing such maps is associative, and not commutative.
 UINT32 = np.dtype("uint32")
@@ -137,6 +137,32 @@ def test_extremes_find_the_first_one_or_the_first_nan(device):
             check(xp.argmax(x), np.int64(host.argmax()))
     host = small_integers(rng, (9, 50))
     check(xp.argmax(xp.asarray(host).T, keepdims=True), host.T.argmax(keepdims=True))
+
+
+@pytest.mark.slow("gpu")
+def test_extremes_on_both_sides_of_every_boundary(device):
+    """Each line has its extreme about twice, anywhere, and in the second round NaNs too."""
+    rng = np.random.default_rng(10)
+    for shape in [*affordable(LENGTHS[:-1] + MATRICES, 1100), (513, 9), (3, 2, 20)]:
+        for axis in range(len(shape)):
+            host = small_integers(rng, shape)
+            for rare in (5, np.nan):
+                host[rng.random(shape) < 2 / shape[axis]] = rare
+                x = xp.asarray(host) if rare == 5 or host.size > 70_000 else strided(rng, host)
+                check(xp.argmax(x, axis=axis), host.argmax(axis))
+
+
+@pytest.mark.sweep("*")
+@pytest.mark.parametrize("dtype", ["bool", "float16", "int64", "float64", "complex64"])
+def test_extremes_of_each_kind_of_dtype(device, dtype):
+    needs_doubles(dtype)
+    rng = np.random.default_rng(11)
+    for shape in affordable([(70, 37), (600, 17), (2, 300_000)], 3000):
+        host = rng.choice(sample(rng, 50, dtype), shape)
+        if host.dtype.kind in "fc":
+            host[1, 9::7] = np.nan
+        for axis in (0, 1):
+            check(xp.argmin(xp.asarray(host), axis=axis), host.argmin(axis))
 
 
 @pytest.mark.sweep("cpu")

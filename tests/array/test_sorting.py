@@ -11,7 +11,21 @@ from .limits import affordable, around, default_real, needs_doubles
 
 # Both sides of a vector, of the rows that are compared in pairs, of each device's tile, and of a core's own rows.
 LENGTHS = [1, 2, *around(16, 96, 256, 2304, 4352, 65536), 3 * 4352 + 5, 200_001]
-ROWS = [(700, 2), (2177, 2), (1500, 3), (70, 17), (45, 97), (3, 1152), (3, 2177), (3, 4353), (2, 65537), (40, 4500)]
+# And of the runs that a graphics card merges at once, and of all that it merges.
+LENGTHS += [*around(4 * 4352), 2**19, 2**19 + 1]
+ROWS = [
+    (700, 2),
+    (2177, 2),
+    (1500, 3),
+    (70, 17),
+    (45, 97),
+    (3, 1152),
+    (3, 2177),
+    (3, 4353),
+    (2, 65537),
+    (40, 4500),
+    (120, 4500),
+]
 SPECIAL = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-45, -1e-45, 1.5]
 
 
@@ -45,7 +59,7 @@ def test_sorts_on_both_sides_of_every_boundary(device):
 def test_each_width_in_both_directions(device, dtype):
     needs_doubles(dtype)
     rng = np.random.default_rng(1)
-    for shape in affordable([(3, 30), 300, *[70_000] * (dtype in ("int8", "float64"))], 100):
+    for shape in affordable([(3, 30), 300, *[70_000, (8, 66_000)] * (dtype in ("int8", "float64"))], 100):
         host = with_ties(rng, shape, dtype)
         x = xp.asarray(host)
         check(xp.argsort(x), np.argsort(host, kind="stable"))

@@ -22,6 +22,7 @@ from highlevel.array._algorithms import (
     compact,
     convolve,
     distributions,
+    extremes,
     in_order,
     matmul,
     philox,
@@ -30,8 +31,9 @@ from highlevel.array._algorithms import (
     select,
     sort,
 )
-from highlevel.array._algorithms.folds import Fold, fold_source
+from highlevel.array._algorithms.folds import Fold, fold_source, stored
 from highlevel.array._algorithms.kernels import Form
+from highlevel.array._algorithms.matmul_tiles import Product, product_tile, update_tile
 from highlevel.array._core import map_source as maps
 from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64, c_type
 from highlevel.array._core.graph import Dataflow, Operation
@@ -113,19 +115,29 @@ def map_kernels():
 
 def algorithms(form):
     kind, widths = ("gpu", (1, 4)) if form.gpu else ("cpu", (1, 8))
-    for (dtype, positions), width in itertools.product([(FLOAT32, False), (INT64, True)], widths):
+    for (dtype, is_flat), width in itertools.product([(FLOAT32, False), (INT64, True)], widths):
         add = FUNCTIONS["add"].resolve((dtype, dtype), True)
-        fold = Fold("", add, Dataflow((dtype,), (dtype,), ((add, (0, 1)),), (2,)), False, positions)
+        fold = Fold("", add, Dataflow((dtype,), (dtype,), ((add, (0, 1)),), (2,)), False)
         yield fold_source(form, fold, f"reduce_{kind}.cl", "", 4, width, BATCH=4)
-        flat = {"FLAT": 1} if positions else {}
-        yield fold_source(form, fold, f"scan_{kind}.cl", "", 40, 1 if form.gpu else width, ITEMS=5, **flat)
+        flat = {"FLAT": 1} if is_flat else {}
+        yield fold_source(
+            form, fold, f"scan_{kind}.cl", "", 40, 1 if form.gpu else width, ITEMS=5, FEW_CHUNKS=8, **flat
+        )
     restarting = bin_totals._restarting_add(COMPLEX64)
-    yield fold_source(form, Fold("", restarting, Dataflow.of(restarting), True), f"scan_{kind}.cl", "", 4, 1, ITEMS=5)
+    yield fold_source(
+        form, Fold("", restarting, Dataflow.of(restarting), True), f"scan_{kind}.cl", "", 4, 1, ITEMS=5, FEW_CHUNKS=8
+    )
+    for dtype in (BOOL, FLOAT64, COMPLEX64):
+        yield extremes._source(
+            form, Fold("", FUNCTIONS["fmax"].resolve((dtype, dtype), True), stored(dtype, dtype), False), "", 4
+        )
     for scale, multiply, _ in map(scaled.scaling, (FLOAT32, COMPLEX64)):
         yield fold_source(form, Fold("", multiply, Dataflow.of(scale), False), f"reduce_{kind}.cl", "", 4, 1, BATCH=4)
     for dtype, flag in itertools.product([BOOL, FLOAT32, FLOAT64], [False, True]):
         yield sort._source(form, "", dtype, flag)
-        yield matmul._source(form, dtype, 1 + flag, 4)
+        yield matmul._source(
+            form, dtype, product_tile(form, Product(max(dtype.itemsize, 4), 1, 8 << 9 * flag, 4096)), 4
+        )
         yield compact._source(form, 8 if flag else dtype.itemsize, flag)
     yield from (convolve._source(form, dtype) for dtype in (BOOL, INT8, FLOAT32, FLOAT64))
     yield from (search._source(form, dtype, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
@@ -161,7 +173,7 @@ def linear_algebra(form):
             for shapes in [(), ((2, 2),) * len(dtypes)][: 1 + (form.gpu and job.unrolls_to > 0)]:
                 if form.gpu or not job.is_panel:
                     yield jobs.source(job, "", tuple(dtypes), form, 16, shapes)[0]
-        yield matmul._source(form, real, 1, 4, updates=True)
+        yield matmul._source(form, real, update_tile(form, Product(real.itemsize, 1, 64, 64)), 4, updates=True)
 
 
 def transforms(form):

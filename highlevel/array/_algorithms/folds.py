@@ -6,10 +6,10 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..._codegen.expressions import Value, call, load, variable, vector, where
+from ..._codegen.expressions import Value, call, load, variable, vector
 from ..._codegen.printer import Definition, define
 from ..._codegen.statements import Body, if_, return_
-from ..._codegen.types import INT, LONG, Type, values_of
+from ..._codegen.types import INT, LONG, Type
 from .._core.array import Array
 from .._core.assign import converted
 from .._core.deferred import current_work, expression
@@ -24,6 +24,8 @@ from .kernels import Form, program, vector_defines
 from .patches import MOST_LINES
 from .tasks import task_defines
 
+_CHEAP = ("astype", "multiply")
+
 
 class Fold(NamedTuple):
     """All that a kernel is specialised by, but for the layout."""
@@ -32,11 +34,15 @@ class Fold(NamedTuple):
     operation: Operation  # associative
     graph: Dataflow  # gives the elements, in the operation's dtype
     in_order: bool  # Otherwise the operation is commutative too.
-    positions: bool = False  # If so, an element counts as its position where it is true, and else as the largest int64.
 
     def of_totals(self) -> Fold:
         dtype = self.operation.dtype
         return Fold(self.label, self.operation, stored(dtype, dtype), self.in_order)
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether an element costs little more than reading it does."""
+        return self.vectorizes and not self.in_order and all(one.name in _CHEAP for one, _ in self.graph.steps)
 
     @property
     def vectorizes(self) -> bool:
@@ -54,9 +60,9 @@ class Inputs(NamedTuple):
         """Which inputs start at a whole vector of 4."""
         return tuple([x._offset % 4 == 0 for x in self.arrays])
 
-    def run(self, sequence: Callable[..., object], result: Array) -> None:
+    def run(self, sequence: Callable[..., object], *results: Array) -> None:
         """Launch a sequence that takes `Operands.given`."""
-        LaunchStep(functools.partial(sequence, self.numbers), [result, *self.arrays], self.arrays, b"").run()
+        LaunchStep(functools.partial(sequence, self.numbers), [*results, *self.arrays], self.arrays, b"").run()
 
 
 def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow, tuple[Shape, ...], Inputs]:
@@ -103,13 +109,9 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
             _reader(data.type, lanes, form.gpu)(data + at, values.member(way)[i]) if lanes > 1 else data[at]
             for i, (data, at) in enumerate(zip(inputs, offsets, strict=True))
         ]
-        found, here = functions[lanes](*loads, *graph.number_values(values)), call("POSITION", LONG, position)
-        if not fold.positions:
-            return found
-        if lanes > 1:
-            here += vector(found.type, *range(lanes if way == "along" else 1))
-        return where(found != 0, here, values_of(LONG)[-1])
+        return functions[lanes](*loads, *graph.number_values(values))
 
+    dense = [load(data + at, width) if width > 1 else data[at] for data, at in zip(inputs, offsets, strict=True)]
     defines = {
         "Total": total,
         "Totals": total.vector(width),
@@ -123,6 +125,8 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
         "ELEMENT(line, position)": elements(1, "along"),
         "ELEMENTS_ALONG(line, position)": elements(width, "along"),
         "ELEMENTS_ACROSS(line, position)": elements(width, "across"),
+        "DENSE_ELEMENTS(line, position)": functions[width](*dense, *graph.number_values(values)),
+        "ARE_DENSE": f"({' && '.join(f'v.along[{i}] == 1' for i in range(len(inputs))) or 0})",
         **vector_defines(width),
         **more,
     }

@@ -47,10 +47,13 @@ def _forms(context: Context) -> list[Form]:
     return [Form(block, local_memory // block, *facts) for block in [*blocks, 1]]
 
 
-def build_fitting(context: Context, sources: Callable[[Form], Sequence[KernelSource]]) -> tuple[Form, list[Built]]:
-    """Some kernels, in the first form in which they all fit the device."""
+def build_fitting(
+    context: Context, sources: Callable[[Form], Sequence[KernelSource]], block: Callable[[Form], int] | None = None
+) -> tuple[Form, list[Built]]:
+    """Some kernels, in the first form in which they all fit the device. They may have a smaller `block` than it."""
     for form in planned(traits(context), "forms", lambda: _forms(context)):
-        made = [built(context, source, lambda: source, form.block) for source in sources(form)]  # noqa: B023
+        size = form.block if block is None else block(form)
+        made = [built(context, source, lambda: source, size) for source in sources(form)]  # noqa: B023
         if all(one.fits for one in made):
             break
     return form, made

@@ -15,17 +15,14 @@ from .._core.shapes import Shape, c_strides
 from .._core.table import operation
 from .._core.traits import traits
 from .kernels import Form, build_fitting, longs, pieces, program, vector_defines
+from .matmul_tiles import Product, Tile, part_length, product_tile, update_tile
 from .patches import merged
 from .reduce import reduce_with
 from .tasks import Axis, Tasks, grid, task_defines
 
-_GPU_SLAB = 8
-# Within a part, products are added one after the other. Short parts keep the rounding errors small.
-_LONGEST_PART = 1 << 14
-
 
 class _Tiling(NamedTuple):
-    quads: int
+    tile: Tile
     parts: int
     tasks: Tasks
     packed: bytes
@@ -45,7 +42,9 @@ def multiply(a: Array, b: Array) -> Array:
         return _plan(form, dtype, shape, a.shape[-1], a._strides, b._strides)
 
     form, (kernel,) = build_fitting(
-        context, lambda form: [_source(form, dtype, plan(form).quads, plan(form).tasks.rank)]
+        context,
+        lambda form: [_source(form, dtype, plan(form).tile, plan(form).tasks.rank)],
+        lambda form: plan(form).tile.block,
     )
     _, parts, tasks, packed = plan(form)
     c = new_array(context, (parts, *shape) if parts > 1 else shape, dtype)
@@ -67,11 +66,11 @@ def update(c: Array, a: Array, b: Array, sign: int, keeps: bool, part: int) -> t
     )
     parts = Axis(pieces(inner, part), (part * a_inner, part * b_inner, rows * c_row, 0, 0, part))
 
-    def tile(form: Form) -> tuple[int, int, int]:
-        return _tile(form, c.dtype, batches * parts.extent, rows, columns)
+    def tile(form: Form) -> Tile:
+        return update_tile(form, Product(c.dtype.itemsize, batches * parts.extent, rows, columns))
 
-    form, (kernel,) = build_fitting(c.device, lambda form: [_source(form, c.dtype, tile(form)[0], 4, updates=True)])
-    _, height, width = tile(form)
+    form, (kernel,) = build_fitting(c.device, lambda form: [_source(form, c.dtype, tile(form), 4, updates=True)])
+    height, width = tile(form).height, tile(form).width
     axes = [
         Axis(pieces(columns, width), (0, width * b_column, width * c_column, 0, width, 0)),
         Axis(pieces(rows, height), (height * a_row, 0, height * c_row, height, 0, 0)),
@@ -83,45 +82,12 @@ def update(c: Array, a: Array, b: Array, sign: int, keeps: bool, part: int) -> t
     return kernel, tasks.number, longs(a._offset, b._offset, c._offset, 0, 0, 0) + tasks.packed + sizes
 
 
-def _side(form: Form) -> int:
-    return 16 if form.block == 256 else 8
-
-
-def _cpu_tile(form: Form) -> tuple[int, int, int]:
-    """Rows, columns, and the bytes of a slab's column. A GPU would set a slab aside for each work-item it can hold."""
-    return (512, 256, 1024) if form.has_stacks else (32, 32, 64)
-
-
-def _tile(form: Form, dtype: DType, batches: int, rows: int, columns: int) -> tuple[int, int, int]:
-    """The squares that a GPU's work-item has along each side, and a tile's height and width."""
-    quads = 1
-
-    def tiles(height: int, width: int) -> int:
-        return batches * pieces(rows, height) * pieces(columns, width)
-
-    if form.gpu:
-        # Large tiles need fewer loads, but more registers, and there must be enough of them.
-        large = 8 * _side(form)
-        if dtype.itemsize <= 4 and min(rows, columns) > large // 2 and tiles(large, large) >= form.compute_units:
-            quads = 2
-        height = width = 4 * _side(form) * quads
-    else:
-        height, width, _ = _cpu_tile(form)
-        while height > 32 and tiles(height, width) < 2 * form.compute_units:
-            height //= 2
-    return quads, height, width
-
-
 @functools.lru_cache(256)
 def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Tiling:
     rows, columns = shape[-2:]
-    c, batches = c_strides(shape), math.prod(shape[:-2])
-    quads, height, width = _tile(form, dtype, batches, rows, columns)
-    tiles = batches * pieces(rows, height) * pieces(columns, width)
-    wanted = pieces(2 * form.compute_units, tiles) if tiles < form.compute_units else 1
-    part = min(max(256, pieces(pieces(inner, wanted), 32) * 32), _LONGEST_PART)
-    # The parts' results must not take much more memory than the operands do.
-    part = max(part, min(rows, columns))
+    c, product = c_strides(shape), Product(max(dtype.itemsize, 4), math.prod(shape[:-2]), rows, columns)
+    tile = product_tile(form, product)
+    height, width, part = tile.height, tile.width, part_length(form, product, tile, inner)
     axes = [
         Axis(pieces(columns, width), (0, width * b[-1], width, 0, width, 0)),
         Axis(pieces(rows, height), (height * a[-2], 0, height * columns, height, 0, 0)),
@@ -130,12 +96,12 @@ def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape
     ]
     tasks = grid(axes, 6)
     return _Tiling(
-        quads, pieces(inner, part), tasks, tasks.packed + longs(rows, columns, inner, height, part, *a[-2:], *b[-2:])
+        tile, pieces(inner, part), tasks, tasks.packed + longs(rows, columns, inner, height, part, *a[-2:], *b[-2:])
     )
 
 
 @functools.cache
-def _source(form: Form, dtype: DType, quads: int, rank: int, updates: bool = False) -> KernelSource:
+def _source(form: Form, dtype: DType, tile: Tile, rank: int, updates: bool = False) -> KernelSource:
     size = max(dtype.itemsize, 4)
     element, total = (c_type(dtype),) * 2 if dtype.kind == "f" else (unsigned(dtype.itemsize), unsigned(size))
     defines: dict[str, object] = {
@@ -143,17 +109,18 @@ def _source(form: Form, dtype: DType, quads: int, rank: int, updates: bool = Fal
         "Sum": total,
         "BOOLEAN": int(dtype == BOOL),
         "UPDATE": int(updates),
+        "SLAB": tile.slab,
         **task_defines(form, rank, 6, 16 if updates else 12),
     }
     if form.gpu:
-        defines |= {"Sum4": total.vector(4), "SIDE": _side(form), "QUADS": quads, "SLAB": _GPU_SLAB}
+        defines |= {"Run": total.vector(16 // size), "RUN": 16 // size, "BLOCK": tile.block}
+        defines |= {"DOWN": tile.down, "ACROSS": tile.across, "ROWS": tile.rows, "COLUMNS": tile.columns}
     else:
         # Processors with registers of 16 floats have 32 of them, and the others 16.
         width = max(2, form.width * 4 // size)
         defines |= vector_defines(width) | {"Vector": total.vector(width), "STRIP": 8 if form.width == 16 else 6}
         defines |= {"TO_VECTOR": f"convert_{total.name}{width}", "TO_ELEMENTS": f"convert_{element.name}{width}"}
-        _, columns, slab_bytes = _cpu_tile(form)
-        defines |= {"TILE_COLUMNS": columns, "SLAB": slab_bytes // size}
+        defines["TILE_COLUMNS"] = tile.width
     file = "matmul_gpu.cl" if form.gpu else "matmul_cpu.cl"
     text = program(form, defines, "tasks.cl", "matmul.cl", file)
     return KernelSource(text, "matmul", "matmul")

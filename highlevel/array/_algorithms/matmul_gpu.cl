@@ -1,30 +1,38 @@
-// The matrix product for graphics cards. A block of SIDE by SIDE work-items makes a square tile of C, and each of them
-// keeps QUADS by QUADS squares of 4 by 4 sums in registers.
+// The matrix product for graphics cards. A block of DOWN by ACROSS work-items makes a tile of C, and each of them keeps
+// ROWS by COLUMNS sums in registers.
 //
 // The block walks along the inner axis in slabs of SLAB. While it multiplies one pair of slabs in local memory, the
 // next pair is on its way into registers, and then goes to a second place, so each step needs one barrier.
+//
+// Run  a vector of RUN sums, which has 16 bytes. That is the most that local memory gives a work-item in one load.
 
-#define TILE (SIDE * QUADS * 4)
-#define LOADS (TILE * SLAB / BLOCK)  // of each work-item, for one slab
-#define PITCH (TILE + 4)             // the padding spreads a transposing copy over the banks
+#define HEIGHT (DOWN * ROWS)
+#define WIDTH (ACROSS * COLUMNS)
+// Of a slab whose outer side has this length: each work-item's loads, and the distance between its lines in local
+// memory. The padding spreads a transposing copy over the banks.
+#define LOADS(side) ((side) * SLAB / BLOCK)
+#define PITCH(side) ((side) + RUN)
+#define MOST_LOADS LOADS(HEIGHT > WIDTH ? HEIGHT : WIDTH)
 
 // One work-item's share in copying the slabs of a matrix. "Outer" is along A's rows, or B's columns.
 typedef struct {
     __global const Element *next;
     long step, slab_step;  // to its next element of this slab, and to its first of the next one
-    int outer, inner, outer_step, inner_step, outer_end;
+    int side, outer, inner, outer_step, inner_step, outer_end;
 } Reader;
 
 // Neighbouring work-items read along the axis on which the matrix's elements are nearer to each other.
-static inline Reader reader(__global const Element *matrix, long outer_stride, long inner_stride, long outer_left) {
+static inline Reader reader(__global const Element *matrix, int side, long outer_stride, long inner_stride,
+                            long outer_left) {
     const int me = get_local_id(0);
     const bool along_inner = abs(inner_stride) < abs(outer_stride);
     Reader r;
-    r.outer = along_inner ? me / SLAB : me % TILE;
-    r.inner = along_inner ? me % SLAB : me / TILE;
+    r.side = side;
+    r.outer = along_inner ? me / SLAB : me % side;
+    r.inner = along_inner ? me % SLAB : me / side;
     r.outer_step = along_inner ? BLOCK / SLAB : 0;
-    r.inner_step = along_inner ? 0 : BLOCK / TILE;
-    r.outer_end = min((long)TILE, outer_left);
+    r.inner_step = along_inner ? 0 : BLOCK / side;
+    r.outer_end = min((long)side, outer_left);
     r.next = matrix + r.outer * outer_stride + r.inner * inner_stride;
     r.step = r.outer_step * outer_stride + r.inner_step * inner_stride;
     r.slab_step = SLAB * inner_stride;
@@ -32,72 +40,85 @@ static inline Reader reader(__global const Element *matrix, long outer_stride, l
 }
 
 static inline void read_slab(Reader *r, Sum *into, int inner_left) {
-    if (r->outer_end == TILE && inner_left >= SLAB) {
+    if (r->outer_end == r->side && inner_left >= SLAB) {
 #pragma unroll
-        for (int i = 0; i < LOADS; i++) into[i] = r->next[i * r->step];
+        for (int i = 0; i < MOST_LOADS; i++)
+            if (i < LOADS(r->side)) into[i] = r->next[i * r->step];
     } else {
 #pragma unroll
-        for (int i = 0; i < LOADS; i++) {
+        for (int i = 0; i < MOST_LOADS; i++) {
             const int outer = r->outer + i * r->outer_step, inner = r->inner + i * r->inner_step;
-            into[i] = outer < r->outer_end && inner < inner_left ? r->next[i * r->step] : 0;
+            if (i < LOADS(r->side)) into[i] = outer < r->outer_end && inner < inner_left ? r->next[i * r->step] : 0;
         }
     }
     r->next += r->slab_step;
 }
 
-static inline void write_slab(const Reader *r, const Sum *from, __local Sum4 *slab) {
-    __local Sum *first = (__local Sum *)slab + r->inner * PITCH + r->outer;
+static inline void write_slab(const Reader *r, const Sum *from, __local Run *slab) {
+    __local Sum *first = (__local Sum *)slab + r->inner * PITCH(r->side) + r->outer;
 #pragma unroll
-    for (int i = 0; i < LOADS; i++) first[i * (r->inner_step * PITCH + r->outer_step)] = from[i];
+    for (int i = 0; i < MOST_LOADS; i++)
+        if (i < LOADS(r->side)) first[i * (r->inner_step * PITCH(r->side) + r->outer_step)] = from[i];
 }
 
-// Where a work-item's sums lie in the tile, and how many of each four are inside the matrix.
-#define ROW(r) (((r) / 4 * SIDE + y) * 4 + (r) % 4)
-#define COLUMN(q) (((q) * SIDE + x) * 4)
+// Where a work-item's runs lie in the tile and in C, and how many sums of each are inside the matrix.
+#define RUNS (COLUMNS / RUN)
+#define ROW(r) (((r) / RUN * DOWN + y) * RUN + (r) % RUN)
+#define COLUMN(q) (((q) * ACROSS + x) * RUN)
 #define COUNT(r, q) (ROW(r) < a_reader.outer_end ? b_reader.outer_end - COLUMN(q) : 0)
+
+static inline void write_each(Run run, __global Element *first, long stride, int count) {
+    if (count > 0) first[0] = run.x;
+    if (count > 1) first[stride] = run.y;
+#if RUN == 4
+    if (count > 2) first[2 * stride] = run.z;
+    if (count > 3) first[3 * stride] = run.w;
+#endif
+}
 
 #if UPDATE
 #define PLACE(r, q) (task.at[IN_C] + ROW(r) * v.c_row + COLUMN(q) * v.c_column)
 
-static inline Sum4 read_four(__global const Element *c, long at, long stride, int count) {
-    if (count >= 4 && stride == 1 && at % 4 == 0) return *(__global const Sum4 *)(c + at);
-    return (Sum4)(count > 0 ? c[at] : 0, count > 1 ? c[at + stride] : 0, count > 2 ? c[at + 2 * stride] : 0,
-                  count > 3 ? c[at + 3 * stride] : 0);
+static inline Run read_run(__global const Element *c, long at, long stride, int count) {
+    if (count >= RUN && stride == 1 && at % RUN == 0) return *(__global const Run *)(c + at);
+    Run run = 0;
+    if (count > 0) run.x = c[at];
+    if (count > 1) run.y = c[at + stride];
+#if RUN == 4
+    if (count > 2) run.z = c[at + 2 * stride];
+    if (count > 3) run.w = c[at + 3 * stride];
+#endif
+    return run;
 }
 
-static inline void write_four(Sum4 four, __global Element *c, long at, long stride, int count) {
-    if (count >= 4 && stride == 1 && at % 4 == 0) {
-        *(__global Sum4 *)(c + at) = four;
-    } else {
-        if (count > 0) c[at] = four.x;
-        if (count > 1) c[at + stride] = four.y;
-        if (count > 2) c[at + 2 * stride] = four.z;
-        if (count > 3) c[at + 3 * stride] = four.w;
-    }
+static inline void write_run(Run run, __global Element *c, long at, long stride, int count) {
+    if (count >= RUN && stride == 1 && at % RUN == 0) *(__global Run *)(c + at) = run;
+    else write_each(run, c + at, stride, count);
 }
 #endif
 
 __kernel void matmul(__global const Element *a, __global const Element *b, __global Element *c, VALUES) {
-    __local Sum4 a_slabs[2][SLAB * PITCH / 4], b_slabs[2][SLAB * PITCH / 4];
+    __local Run a_slabs[2][SLAB * PITCH(HEIGHT) / RUN], b_slabs[2][SLAB * PITCH(WIDTH) / RUN];
     const Places task = places_of(v.tasks, TASK);
     const int inner = min(v.part, v.inner - task.at[FIRST_INNER]);
-    Reader a_reader = reader(a + task.at[IN_A], v.a_row, v.a_inner, v.rows - task.at[FIRST_ROW]);
-    Reader b_reader = reader(b + task.at[IN_B], v.b_column, v.b_inner, v.columns - task.at[FIRST_COLUMN]);
-    // Neighbours form patches that are 8 wide, which need fewer different values than a whole row would.
-    const int me = get_local_id(0), x = me % 8 + me / (8 * SIDE) * 8, y = me / 8 % SIDE;
+    Reader a_reader = reader(a + task.at[IN_A], HEIGHT, v.a_row, v.a_inner, v.rows - task.at[FIRST_ROW]);
+    Reader b_reader = reader(b + task.at[IN_B], WIDTH, v.b_column, v.b_inner, v.columns - task.at[FIRST_COLUMN]);
+    // Neighbours form patches that are up to 8 wide, which need fewer different values than a whole row would.
+    const int me = get_local_id(0), wide = ACROSS < 8 ? ACROSS : 8;
+    const int x = me % wide + me / (wide * DOWN) * wide, y = me / wide % DOWN;
 
-    Sum4 sums[QUADS * 4][QUADS];
+    Run sums[ROWS][RUNS];
 #pragma unroll
-    for (int i = 0; i < QUADS * 4 * QUADS; i++) {
-        const int r = i / QUADS, q = i % QUADS;
+    for (int i = 0; i < ROWS * RUNS; i++) {
+        const int r = i / RUNS, q = i % RUNS;
 #if UPDATE
         // The sums start from C, so that its loads are on their way beside those of the first slabs.
-        sums[r][q] = (Sum)v.sign * read_four(c, PLACE(r, q), v.c_column, v.keeps ? COUNT(r, q) : 0);
+        sums[r][q] = (Sum)v.sign * read_run(c, PLACE(r, q), v.c_column, v.keeps ? COUNT(r, q) : 0);
 #else
         sums[r][q] = 0;
 #endif
     }
-    Sum a_coming[LOADS], b_coming[LOADS];
+    Sum a_coming[MOST_LOADS], b_coming[MOST_LOADS];
     read_slab(&a_reader, a_coming, inner);
     read_slab(&b_reader, b_coming, inner);
 
@@ -109,35 +130,33 @@ __kernel void matmul(__global const Element *a, __global const Element *b, __glo
         read_slab(&b_reader, b_coming, left - SLAB);
 #pragma unroll
         for (int k = 0; k < SLAB; k++) {
-            Sum4 down[QUADS], across[QUADS];
+            Run across[RUNS];
 #pragma unroll
-            for (int q = 0; q < QUADS; q++) {
-                down[q] = a_slabs[side][k * PITCH / 4 + q * SIDE + y];
-                across[q] = b_slabs[side][k * PITCH / 4 + q * SIDE + x];
-            }
+            for (int q = 0; q < RUNS; q++) across[q] = b_slabs[side][k * PITCH(WIDTH) / RUN + q * ACROSS + x];
 #pragma unroll
-            for (int i = 0; i < QUADS * QUADS; i++) {
-                const int p = i / QUADS, q = i % QUADS;
-                sums[4 * p + 0][q] = ADD_PRODUCT(sums[4 * p + 0][q], down[p].x, across[q]);
-                sums[4 * p + 1][q] = ADD_PRODUCT(sums[4 * p + 1][q], down[p].y, across[q]);
-                sums[4 * p + 2][q] = ADD_PRODUCT(sums[4 * p + 2][q], down[p].z, across[q]);
-                sums[4 * p + 3][q] = ADD_PRODUCT(sums[4 * p + 3][q], down[p].w, across[q]);
+            for (int r = 0; r < ROWS; r += RUN) {
+                const Run down = a_slabs[side][k * PITCH(HEIGHT) / RUN + r / RUN * DOWN + y];
+#pragma unroll
+                for (int q = 0; q < RUNS; q++) {
+                    sums[r + 0][q] = ADD_PRODUCT(sums[r + 0][q], down.x, across[q]);
+                    sums[r + 1][q] = ADD_PRODUCT(sums[r + 1][q], down.y, across[q]);
+#if RUN == 4
+                    sums[r + 2][q] = ADD_PRODUCT(sums[r + 2][q], down.z, across[q]);
+                    sums[r + 3][q] = ADD_PRODUCT(sums[r + 3][q], down.w, across[q]);
+#endif
+                }
             }
         }
     }
 
 #pragma unroll
-    for (int i = 0; i < QUADS * 4 * QUADS; i++) {
-        const int r = i / QUADS, q = i % QUADS, count = COUNT(r, q);
+    for (int i = 0; i < ROWS * RUNS; i++) {
+        const int r = i / RUNS, q = i % RUNS, count = COUNT(r, q);
 #if UPDATE
         // Adding zero turns the -0 of a negated sum into the +0 that a subtraction gives.
-        write_four((Sum)v.sign * sums[r][q] + 0, c, PLACE(r, q), v.c_column, count);
+        write_run((Sum)v.sign * sums[r][q] + 0, c, PLACE(r, q), v.c_column, count);
 #else
-        __global Element *target = c + task.at[IN_C] + ROW(r) * v.columns + COLUMN(q);
-        if (count > 0) target[0] = sums[r][q].x;
-        if (count > 1) target[1] = sums[r][q].y;
-        if (count > 2) target[2] = sums[r][q].z;
-        if (count > 3) target[3] = sums[r][q].w;
+        write_each(sums[r][q], c + task.at[IN_C] + ROW(r) * v.columns + COLUMN(q), 1, count);
 #endif
     }
 }

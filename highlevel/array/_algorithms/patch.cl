@@ -6,6 +6,7 @@
 // ELEMENT(line, position)    an element of this task's patch
 // Totals, combine_vectors    the same for WIDTH elements at once, with LOAD and STORE
 // ELEMENTS_ALONG, _ACROSS    WIDTH elements from a line and position on, along the line or across the lines
+// ARE_DENSE, DENSE_ELEMENTS  whether each input steps by 1 along the lines, and ELEMENTS_ALONG for that case
 // FLAT                       defined if a patch is known to lie in one piece in each array
 
 // A task's places follow its offsets in the inputs. The totals are one for each chunk of each line.
@@ -34,6 +35,18 @@ typedef struct {
 #define SPAN_HERE ((int)min(v.chunk, v.n - task.at[FIRST_POSITION]))
 
 #if BLOCK == 1
+// Combines the vectors from one position up to another. Without strides to look at, the loop is twice as fast.
+#define COMBINE_WITH(elements, totals, line, first, end) \
+    totals = elements(line, first);                      \
+    _Pragma("unroll 1") for (int at = (first) + WIDTH; at < (end); at += WIDTH) \
+        totals = combine_vectors(totals, elements(line, at));
+#define COMBINE_RUN(totals, line, first, end, dense)           \
+    if (WIDTH > 1 && (dense)) {                                \
+        COMBINE_WITH(DENSE_ELEMENTS, totals, line, first, end) \
+    } else {                                                   \
+        COMBINE_WITH(ELEMENTS_ALONG, totals, line, first, end) \
+    }
+
 static inline void write_vector(Totals x, __global Total *first, long stride) {
     if (stride == 1) {
         STORE(x, 0, first);
@@ -43,5 +56,18 @@ static inline void write_vector(Totals x, __global Total *first, long stride) {
 #pragma unroll
         for (int i = 0; i < WIDTH; i++) first[i * stride] = each[i];
     }
+}
+#else
+// Where a work-item is in a block in which `lanes` of them share a line, and `abreast` lines are read at a time.
+typedef struct {
+    int abreast, line, lane, to_next_lane;
+} Seat;
+
+// Neighbouring work-items read what is near in memory. `lanes` is a power of two.
+static inline Seat seat_of(int lanes, bool lines_are_near) {
+    const int me = get_local_id(0), lane_bits = 31 - clz(lanes), abreast = BLOCK >> lane_bits;
+    const Seat side_by_side = {abreast, me & (abreast - 1), me >> (31 - clz(abreast)), abreast};
+    const Seat in_a_row = {abreast, me >> lane_bits, me & (lanes - 1), 1};
+    return lines_are_near ? side_by_side : in_a_row;
 }
 #endif

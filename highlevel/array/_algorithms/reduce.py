@@ -20,7 +20,9 @@ from .patches import MOST_LINES, Lines, Patches, cut, distance, merged
 from .tasks import Axis
 
 _PER_TASK = 1 << 16  # elements, on a processor
+_ALONE = 1 << 19  # One core combines so many in less time than a second launch takes.
 _PER_LANE = 64  # and for each work-item of a graphics card
+_IN_CACHE = 1 << 23  # about as many elements as a graphics card's cache holds
 _BATCH = {1: 8, 4: 4}  # how many of its loads are under way at once, by their width
 RESULT = Argument(1)
 
@@ -60,7 +62,6 @@ def reduce_with(
     identity: complex | None = None,
     *,
     in_order: bool = True,
-    positions: bool = False,
     factor: Array | None = None,
     label: str | None = None,
 ) -> Array:
@@ -72,7 +73,7 @@ def reduce_with(
             raise ArrayValueError(f"{label} of no elements has no value: the shape is {x.shape}, and the axes {axes}")
         return filled(context, shape, identity or 0, dtype)
     graph, strides, inputs = read(x, dtype, factor)
-    fold, aligned = Fold(label, operation, graph, in_order, positions), inputs.aligned
+    fold, aligned = Fold(label, operation, graph, in_order), inputs.aligned
 
     def plan() -> Callable[..., object]:
         sequence, operands = LaunchSequence(context._runtime), Operands.given(len(strides))
@@ -90,17 +91,17 @@ def reduce_with(
 
 def plan_pass(context: Context, fold: Fold, lines: Lines, aligned: tuple[bool, ...], chunk: int | None = None) -> Pass:
     def sources(form: Form) -> list[KernelSource]:
-        name, patches = _patches(form, lines, chunk, fold.in_order)
-        rank = patches.tasks.rank
+        way, patches = patches_of(form, fold, lines, chunk)
+        name, rank = f"reduce_{way}", patches.tasks.rank
         if form.gpu:
             wide = fold.vectorizes and not fold.in_order and patches.chunk % 4 == 0
             width = 4 if wide and _takes_aligned_vectors(lines, aligned) else 1
             return [fold_source(form, fold, "reduce_gpu.cl", name, rank, width, BATCH=_BATCH[width])]
-        scalar = not fold.vectorizes or (fold.in_order and name == "reduce_along")
+        scalar = not fold.vectorizes or (fold.in_order and way == "along")
         return [fold_source(form, fold, "reduce_cpu.cl", name, rank, 1 if scalar else form.width)]
 
     form, (kernel,) = build_fitting(context, sources)
-    _, patches = _patches(form, lines, chunk, fold.in_order)
+    _, patches = patches_of(form, fold, lines, chunk)
     return Pass(
         kernel.launcher(patches.tasks.number), patches, lines.total * patches.chunks * fold.operation.dtype.itemsize
     )
@@ -133,25 +134,30 @@ def _takes_aligned_vectors(lines: Lines, aligned: tuple[bool, ...]) -> bool:
     )
 
 
-def _patches(form: Form, lines: Lines, chunk: int | None, in_order: bool) -> tuple[str, Patches]:
-    """The kernel's name, and its patches."""
-    count, near = lines.across.extent, lines.are_near
+def patches_of(form: Form, fold: Fold, lines: Lines, chunk: int | None = None) -> tuple[str, Patches]:
+    """The end of the kernel's name, and its patches."""
+    count, near, in_order = lines.across.extent, lines.are_near, fold.in_order
     span = min(lines.along.extent, chunk or lines.along.extent)
     if form.gpu:
         # Lanes that keep the order read a stretch each, and stay near to each other only if that is short.
-        per_lane = 8 if in_order and not near else _PER_LANE
+        is_large = lines.total * lines.along.extent > _IN_CACHE
+        per_lane = 8 if in_order and not near else _PER_LANE * (2 if is_large and not near else 1)
         lanes = power_of_two(pieces(span, per_lane))
         if near:
-            lanes = min(lanes, form.block // min(power_of_two(count), 32))
+            # With fewer lines abreast, memory is read less well. That is worth it where it saves the second pass.
+            abreast = 8 if 8 * lanes <= form.block and not (is_large or chunk) else 32
+            lanes = min(lanes, form.block // min(power_of_two(count), abreast))
         else:  # Eight lanes read a whole sector of memory. More are better than idle ones.
             useful = min(power_of_two(pieces(span, 4)), max(8, form.block // power_of_two(count)))
             lanes = min(max(lanes, useful), form.block)
         chunk = chunk or lanes * per_lane
         turns = max(1, 32 // pieces(min(span, chunk), lanes))
-        return "reduce_patch", cut(lines, form.block // lanes * turns, chunk, near, lanes=lanes, in_order=in_order)
+        return "patch", cut(lines, form.block // lanes * turns, chunk, near, lanes=lanes, in_order=in_order)
     if count >= 16 and (near or span < 32):
         even = pieces(pieces(count, pieces(count, MOST_LINES)), 16) * 16
-        return "reduce_across", cut(lines, even, chunk or 256, near)
+        return "across", cut(lines, even, chunk or 256, near)
+    if not (near or chunk) and lines.total * lines.along.extent <= _ALONE and fold.is_cheap:
+        chunk = span
     # Lines that lie among each other are read one after the other, so all of a patch must stay in the cache.
     chunk = chunk or (4096 // min(count, 16) if near else _PER_TASK)
-    return "reduce_along", cut(lines, max(1, _PER_TASK // min(span, chunk)), chunk, near)
+    return "along", cut(lines, max(1, _PER_TASK // min(span, chunk)), chunk, near)

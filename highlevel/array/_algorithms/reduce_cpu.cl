@@ -7,15 +7,13 @@
 __kernel void reduce_along(INPUT_PARAMETERS __global Total *result, VALUES) {
     const Places task = places_of(v.tasks, get_global_id(0));
     const int lines = LINES_HERE, span = SPAN_HERE, vectors = span / WIDTH;
+    const bool dense = ARE_DENSE;
     for (int line = 0; line < lines; line++) {
         // The runs' totals wait on a stack, and two are combined when they cover equally many runs.
         Totals waiting[32], totals = 0;
         int depth = 0;
         for (int first = 0; first < vectors; first += RUN) {
-            for (int i = first; i < min(first + RUN, vectors); i++) {
-                const Totals next = ELEMENTS_ALONG(line, i * WIDTH);
-                totals = i == first ? next : combine_vectors(totals, next);
-            }
+            COMBINE_RUN(totals, line, first * WIDTH, min(first + RUN, vectors) * WIDTH, dense);
             for (int done = first / RUN; done & 1; done >>= 1) totals = combine_vectors(waiting[--depth], totals);
             waiting[depth++] = totals;
         }

@@ -8,17 +8,13 @@ __kernel void reduce_patch(INPUT_PARAMETERS __global Total *result, VALUES) {
     __local Total published[BLOCK];
     const Places task = places_of(v.tasks, TASK);
     const int me = get_local_id(0), lines = LINES_HERE, span = SPAN_HERE, vectors = span / WIDTH;
-    // Neighbouring work-items read what is near in memory. `lanes` and `abreast` are powers of two.
-    const int lanes = v.lanes, lane_bits = 31 - clz(lanes), abreast = BLOCK >> lane_bits;
-    const int lane = v.lines_are_near ? me >> (31 - clz(abreast)) : me & (lanes - 1);
-    const int my_line = v.lines_are_near ? me & (abreast - 1) : me >> lane_bits;
-    const int to_next_lane = v.lines_are_near ? abreast : 1;
-    const int stretch = (vectors + lanes - 1) >> lane_bits;
+    const Seat seat = seat_of(v.lanes, v.lines_are_near);
+    const int lanes = v.lanes, lane = seat.lane, stretch = (vectors + lanes - 1) >> (31 - clz(lanes));
     const int lane_step = v.in_order ? stretch : 1, step = v.in_order ? 1 : lanes;
     const int first = lane * lane_step, end = v.in_order ? min(first + stretch, vectors) : vectors;
 
-    for (int first_line = 0; first_line < lines; first_line += abreast) {
-        const int line = first_line + my_line;
+    for (int first_line = 0; first_line < lines; first_line += seat.abreast) {
+        const int line = first_line + seat.line;
         const bool working = line < lines && first < vectors;
         Total total = 0;
         if (working) {
@@ -56,7 +52,7 @@ __kernel void reduce_patch(INPUT_PARAMETERS __global Total *result, VALUES) {
             if (low_bits == distance) published[me] = total;
             barrier(CLK_LOCAL_MEM_FENCE);
             if (low_bits == 0 && working && first + distance * lane_step < vectors)
-                total = combine(total, published[me + distance * to_next_lane]);
+                total = combine(total, published[me + distance * seat.to_next_lane]);
         }
         if (line < lines && lane == 0) {
             for (int position = vectors * WIDTH; position < span; position++) {

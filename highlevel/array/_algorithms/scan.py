@@ -24,20 +24,24 @@ from .tasks import Axis
 
 _PER_TASK = 1 << 16  # elements, on a processor
 _TILES_PER_TASK = 4  # on a graphics card
+_TILES_ALONE = 8  # One block goes through so many in less time than a second launch takes.
+_FEW_CHUNKS = 64
 _MOST_ITEMS = 11
 
 
 class Scan(NamedTuple):
     launch: Callable[..., object]
     patches: Patches
-    of_chunks: tuple[Pass, Scan] | None  # for the carries, if there are several chunks
+    of_chunks: tuple[Pass, Scan | None] | None  # for the carries, if there are several chunks
 
     def add_to(self, sequence: LaunchSequence, operands: Operands, result: Any) -> None:
         carries = result  # With one chunk, it is not read.
         if self.of_chunks is not None:
             totals, scan = self.of_chunks
             carries = sequence.temporary(totals.nbytes)
-            scan.add_to(sequence, totals.add_to(sequence, operands), carries)
+            found = totals.add_to(sequence, operands, carries if scan is None else None)
+            if scan is not None:
+                scan.add_to(sequence, found, carries)
         values = [operands.offsets, longs(0, 0, 0, 0) + self.patches.packed, operands.numbers]
         sequence.add(self.launch, *operands.buffers, carries, result, values)
 
@@ -78,7 +82,8 @@ def plan_scan(
         rank = _patches(form, lines, dtype).tasks.rank
         if form.gpu:
             flat = {"FLAT": 1} if _is_flat(lines, form.block * _items(form, dtype)) else {}
-            return [fold_source(form, fold, "scan_gpu.cl", "scan_patch", rank, 1, ITEMS=_items(form, dtype), **flat)]
+            sizes = {"ITEMS": _items(form, dtype), "FEW_CHUNKS": _FEW_CHUNKS}
+            return [fold_source(form, fold, "scan_gpu.cl", "scan_patch", rank, 1, **sizes, **flat)]
         width = 8 if fold.vectorizes and not fold.in_order else 1
         return [fold_source(form, fold, "scan_cpu.cl", "scan_patch", rank, width)]
 
@@ -87,6 +92,8 @@ def plan_scan(
     if patches.chunks == 1:
         return Scan(kernel.launcher(patches.tasks.number), patches, None)
     totals = plan_pass(context, fold, lines, aligned, patches.chunk)
+    if form.gpu and patches.chunks <= _FEW_CHUNKS:
+        return Scan(kernel.launcher(patches.tasks.number), patches, (totals, None))
     inner = plan_scan(context, fold.of_totals(), (lines.total, patches.chunks), ((patches.chunks, 1),) * 2, 1, (True,))
     return Scan(kernel.launcher(patches.tasks.number), patches, (totals, inner))
 
@@ -112,7 +119,8 @@ def _patches(form: Form, lines: Lines, dtype: DType) -> Patches:
         span = (tile // abreast - 1) | 1 if near else tile
         # Where the lines alone keep the device busy, more tiles in a chunk may spare the second reading.
         busy = lines.total // abreast >= 8 * form.compute_units
-        return cut(lines, abreast, span * (64 if busy else _TILES_PER_TASK), near, tile_span=span)
+        tiles = 64 if busy else _TILES_ALONE if n <= span * _TILES_ALONE else _TILES_PER_TASK
+        return cut(lines, abreast, span * tiles, near, tile_span=span)
     if count >= 8 and not near and n < 32:  # Vectors across short lines, in patches that fit the first cache.
         return cut(lines, min(4096 // n // 8 * 8, MOST_LINES), n, True)
     if count >= 8 and near:

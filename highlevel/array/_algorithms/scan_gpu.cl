@@ -2,8 +2,8 @@
 // to local memory, line after line, scans it there, and copies it out. So global memory is always read and written in
 // the order in which it lies.
 //
-// Where lines have several chunks, `carries` holds their running totals. Where they are longer than a tile, a patch
-// has at most BLOCK lines, and a FLAT one only one.
+// Where lines have several chunks, `carries` holds their running totals. Up to FEW_CHUNKS, it holds their plain totals,
+// which saves a launch. Where lines are longer than a tile, a patch has at most BLOCK of them, and a FLAT one only one.
 //
 // ITEMS  elements for each work-item. It is odd, so that work-items that read runs of them meet different banks.
 
@@ -27,7 +27,18 @@ __kernel void scan_patch(INPUT_PARAMETERS __global const Total *carries, __globa
     const int me = get_local_id(0), lines = LINES_HERE, start = me * ITEMS;
     bool carrying = task.at[FIRST_POSITION] > 0;
     Total carry = 0;  // of the line whose number is `me`
-    if (carrying && me < lines) carry = carries[OFFSET(IN_TOTALS, me, 0) - 1];
+    if (carrying && me < lines) {
+        __global const Total *own = carries + OFFSET(IN_TOTALS, me, 0);
+        const int count = v.n <= FEW_CHUNKS * v.chunk ? (uint)task.at[FIRST_POSITION] / (uint)v.chunk : 1;
+#pragma unroll 1
+        for (int back = count; back > 0; back -= 8) {  // in groups, which keeps rounding errors small
+            Total group = own[-back];
+#pragma unroll
+            for (int i = 1; i < 8; i++)
+                if (i < back) group = combine(group, own[i - back]);
+            carry = back == count ? group : combine(carry, group);
+        }
+    }
 
     for (int left = SPAN_HERE; left > 0; left -= v.tile_span) {
         // A transposing copy needs an odd distance between lines, or all of it would meet one bank.

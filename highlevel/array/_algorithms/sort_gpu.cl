@@ -56,12 +56,16 @@ static inline void sort_tickets(__local uint *tickets, __local uint *counters, _
 }
 
 // As many whole rows as fit a tile. They are sorted as one by their keys, and then parted again by their row's number.
+// Where rows have several parts, a task sorts one of those, as if it were a row.
 __kernel void sort_rows(__global const Bits *source, __global Bits *sorted, WITH_INDICES(__global long *indices)
                         Values v) {
     __local Bits tile[TILE];
     __local uint tickets[TILE], counters[COUNTER_WORDS * BLOCK], room[BLOCK_SUM_WORDS];
-    const long first_row = TASK * v.share, start = first_row * v.n;
-    const uint me = get_local_id(0), n = v.n, rows = min(v.share, v.rows - first_row), length = rows * n;
+    const bool whole = v.parts == 1;
+    const Part part = part_of(v, TASK);
+    const long first_row = TASK * v.share, start = whole ? first_row * v.n : part.row_start + part.first;
+    const uint me = get_local_id(0), n = whole ? v.n : part.length, rows = whole ? min(v.share, v.rows - first_row) : 1;
+    const uint length = rows * n;
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
         const uint slot = i * BLOCK + me;
@@ -86,8 +90,44 @@ __kernel void sort_rows(__global const Bits *source, __global Bits *sorted, WITH
     for (uint place = me; place < length; place += BLOCK) {
         const uint slot = SLOT(tickets[place]);
         sorted[start + place] = tile[slot];
-        IF_INDICES(indices[start + place] = slot % n;)
+        IF_INDICES(indices[start + place] = part.first + slot % n;)
     }
+}
+
+// Each row consists of sorted runs of `v.share`, and WAYS of those become one. A work-item finds the place of one
+// element, by counting in each run those that come before it. That is more work than a radix sort, in fewer launches.
+__kernel void merge_runs(__global const Bits *source, __global Bits *sorted,
+                         WITH_INDICES(__global const long *origins) WITH_INDICES(__global long *indices) Values v) {
+    const uint me = get_global_id(0), n = v.n, run = v.share;
+    if (me >= v.rows * n) return;
+    const uint position = me % n, first = position - position % (WAYS * run), mine = (position - first) / run;
+    const uint start = me - position + first;
+    const Bits bits = source[me];
+    const Key key = key_of(bits, v.flip);
+    // The searches take their steps together, so that their loads are under way at once.
+    int before[WAYS], lengths[WAYS];
+#pragma unroll
+    for (int way = 0; way < WAYS; way++) {
+        before[way] = 0;
+        lengths[way] = way == mine ? 0 : min((int)run, (int)(n - first - way * run));
+    }
+#pragma unroll 1
+    for (int step = 1 << (31 - clz(run)); step; step >>= 1) {
+        Bits others[WAYS];
+#pragma unroll
+        for (int way = 0; way < WAYS; way++)
+            others[way] = before[way] + step <= lengths[way] ? source[start + way * run + before[way] + step - 1] : 0;
+#pragma unroll
+        for (int way = 0; way < WAYS; way++) {
+            const Key other = key_of(others[way], v.flip);
+            if (before[way] + step <= lengths[way] && (way < mine ? other <= key : other < key)) before[way] += step;
+        }
+    }
+    uint place = me - mine * run;
+#pragma unroll
+    for (int way = 0; way < WAYS; way++) place += before[way];
+    sorted[place] = bits;
+    IF_INDICES(indices[place] = origins[me];)
 }
 
 __kernel void count_digits(__global const Bits *source, __global long *counts, Values v) {

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..._errors import show
 from .._algorithms.compact import coordinates
-from .._algorithms.reduce import reduce_with
+from .._algorithms.extremes import first_extremes
 from .._algorithms.search import search
 from .._core.array import Array, Axes, context_of, new_array, scalar_if_no_axes
 from .._core.assign import assign, check_out, converted, delivered, owning
@@ -17,7 +17,6 @@ from .._core.dtypes import BOOL, INT64, check_cast
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import array_in, as_array
 from .._core.repeating import repeatable
-from .._core.table import operation
 from .._core.traits import traits
 from .._core.views import flat, flat_or_along
 from .._gather import taken
@@ -40,22 +39,14 @@ def argmax(a: Any, axis: int | None = None, out: Array | None = None, *, keepdim
 
 
 def first_extreme(label: str, name: str, a: Any, axis: int | None, out: Any, keepdims: bool) -> Array:
-    """Two plain reductions, which work in vectors: the extreme by a named ufunc, and the first place that has it."""
+    """The first place that has what a named ufunc leaves of all elements."""
     given = as_array(a)
     x, along = flat_or_along(given, axis)
     if out is not None:
         check_cast(check_out(out).dtype, INT64, "safe", "out")
-    earliest, has_nans = operation(x.device, "minimum", INT64, INT64), x.dtype.kind in "fc"
-    extreme = reduce_with(operation(x.device, name, x.dtype, x.dtype), x, (along,), True, in_order=False, label=label)
-    if has_nans and name in ("fmin", "fmax"):
-        refuse_where(isnan(extreme), ArrayValueError(f"All-NaN slice encountered: {label} has no answer for it"))
-        has_nans = False
-
-    def found() -> Array:
-        return (x == extreme) | isnan(x) if has_nans else x == extreme
-
-    with deferring():
-        places = reduce_with(earliest, found(), (along,), keepdims, in_order=False, positions=True, label=label)
+    extremes, places = first_extremes(label, name, x, along, keepdims)
+    if x.dtype.kind in "fc" and name in ("fmin", "fmax"):
+        refuse_where(isnan(extremes), ArrayValueError(f"All-NaN slice encountered: {label} has no answer for it"))
     return delivered(owning(places, (1,) * given.ndim) if keepdims and x is not given else places, out, "unsafe")
 
 
