@@ -34,6 +34,9 @@ COMPILER = [
     "language/test_sharing.py",
 ]
 
+# It is about our Python, and builds some thousand kernels.
+BESIDE_NUMPY = "array/test_beside_numpy.py::test_we_do_what_numpy_does"
+
 SYSTEMS = {
     # The current PoCL, through the system's loader. It has faults of its own.
     "pocl": {
@@ -43,7 +46,8 @@ SYSTEMS = {
             "ecosystem/test_doctor.py",
             "faults/test_driver_faults.py",
             "faults/test_stacks.py",
-        ]
+        ],
+        NEVER: [BESIDE_NUMPY],
     },
     # Another compiler, no double precision, and work that starts only at a flush.
     "rusticl": {
@@ -72,11 +76,15 @@ SYSTEMS = {
             *["array/test_distributions.py", "array/test_random_interface.py", "array/test_random_orders.py"],
             "array/linalg",
             "array/test_statistics.py",
-            *["array/test_files.py", "array/test_routines.py"],
+            *["array/test_files.py", "array/test_routines.py", "array/test_booleans.py", "array/test_repeats.py"],
+            *[f"{BESIDE_NUMPY}[{topic}-float64]" for topic in ("indexing", "ufuncs")],
             "array/test_fft.py::test_the_kernels_of_large_jobs",
         ],
         # These choose their own driver, do wrong on purpose, or would take hours.
-        NEVER: ["raw", "bounds", "faults", "ecosystem", "test_docs.py", "array/test_fft.py"],
+        NEVER: [
+            *["raw", "bounds", "faults", "ecosystem", "test_docs.py"],
+            *["array/test_fft.py", "array/test_long_convolutions.py", "array/test_programs.py", BESIDE_NUMPY],
+        ],
     },
     # As a plain driver, for what the sanitizer cannot run. It is not thread-safe, so it has locks of its own.
     "oclgrind": {

@@ -15,6 +15,7 @@ EXTRAS = ("PIL", "sympy", "pyopencl", "dask", "distributed", "IPython")
 
 
 @pytest.mark.slow(
+    "README.md",
     "arrays.md",
     "ecosystem.md",
     "examples.md",
@@ -40,7 +41,7 @@ def test_examples(page, tmp_path):
 
 def test_the_readme_shows_the_error_that_its_wrong_call_gets():
     readme, names = (ROOT / "README.md").read_text(), {}
-    exec(BLOCK.findall(readme)[0].partition("\n(b,)")[0], names)
+    exec(next(block for block in BLOCK.findall(readme) if "hl.load" in block).partition("\n(b,)")[0], names)
     call, shown = re.search(r"here from `(.*?)`.*?```text\nBoundsError: (.*?)\n```", readme, re.DOTALL).groups()
     with pytest.raises(hl.BoundsError) as caught:
         eval(call, names)

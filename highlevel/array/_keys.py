@@ -223,6 +223,10 @@ def set_item(x: Array, key: Any, value: Any) -> None:
         if isinstance(value, (list, tuple, range)) and first_array(value) is None:
             value = uploaded(context, host_array(value, x._dtype), x._dtype)
         context_of([x, value := as_operand(value, context)])
+    if isinstance(x, Scalar) and isinstance(key, Array) and key._dtype.kind == "b":
+        # Libraries that are written to the standard, which has no scalars, mend their results through a mask.
+        x = Array._view(x, (), (), x._offset)
+        x._writable = True
     if not x._writable:
         check_writable(x)
     view, arrays, items, skipped = _applied(x, key)

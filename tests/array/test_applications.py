@@ -70,13 +70,23 @@ def test_scipy_and_scikit_learn():
         missing("scikit-learn is not installed")
     output_of(
         """
-        import numpy as np, scipy.special, scipy.stats, sklearn
+        import numpy as np, scipy.signal, scipy.special, scipy.stats, sklearn
+        from sklearn.cluster import KMeans
         from sklearn.preprocessing import MinMaxScaler
         import highlevel.array as xp
 
-        sklearn.set_config(array_api_dispatch=True)
         host = np.random.default_rng(1).standard_normal((20, 3))
-        for function in (lambda x: scipy.special.softmax(x, axis=1), scipy.stats.zscore, MinMaxScaler().fit_transform):
+        centres = [KMeans(2, random_state=0).fit(x).cluster_centers_ for x in (xp.asarray(host), host)]
+        np.testing.assert_allclose(*centres)
+
+        sklearn.set_config(array_api_dispatch=True)
+        for function in (
+            lambda x: scipy.special.softmax(x, axis=1),
+            lambda x: scipy.signal.lfilter(x[0], x[1], x[:, 0]),
+            lambda x: scipy.stats.pearsonr(x[:, 0], x[:, 1]).statistic,
+            scipy.stats.zscore,
+            MinMaxScaler().fit_transform,
+        ):
             result = function(xp.asarray(host))
             assert isinstance(result, xp.Array)
             np.testing.assert_allclose(result.get(), function(host), atol=1e-12)

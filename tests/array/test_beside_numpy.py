@@ -25,8 +25,8 @@ def differences(file, dtype):
                 yield " ".join(str(error).split())[:400]
 
 
-@pytest.mark.slow("*-int16")
-@pytest.mark.sweep("*-float64", "*-int16")
+@pytest.mark.slow("[!imu]*")
+@pytest.mark.sweep("*-float64", "ufuncs-int16")
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_we_do_what_numpy_does(native, file, dtype):

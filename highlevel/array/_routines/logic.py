@@ -146,4 +146,8 @@ def shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
 
 def may_share_memory(a: Any, b: Any, /, max_work: int = 0) -> bool:
     """Whether the stretches of memory in which two arrays lie overlap."""
+    # `numpy.asarray` of our array stands for its memory, and is read-only. Libraries ask this to see if they must copy.
+    for ours, other in [(a, b), (b, a)]:
+        if isinstance(ours, Array) and isinstance(other, np.ndarray) and not other.flags.writeable:
+            return True
     return _overlap(np.may_share_memory, a, b, max_work)
