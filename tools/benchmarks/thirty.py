@@ -59,7 +59,7 @@ def seconds(count: int) -> dict[str, float]:
     hosts = [a, a.reshape(100, 100), random.integers(0, len(a), len(a))]
     start = time.perf_counter()
     xp = importlib.import_module("highlevel.array")
-    importlib.import_module("highlevel").synchronize()
+    xp.asarray(a)  # This opens the device, and builds nothing.
     times = {"opening": time.perf_counter() - start}
     for run in ("first", "warm"):
         start = time.perf_counter()
