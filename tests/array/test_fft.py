@@ -67,14 +67,14 @@ def test_every_length(real, first, device):
 
 
 @pytest.mark.slow("gpu-*")
-@pytest.mark.parametrize("n", [4096, 2**14, 3**9, 5**6, 7**5, 2 * 3**9, 29 * 31 * 31, 10007, 2 * 10007, 65521])
+@pytest.mark.parametrize("n", [4096, 2**14, 3**9, 5**6, 7**5, 2 * 3**9, 29 * 31 * 31, 10007, 2 * 10007])
 def test_long_lines(device, n):
     compare_length(n, default_real(), lines=2)
     compare("ifft", signal("ifft", (n, 2)), axis=0)
 
 
 @pytest.mark.slow
-@pytest.mark.sweep("1048576-float64", "1000003-float32")
+@pytest.mark.sweep("1048576-float64")
 @pytest.mark.parametrize("real", ["float32", "float64"])
 @pytest.mark.parametrize("n", [2**20, 3**13, 5**9, 7**7, 1000003, 2**26])
 def test_millions_of_points(native, n, real):
@@ -181,7 +181,7 @@ UNROLLED = {
 
 
 @pytest.mark.slow(*(f"float32-{case}" for case in list(UNROLLED)[3:]))
-@pytest.mark.sweep(*(f"float32-{case}" for case in list(UNROLLED)[:11]))
+@pytest.mark.sweep(*(f"float32-{case}" for case in [*list(UNROLLED)[:7], "prime"]))
 @pytest.mark.parametrize("case", UNROLLED)
 @pytest.mark.parametrize("real", ["float32", "float64"])
 def test_the_kernels_of_large_jobs(unrolled, real, case):

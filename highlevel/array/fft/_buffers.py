@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..._codegen.expressions import Value, as_value, cast, variable, vector, where, work_item
+from ..._codegen.expressions import Value, as_value, builtin, cast, variable, vector, where, work_item
 from ..._codegen.statements import Instructions, assign, barrier, declare, if_, loop
 from ..._codegen.types import INT, LONG, Type
 from .._algorithms.kernels import Form, power_of_two
 from ._butterflies import Point, Working
-from ._ends import FULL_BARRIER, TASK, Ends, Spot, smaller
+from ._ends import FULL_BARRIER, Ends, Spot
 
 _BUFFER_BYTES = 256 << 10  # On a processor, this stays in the second cache.
 _STRETCH = 16
@@ -39,8 +39,8 @@ class PrivateBuffer:
         self._lines = [variable(name, LONG.array(self._width)) for name in ("sources", "targets", "firsts")]
         body += map(declare, [self._data, *self._lines])
         self._reals = body.let("reals", cast(ends.real.pointer("private"), self._data))
-        first = body.let("line", TASK * self._width)
-        self._lanes = body.let("lanes", cast(INT, smaller(ends["count"] - first, self._width)))
+        first = body.let("line", cast(LONG, work_item("global_id")) * self._width)
+        self._lanes = body.let("lanes", cast(INT, builtin("min", ends["count"] - first, self._width)))
         self._all_lanes = 1 << ends["lane_bits"]  # A constant would have long loops unrolled, for a slower build.
         inner, lane, slot = Working(body), variable("lane", INT), variable("slot", INT)
         inner += [assign(all[lane], one) for all, one in zip(self._lines, ends.line(inner, first + lane), strict=True)]
@@ -93,8 +93,8 @@ class PrivateBuffer:
         )
         z = self[slot_of(ends, inner, start + step)]
         inner.append(put(z, inner.point(z * root)))
-        stretch = [look_up(_STRETCH, start), loop(step, 0, smaller(length - start, _STRETCH), 1, inner)]
-        near = loop(step, 0, smaller(length, _STRETCH), 1, look_up(step, step))
+        stretch = [look_up(_STRETCH, start), loop(step, 0, builtin("min", length - start, _STRETCH), 1, inner)]
+        near = loop(step, 0, builtin("min", length, _STRETCH), 1, look_up(step, step))
         return [declare(roots), near, loop(start, 0, length, _STRETCH, stretch)]
 
     def __getitem__(self, slot: Value) -> Point:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from ..._codegen.expressions import Value, as_value, call, cast, variable, vector, where, work_item
+from ..._codegen.expressions import Value, as_value, builtin, call, cast, variable, vector, where
 from ..._codegen.printer import define
 from ..._codegen.statements import Instructions, assign, if_
 from ..._codegen.types import ELEMENTS, INT, LONG, UINT, VOID, Type
@@ -22,7 +22,6 @@ _INTS = "low high low_bits length stages lane_bits reads writes is_twiddled tang
 _INTS += " plain_reads plain_writes befores afters outputs"  # so many of a line's positions
 _REALS = "sign real_scale imaginary_scale padding"
 RADIX_BITS = 5
-TASK = variable("task", LONG)  # the number of a processor's work-item
 
 # Oclgrind takes a line's reads and writes in place for a race, unless a barrier between them orders global memory too.
 FULL_BARRIER = call("barrier", VOID, variable("CLK_LOCAL_MEM_FENCE", UINT) | variable("CLK_GLOBAL_MEM_FENCE", UINT))
@@ -47,11 +46,6 @@ def packed_values(one: FourierPass, tasks: Tasks, table: Twiddles, real: Type, l
 
     reals = inflow.sign, outflow.scale, outflow.scale * outflow.sign, 0
     return longs(0, 0) + tasks.packed + wide + struct.pack(f"16i4{'f' if real.size == 4 else 'd'}", *ints, *reals)
-
-
-def smaller(a: Value, b: Value | int) -> Value:
-    """The PoCL wheel would call `min`, and not inline it."""
-    return where(a < b, a, b)
 
 
 class Spot(NamedTuple):
@@ -82,16 +76,12 @@ class Ends:
     def source(self, form: Form, rank: int, body: Instructions) -> KernelSource:
         parameters = [self._source, self._target, self.table, self._before, self._after, self._values]
         head = program(form, {"RANK": rank, "PLACES": 3, "VALUES_IN_MEMORY": 0}, "tasks.cl")
-        if not form.gpu:
-            # PoCL compiles a kernel's own body three times, and a function that it calls only once.
-            task = define("fft_task", VOID, [TASK, *parameters], body, "__attribute__((noinline)) " * form.has_stacks)
-            body = task(work_item("global_id"), *parameters)
         kernel = define("fft", VOID, parameters, body, "__kernel ")
         return KernelSource(f"{head}\n#pragma OPENCL FP_CONTRACT ON\n\n{kernel}\n", "fft", "fft")
 
     def line(self, body: Working, number: Value) -> Spot:
         """A line's first point. Lines beyond the last repeat it."""
-        places = call("places_of", Type("Places"), self["tasks"], smaller(number, self["count"] - 1))
+        places = call("places_of", Type("Places"), self["tasks"], builtin("min", number, self["count"] - 1))
         at = Value("member", "at", LONG.array(3), (body.value(places, "places"),))
         return Spot(*(body.value(at[place], name) for place, name in enumerate(["from", "to", "first"])))
 
@@ -128,10 +118,10 @@ class Ends:
             return Point(guarded(self._source[at], 2 * k < limit), guarded(second, 2 * k + 1 < limit))
         mirror = body.value(period - k, "mirror")
         if how == Reads.HERMITIAN:
-            index = body.value(smaller(k, mirror), "k")
+            index = body.value(builtin("min", k, mirror), "k")
             z = element(index, (mirror > 0) & (index < limit))
             return body.point(Point(z.re, where((k == 0) | (k == mirror), 0, z.im * where(k < mirror, sign, -sign))))
-        w = self.root(body, smaller(k, period) if is_padded else k, is_low)
+        w = self.root(body, builtin("min", k, period) if is_padded else k, is_low)
         if how == Reads.TANGLED:
             a, b = element(k, (mirror > 0) & (k < limit)), element(mirror, (mirror > 0) & (mirror < limit))
             a = body.point(Point(a.re, where(k == 0, 0, a.im * sign)))
@@ -143,11 +133,11 @@ class Ends:
 
     def before(self, body: Working, index: Value) -> Point:
         """What a point is multiplied by as it is read."""
-        return body.parts(self._before[smaller(index, self["last_before"])])
+        return body.parts(self._before[builtin("min", index, self["last_before"])])
 
     def after(self, body: Working, index: Value) -> Point:
         """The same as it is written."""
-        return body.parts(self._after[smaller(index, self["target_limit"] - 1)]).conjugate()
+        return body.parts(self._after[builtin("min", index, self["target_limit"] - 1)]).conjugate()
 
     def scaled(self, z: Point) -> Point:
         """As it is written. Adding zero removes the sign that a conjugation gives to a zero."""
