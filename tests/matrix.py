@@ -106,7 +106,7 @@ SYSTEMS = {
         ],
         WHOLE: ["ecosystem/test_doctor.py", "faults/test_checked_mode.py"],
         # These need forks, signals, or packages and a NumPy that are not installed there.
-        NEVER: ["array", "ecosystem", "faults", "generator", "symbolic", "test_docs.py", "test_types.py"],
+        NEVER: ["array", "ecosystem", "faults", "generator", "language", "symbolic", "test_docs.py", "test_types.py"],
     },
     # The oldest and the newest Python, NumPy and pytest: conversions, protocols, frames, tasks and the plugin.
     "versions": {
@@ -130,6 +130,7 @@ SYSTEMS = {
         ],
         # These are about the driver or our kernels, or need packages that are not installed there.
         NEVER: [
+            "language/test_places.py::test_a_dask_worker_that_has_no_source",
             *["array", "ecosystem", "examples", "faults", "generator", "raw", "streams", "symbolic"],
             *["test_docs.py", "test_matrix.py", "test_public_names.py", "test_structure.py", "test_types.py"],
         ],

@@ -21,6 +21,7 @@ EXTRAS = ("PIL", "sympy", "pyopencl", "dask", "distributed", "IPython")
     "examples.md",
     "fft.md",
     "fusion.md",
+    "language.md",
     "linalg.md",
     "memory.md",
     "random.md",

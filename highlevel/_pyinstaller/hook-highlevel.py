@@ -11,7 +11,9 @@ _HAS_KERNELS = re.compile(rb"highlevel(\.| import .*)(language|numba)|@\w+\.kern
 
 hiddenimports = collect_submodules("highlevel", filter=lambda name: not name.startswith(_TOOLS))
 excludedimports = ["IPython", "pytest"]
-datas = collect_data_files("highlevel", includes=["**/*.cl", "numba/cuda.py"], include_py_files=True)
+datas = collect_data_files(
+    "highlevel", includes=["**/*.cl", "numba/_cuda.py", "numba/_random.py"], include_py_files=True
+)
 
 
 def hook(hook_api: Any) -> None:

@@ -83,7 +83,7 @@ def _contents(source: Any) -> tuple[str | bytes, Location | None]:
         source = source._opencl_source_()
     if not isinstance(source, str):
         advice = ': to join files, give a text with a line #include "file" for each' * isinstance(source, (list, tuple))
-        raise ArgumentError(f"a source is text, a path, bytes or a symbolic function, not {show(source)}{advice}")
+        raise ArgumentError(f"a source is text, a path, bytes or a function, not {show(source)}{advice}")
     return files.normalize(_bounded(source), "<source>"), None
 
 

@@ -15,7 +15,7 @@ from ..array._core.graph import Operation
 from ..array._core.table import FUNCTIONS
 from ._faults import Refused
 from ._tree import FALSE, TRUE, Expr, constant
-from ._values import Known, Numeric, Window, describe, literal, merged
+from ._values import Known, Numeric, Perhaps, Window, describe, literal, merged
 from ._writer import Writer, cast
 
 OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
@@ -199,6 +199,8 @@ def truth(out: Writer, value: Any) -> Expr:
         return TRUE if value else FALSE
     if isinstance(value, Known) and isinstance(value.value, (str, type(None))):
         return TRUE if value.value else FALSE
+    if isinstance(value, Perhaps):
+        return Expr("choice", BOOL, (value.is_there.expr, truth(out, value.number), FALSE))
     if isinstance(value, Window) and value.shape:
         raise Refused(f"the truth of {describe(value)} is ambiguous: test its elements, or its len()")
     return cast(out.number(value, "a condition").expr, BOOL)

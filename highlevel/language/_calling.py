@@ -30,7 +30,7 @@ from ._kernels import program_text
 from ._plans import LaunchPlan, LaunchPlanner, Placed, must_run_in_order
 from ._reading import PythonSource
 from ._shortcuts import WarmCall
-from ._translation import Translation
+from ._translation import Translation, refusing_depth
 from ._tree import Storage
 from ._values import Typing
 
@@ -86,7 +86,7 @@ class PythonCall:
     """One call's arguments, in the order of the parameters."""
 
     def __init__(self, shared: Translations, values: Sequence[Any], options: Options, context: Context | None) -> None:
-        self._name, self._options = shared.source.name, options
+        self._source, self._name, self._options = shared.source, shared.source.name, options
         names = list(shared.source.signature.parameters)
         self._values = values = [self._taken(name, value) for name, value in zip(names, values, strict=True)]
         self._leaves: list[Any] = []
@@ -98,7 +98,8 @@ class PythonCall:
         self.context = context or next(resident, None) or choose_context(None)
         self._runtime = runtime = self.context._runtime
         runtime.require_open()
-        self._translation, self._planner = shared.find(runtime, values, tuple(self._forms), self._leaves)
+        with refusing_depth(shared.source):
+            self._translation, self._planner = shared.find(runtime, values, tuple(self._forms), self._leaves)
         written = {one.number for one in self._translation.found.written}
         self._returned = [at for at, form in enumerate(self._forms) if form[0] == "array" and firsts[at] in written]
         self._outputs = outputs_class(tuple(names[at] for at in self._returned))
@@ -131,7 +132,7 @@ class PythonCall:
 
     def shortcut(self) -> WarmCall | None:
         """For after it has run."""
-        if self.on_host or not self._plan or not self._plan.call:
+        if self.on_host or not self._translation.arrays or not self._plan or not self._plan.call:
             return None
         return WarmCall(self._translation, self._plan, self._forms, self._leaves, self._outputs, self._returned)
 
@@ -223,7 +224,8 @@ class PythonCall:
         in_order = must_run_in_order(
             translation, lambda x, y: placing.overlap(self._leaves[x.number], self._leaves[y.number])
         )
-        self._plan = plan = self._planner.plan(leaves, self._options, in_order, builds)
+        with refusing_depth(self._source):
+            self._plan = plan = self._planner.plan(leaves, self._options, in_order, builds)
         return plan, [
             *(leaves[one.number].allocation for one in translation.arrays),
             b"".join(data) + plan.layout or bytes(8),

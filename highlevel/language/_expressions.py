@@ -1,4 +1,4 @@
-"""Type inference for expressions. `_statements` completes it."""
+"""Type inference for expressions. `_assignments` and `_statements` complete it."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ from ._faults import PythonLine, Refused
 from ._inputs import KernelInputs
 from ._reading import ABSENT, PythonSource, built_in
 from ._tree import Expr, constant
-from ._values import Known, Numeric, Unusable, Window, describe, like, literal
+from ._values import Known, Numeric, Perhaps, Unusable, Window, describe, is_none, like, literal
 from ._writer import Writer
 
 _FIXED_MODULES = ("numpy", "math", "cmath", "highlevel")  # Nobody changes what these hold.
+_LONGEST_CHAIN = 16  # of operators in one expression of C
 _ARRAYS = "use a tuple, or kl.private_array(shape, dtype) and a count of what it holds"
 _ADVICE: dict[type[ast.AST], str] = {
     **dict.fromkeys([ast.List, ast.ListComp], f"a kernel has no lists: {_ARRAYS}"),
@@ -123,7 +124,15 @@ class ExpressionInference:
         return subscripts.loaded(subscripts.subscript(self.out, *self.values([node.value, node.slice])))
 
     def _BinOp(self, node: ast.BinOp) -> Any:
-        return self.operator(node.op, *self.values([node.left, node.right]))
+        chain = [node]  # A generated formula may be a sum of thousands of terms, too deep for recursion.
+        while isinstance(chain[-1].left, ast.BinOp):
+            chain.append(chain[-1].left)
+        made = self.value(chain[-1].left)
+        for count, link in enumerate(reversed(chain), 1):
+            if not count % _LONGEST_CHAIN or has_call(link.right):
+                made = self.out.hold_loads(made) if count % _LONGEST_CHAIN else self.out.hold(made)
+            made = self.operator(link.op, made, self.value(link.right))
+        return made
 
     def operator(self, sign: ast.operator, left: Any, right: Any) -> Any:
         if isinstance(sign, ast.Add) and isinstance(left, tuple) and isinstance(right, tuple):
@@ -176,6 +185,10 @@ class ExpressionInference:
             ]
             is_settled = len(left) != len(right) or not left
             found = constant(left == right, BOOL) if is_settled else self._logical(True, tests).expr
+        elif isinstance(left, Perhaps) and is_none(right) and (is_equality or isinstance(sign, (ast.Is, ast.IsNot))):
+            found = negation(left.is_there.expr)
+        elif isinstance(right, Perhaps) and is_none(left):
+            return self._compared(sign, right, left)
         elif isinstance(sign, (ast.Is, ast.IsNot)) or (is_equality and any(are_known)):
             if not any(are_known):
                 raise Refused("in a kernel `is` compares only with None: use ==")
@@ -195,14 +208,18 @@ class ExpressionInference:
             return subscripts.attribute(self.out, owner, name)
         holder = owner.value
         found = inspect.getattr_static(type(holder), name, None)
-        if isinstance(found, property) and isinstance(found.fget, FunctionType):
+        if (
+            isinstance(found, property)
+            and isinstance(found.fget, FunctionType)
+            and "numpy" not in type(holder).__module__
+        ):
             return self.call_function(found.fget, [owner], {})
         if isinstance(found, FunctionType) and name not in getattr(holder, "__dict__", ()):
             return library.BoundMethod(self.inputs.captured(self.out, type(holder), name, "attribute"), owner)
+        if reason := getattr(holder, "_refusal_", None) or getattr(getattr(holder, name, None), "_refusal_", None):
+            raise Refused(reason)
         if not hasattr(holder, name):
             raise Refused(f"{describe(owner)} has no attribute '{name}'")
-        if reason := getattr(getattr(holder, name), "_refusal_", None):
-            raise Refused(reason)
         home = (
             holder.__name__
             if isinstance(holder, ModuleType)
@@ -235,9 +252,10 @@ class ExpressionInference:
 
     def _as_value(self, item: Any) -> Any:
         """A named tuple's field may have taken its default."""
-        is_ours = isinstance(item, (Numeric, Window, Known, tuple))
+        is_ours = isinstance(item, (Numeric, Perhaps, Window, Known, tuple))
         return item if is_ours else self.inputs.value(self.out, "a default", item, (int, float, complex, np.generic))
 
 
+@functools.lru_cache(maxsize=4096)
 def has_call(node: ast.AST) -> bool:
     return not isinstance(node, (ast.Name, ast.Constant)) and any(isinstance(one, ast.Call) for one in ast.walk(node))

@@ -31,10 +31,6 @@ class Refused(Exception):
     """Something that a kernel cannot do. Whoever knows the line makes a `BuildError` of it."""
 
 
-class NotConstant(Refused):
-    """A number is needed while the kernel is built, and is known only when it runs."""
-
-
 class KernelOverflowError(DeviceError, OverflowError):
     """A number does not fit where a kernel puts it."""
 
@@ -47,6 +43,10 @@ class KernelValueError(DeviceError, ValueError):
     """A kernel has met a value for which Python raises this."""
 
 
+class KernelTypeError(DeviceError, TypeError):
+    """A kernel has computed with None."""
+
+
 class KernelAssertionError(DeviceError, AssertionError):
     """An `assert` in a kernel has failed."""
 
@@ -56,6 +56,7 @@ RAISED: dict[type[Exception], type[DeviceError]] = {
     AssertionError: KernelAssertionError,
     IndexError: BoundsError,
     OverflowError: KernelOverflowError,
+    TypeError: KernelTypeError,
     ValueError: KernelValueError,
     ZeroDivisionError: KernelZeroDivisionError,
 }

@@ -120,7 +120,7 @@ class StatementLowering(ExpressionLowering):
                 as_value(fixed.detail, LONG if abs(fixed.detail) >> 30 else INT),
             )
         else:
-            goes_on = where(step > 0, counter < stop, (step < 0) & (counter > stop)) if may_fall else counter < stop
+            goes_on = (step > 0) & (counter < stop) | (step < 0) & (counter > stop) if may_fall else counter < stop
         self.emit(counting(counter, start, goes_on, step, self.lowered(statement.bodies[0])))
 
     def _do_create(self, statement: Stmt) -> None:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._codegen import terms
+from .._codegen.operations import COMPARISONS
 from .._codegen.terms import Carried, Facts, Given, Rounds, Unknown, Whole, apply, both, choice, negation
-from ..array._core.dtypes import DType
+from ..array._core.dtypes import INT64, DType
 from ._spans import Spans
 from ._tree import Doubt, ElementPlace, Expr, Stmt, Storage, parts_of, statements_in
 
@@ -49,6 +50,7 @@ class Findings:
         self.steps: tuple[Given, ...] = ()  # its indices
         self.counted_from: dict[Whole, Whole] = {}  # for an index, what was written before it counted from the end
         self.counters: dict[Whole, tuple[Whole, Whole]] = {}  # each with the terms between which it stays
+        self.narrow: dict[Expr, Doubt] = {}  # counters of `while` loops and their comparisons, for which 32 bits may do
         self._span = Spans(self.counters, {})
         self._narrows = narrows
         self._state: _Passage | None = _Passage(self.start, {})
@@ -101,7 +103,10 @@ class Findings:
                     self._term(value)
 
     def _set(self, statement: Stmt) -> None:
-        self._assign(statement.values[0], self._term(statement.values[1]))
+        variable, term = statement.values[0], self._term(statement.values[1])
+        if variable in self.narrow:
+            self._need_within(self.narrow[variable], term, -_NARROW, _NARROW)
+        self._assign(variable, term)
 
     def _assign(self, variable: Expr, term: Whole) -> None:
         assert self._state
@@ -181,6 +186,11 @@ class Findings:
     def _loop(self, statement: Stmt) -> None:
         rounds, start = self._enter(statement)
         rounds.most = _MOST_ROUNDS
+        for variable, term in start.merged.items() if self._narrows else ():
+            if isinstance(term, Carried) and term.rounds is rounds and variable.dtype == INT64:
+                self._need_within(
+                    self.narrow.setdefault(variable, Doubt(statement.line)), term.first, -_NARROW, _NARROW
+                )
         self._repeat(statement, rounds, start, 1)
         self._state = None
 
@@ -292,6 +302,8 @@ class Findings:
             made = apply("-", apply("/", lifted, b), lift) if name == "floor_divide" else apply("%", lifted, b)
             return self._wrapped(made if least >= 0 else choice(apply("<=", 1, b), made, _any(expr.dtype)), expr.dtype)
         if (condition := _condition(name, a, b, expr.dtype.kind == "b")) is not None:
+            for term in (a, b) if name in COMPARISONS and not self.narrow.keys().isdisjoint(expr.operands) else ():
+                self._need_within(self.narrow.setdefault(expr, Doubt(self._statement.line)), term, -_NARROW, _NARROW)
             return condition
         if name in _SIGNS and expr.dtype.kind != "b":
             exact = apply(_SIGNS[name], a, b)

@@ -81,7 +81,7 @@ class _Dispatch:
             owner.__call__ = shortcut
 
     def using(self, given: Mapping[str, Any]) -> _Dispatch:
-        if not given:
+        if not (given := {name: value for name, value in given.items() if value is not None}):
             return self
         try:
             key = repr(given) if all(type(one) in (int, tuple) for one in given.values()) else None
@@ -121,9 +121,11 @@ class _Dispatch:
 class PythonFunction(Function):
     # With a context it runs there, as a function from `load` does. Without, it runs where its data is.
 
-    def __init__(self, shared: Translations, options: Options, context: Context | None = None) -> None:
+    def __init__(
+        self, shared: Translations, options: Options, context: Context | None = None, dispatch: _Dispatch | None = None
+    ) -> None:
         source, self._fixed = shared.source, context
-        self._dispatch = _Dispatch(shared, options, weakref.ref(context) if context else type(None))
+        self._dispatch = dispatch or _Dispatch(shared, options, weakref.ref(context) if context else type(None))
         self._dispatch.owner = weakref.ref(self)
         self.__name__ = self.__qualname__ = source.name
         self.__doc__, self.__signature__, self.__call__ = source.doc, source.signature, self._dispatch.call
@@ -180,7 +182,12 @@ class PythonFunction(Function):
         return call.run() if runtime.device.type == "CPU" and not runtime.is_discrete else call.submit(self)
 
     def _using(self, given: dict[str, Any]) -> PythonFunction:
-        return PythonFunction(self._dispatch.shared, self._dispatch.using(given).options, self._fixed)
+        dispatch = self._dispatch.using(given)
+        return (
+            self
+            if dispatch is self._dispatch
+            else PythonFunction(dispatch.shared, dispatch.options, self._fixed, dispatch)
+        )
 
     def __reduce__(self) -> Any:
         return PythonFunction, (self._dispatch.shared, self._dispatch.options)

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .._codegen.terms import FOLDS, Carried, Formula, Given, Rounds, Whole
+from .._codegen.terms import FOLDS, Carried, Formula, Given, Rounds, Whole, unknowns_in
 from ._following import Findings, Touch
 from ._tree import Stmt, Storage
 
 _SAMPLED_STEPS = 4096
 _SAMPLED_ROUNDS = 3
 _UNORDERED = {"add": "+", "subtract": "+", "multiply": "*", "bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"}
+_ADVICE = "Write into a second array, or use +=, kl.atomic_max or their like"
 _INT64 = range(-(1 << 63), 1 << 63)
 Inputs = Mapping[tuple[Any, ...], Any]
 
@@ -63,8 +64,10 @@ class Evaluation:
             return 1 * ((a == 0) if sign == "not" else (a != 0) & (b != 0) if sign == "and" else (a != 0) | (b != 0))
         if not are_arrays:
             return FOLDS[sign](a, b) if sign != "<<" or b < 64 else None
+        if any(isinstance(one, int) and abs(one) >> 62 for one in (a, b)):
+            a, b = np.asarray(a, object), np.asarray(b, object)
         if sign in ("/", "%"):
-            rest = np.fmod(a, b)
+            rest = np.abs(a) % np.abs(b) * np.sign(a)
             return rest if sign == "%" else (a - rest) // b
         return 1 * {"min": np.minimum, "max": np.maximum, "<=": np.less_equal, "==": np.equal}.get(sign, FOLDS[sign])(
             a, b
@@ -140,6 +143,7 @@ def refuse_dependence(found: Findings, storage: Storage, inputs: Inputs, lengths
     evaluations = [Evaluation(given, rounds) for rounds in range(_SAMPLED_ROUNDS)]
     shape = [inputs["length", storage.number, axis] for axis in range(storage.rank)]
     with np.errstate(all="ignore"):
+        _refuse_chance(found, storage, evaluations[0])
         reached = [(one, *_reached(one, evaluations, shape, len(steps))) for one in touches_of(found, storage)]
     for (write, keys, owners, is_sure), (other, other_keys, others, is_also_sure) in itertools.product(
         reached, repeat=2
@@ -152,6 +156,29 @@ def refuse_dependence(found: Findings, storage: Storage, inputs: Inputs, lengths
                 element = np.unravel_index(other_keys[at] // storage.dtype.itemsize, shape) if shape else ()
                 named = [_shown(steps[others[at]]), _shown(steps[owners[places[at]]])]
                 raise other.statement.line.refusal(_explained(write, other, element, *named))
+
+
+def _refuse_chance(found: Findings, storage: Storage, evaluate: Evaluation) -> None:
+    """Raise where data says which element a step reads or writes, as in `counts[k] = counts[k] + 1`.
+
+    A loop over a stretch that data gives, such as a row of a sparse matrix, is taken to have that stretch to itself.
+    """
+
+    def is_by_data(touch: Touch) -> bool:
+        unknown = [one for one in touch.indices if evaluate(one) is None]
+        return bool(unknown) and not any(isinstance(one, (Rounds, Carried)) for one in unknowns_in(unknown))
+
+    touches = touches_of(found, storage)
+    for write, read in itertools.product(touches, repeat=2):
+        if read.how == "read" and _may_clash(write, read) and (is_by_data(write) or is_by_data(read)):
+            fixed = [[found.counted_from.get(x, x) for x in one.indices] for one in (write, read)]
+            pairs = [(x, y) for x, y in zip(*fixed, strict=False) if isinstance(x, int) and isinstance(y, int)]
+            differ = write.location != read.location or any(x != y and (x < 0) == (y < 0) for x, y in pairs)
+            if not differ and not are_apart(found, [write, read]):
+                raise read.statement.line.refusal(
+                    f"data chooses the elements of '{storage.name}' that are read or written here, so one step of grid "
+                    f"may need another's result. {_ADVICE}. If no two steps meet, take the index from kl.global_id"
+                )
 
 
 def _reached(
@@ -171,7 +198,7 @@ def _reached(
             chosen = np.flatnonzero(functools.reduce(np.logical_and, tests, np.ones(count, bool)))
             if len(chosen):
                 key = sum(index * stride for index, stride in zip(indices, [*strides, *inner], strict=True)) + byte
-                keys.append(np.broadcast_to(key, count)[chosen])
+                keys.append(np.broadcast_to(key, count)[chosen].astype(np.int64))
                 owners.append(chosen)
     order = np.lexsort((all_owners := np.concatenate(owners), all_keys := np.concatenate(keys)))
     return all_keys[order], all_owners[order], is_sure
@@ -188,5 +215,5 @@ def _explained(write: Touch, other: Touch, element: Sequence[Any], step: object,
     verb = {"read": "reads", "store": "writes", "update": "changes"}[other.how]
     return (
         f"{who} {verb} {name}, which step {writer} writes{where}, and the steps run at once. "
-        "Write into a second array, or use +=, kl.atomic_max or their like, or loop over this axis with range"
+        f"{_ADVICE}, or loop over this axis with range"
     )

@@ -19,7 +19,7 @@ from ._atomics import AtomicTraits, atomic
 from ._convergence import converged
 from ._faults import Refused
 from ._flow import BARRIER, END, StatementLowering, block, counting, goto, tidied
-from ._lanes import LANES, in_lanes
+from ._lanes import LANES, in_lanes, without_guard
 from ._lowering import Addressing, Identifiers
 from ._translation import Translation
 from ._tree import Doubt, ElementPlace, Expr, Stmt, Storage
@@ -101,9 +101,11 @@ class _KernelLowering(StatementLowering):
         self._translation, self._variant, self._units, self._device = translation, variant.name, units, device
         self._checked: dict[Doubt, int] = {}
         self._inputs: dict[str, Value] = {}
+        self._addressings: dict[Storage, Addressing] = {}
         self._steps: list[Value] = []
+        self.narrow = {expr for expr, doubt in translation.found.narrow.items() if doubt not in variant.doubts}
         self.takes_clangs_builtins = device.loops
-        self._on_failure, self.has_lanes = END, False
+        self.has_lanes = False
         self._tallies: dict[Storage, Value] = {}
         self._sums: list[tuple[Storage, Value, Value]] = []  # each work-item's own: the array, the index and the sum
         self._names = [self.identifiers.new(x.name if isinstance(x, Storage) else x[0]) for x in translation.leaves]
@@ -166,7 +168,8 @@ class _KernelLowering(StatementLowering):
         return self._inputs[name]
 
     def _member(self, number: int, what: str) -> Value:
-        return self._named(name := self._names[number] + what, self._values.member(name))
+        name = self._names[number] + what
+        return self._inputs[name] if name in self._inputs else self._named(name, self._values.member(name))
 
     def input(self, expr: Expr) -> Value:
         what, number, *axis = expr.detail
@@ -181,6 +184,11 @@ class _KernelLowering(StatementLowering):
     def addressing(self, storage: Storage) -> Addressing:
         if storage.space != "global":
             return super().addressing(storage)
+        if storage not in self._addressings:
+            self._addressings[storage] = self._addressing(storage)
+        return self._addressings[storage]
+
+    def _addressing(self, storage: Storage) -> Addressing:
         is_unit, number = storage.number in self._units and storage.rank > 0, storage.number
         strides: list[Value | int] = [self._member(number, f"stride{axis}") for axis in range(storage.rank - is_unit)]
         strides += [storage.dtype.itemsize if storage.has_fields else 1] * is_unit
@@ -196,7 +204,7 @@ class _KernelLowering(StatementLowering):
     def failure(self, doubt: Doubt, value: Value | int, limit: Value | int) -> list[Instruction]:
         number = self._checked.setdefault(doubt, len(self._checked) + 1)
         noted = map(assign, _FAILURE, (number, value, limit))
-        return [*noted, goto(self._on_failure)]
+        return [*noted, goto(self._labels[None])]
 
     def _reporting(self) -> list[Instruction]:
         """One place reports for all checks, which keeps each of them small."""
@@ -263,12 +271,14 @@ class _KernelLowering(StatementLowering):
         if self._checked:  # One that fails before the grid is in no step.
             self.body.insert(0, assign(self._steps[0], -1))
         if self._variant == "tallying":
-            self._on_failure = "summed"
+            self._labels[None] = "summed"
             for storage in self._translation.summed:
                 type = c_type(storage.dtype).array(tally_length(self._translation, storage, self._device), local=True)
                 self._tallies[storage] = self.new_variable(f"{storage.name}_tally", type)
         body = self.lowered(statement.bodies[0])
         steps = (self._in_runs if self._device.loops else self._spread)(lengths, body)
+        if self._variant == "careful":
+            steps = [if_(functools.reduce(operator.and_, [length > 0 for length in lengths]), steps)]
         self._tallying(steps) if self._tallies else self.emit(steps)
 
     def _unfolded(self, flat_index: Value, lengths: Sequence[Value], indices: Sequence[Value]) -> list[Instruction]:
@@ -303,14 +313,24 @@ class _KernelLowering(StatementLowering):
             assign(end, builtin("min", start + share, total)),
         ]
         if not outer:
-            return [*made, *self._run(inner, start, end, body)]
-        row, last = outer[0] if len(outer) == 1 else self.new_variable("row", LONG), self.new_variable("last", LONG)
-        run = [*self._unfolded(row, lengths[:-1], outer), assign(last, builtin("min", end - row * width, width))]
-        run += self._run(inner, builtin("max", start - row * width, 0), last, body)
+            return [*made, *self._run(inner, (start, end), body)]
+        row = outer[0] if len(outer) == 1 else self.new_variable("row", LONG)
+        run = self._unfolded(row, lengths[:-1], outer)
+        run += self._run(
+            inner, (builtin("max", start - row * width, 0), builtin("min", end - row * width, width)), body
+        )
         return [*made, counting(row, start / width, row * width < end, 1, run)]
 
-    def _run(self, step: Value, start: Value, end: Value, body: list[Instruction]) -> list[Instruction]:
+    def _run(self, step: Value, ends: tuple[Value, Value], body: Sequence[Instruction]) -> list[Instruction]:
         """Some steps along the last axis."""
+        start, end = self.new_variable("first", LONG), self.new_variable("beyond", LONG)
+        common, first, beyond, body = without_guard(body, step, start, end)
+        run = [assign(start, ends[0]), assign(end, ends[1])]
+        run += [assign(old, new) for old, new in ((start, first), (end, beyond)) if new is not old]
+        run += self._looping(step, start, end, body)
+        return run if common is None else [if_(common, run)]
+
+    def _looping(self, step: Value, start: Value, end: Value, body: Sequence[Instruction]) -> list[Instruction]:
         translation = self._translation
         are_independent = self._variant == "quick" and not translation.own and not translation.prints
         if are_independent and translation.has_loops:

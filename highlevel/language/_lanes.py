@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from .._codegen.expressions import Value, variable
-from .._codegen.statements import Instruction, declare
+from .._codegen.expressions import Value, variable, where
+from .._codegen.statements import Instruction, declare, if_
 from ._flow import END, is_remark, walk
 
 LANES = 64
@@ -30,8 +32,10 @@ def in_lanes(
     while count != (count := len(varying)):
         stretches: list[tuple[_Stretch, bool]] = []
         plan = _split(body, varying, stretches, False)
+        if not any(is_repeated for _, is_repeated in stretches):
+            return None
     repeated = [one for stretch, is_repeated in stretches if is_repeated for one in walk(stretch)]
-    if not repeated or any(_is_unsuited(one, varying) for one in repeated):
+    if any(_is_unsuited(one, varying) for one in repeated):
         return None
     for stretch, _ in stretches:
         labels = {END, *(one.word for one in walk(stretch) if one.kind == "block")}
@@ -60,6 +64,41 @@ def in_lanes(
                 yield one._replace(bodies=(*one.bodies[:2], tuple(assembled(one.bodies[2])))) if one.bodies else one
 
     return list(assembled(plan))
+
+
+def without_guard(
+    body: Sequence[Instruction], step: Value, start: Value, end: Value
+) -> tuple[Value | None, Value, Value, Sequence[Instruction]]:
+    """Where a step is one `if`, as a stencil's is, its limits on the step become those of the loop over the steps.
+
+    It gives what all steps of the loop need, or None; the new start and end; and the rest of the step.
+    """
+    statements = [one for one in _unblocked(body) if not is_remark(one)]
+    if len(statements) != 1 or statements[0].kind != "if" or statements[0].bodies[1]:
+        return None, start, end, body
+    waiting, common, rest = [statements[0].values[0]], list[Value](), list[Value]()
+    while waiting:
+        test = waiting.pop()
+        varies = [any(_may_vary(x, {step.value}) for x in _parts([one])) for one in test.operands]
+        if test.value == "&&":
+            waiting += test.operands[::-1]
+        elif rest or any(one.value in ("/", "%") for one in _parts([test])):  # It may count on the tests before it.
+            rest.append(test)
+        elif not any(varies):
+            common.append(test)
+        elif test.value in ("<", "<=", ">", ">=") and not all(varies) and test.operands[varies.index(True)] is step:
+            limit = test.operands[varies.index(False)]
+            if limit.type != step.type:
+                rest.append(test)
+            elif varies[0] == test.value.startswith("<"):
+                end = where(limit < end, limit + 1 if "=" in test.value else limit, end)
+            else:
+                first = limit if "=" in test.value else where(limit < end, limit + 1, end)
+                start = where(first > start, first, start)
+        else:
+            rest.append(test)
+    inner = [if_(functools.reduce(operator.and_, rest), statements[0].bodies[0])] if rest else statements[0].bodies[0]
+    return functools.reduce(operator.and_, common) if common else None, start, end, inner
 
 
 def _unblocked(body: Iterable[Instruction]) -> list[Instruction]:

@@ -38,14 +38,18 @@ def handler_for(callee: Any) -> Handler | None:
 
 
 def call(out: Writer, callee: Any, handler: Handler, values: Sequence[Any], named: dict[str, Any]) -> Any:
-    try:
-        _signature(handler).bind(out, *values, **named)
-    except TypeError as error:
-        raise Refused(f"in a kernel, {describe(Known(callee))}() cannot be called like this: {error}") from None
+    if reason := _misfit(handler, len(values), tuple(named)):
+        raise Refused(f"in a kernel, {describe(Known(callee))}() cannot be called like this: {reason}")
     return handler(out, *values, **named)
 
 
-_signature = functools.lru_cache(maxsize=512)(inspect.signature)
+@functools.lru_cache(maxsize=512)
+def _misfit(handler: Handler, count: int, names: tuple[str, ...]) -> str:
+    try:
+        inspect.signature(handler).bind(*range(1 + count), **dict.fromkeys(names))
+    except TypeError as error:
+        return str(error)
+    return ""
 
 
 def _range(out: Writer, first: Any, second: Any = None, third: Any = None, /) -> Series:

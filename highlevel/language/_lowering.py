@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import math
 import operator
@@ -16,7 +15,7 @@ import numpy as np
 from .._codegen.expressions import Value, as_value, call, cast, is_condition, variable, vector, where
 from .._codegen.operations import COMPARISONS
 from .._codegen.statements import Instruction, assign, declare, flat, if_
-from .._codegen.types import BOOLEAN, LONG, SCALARS, ULONG, Type, unsigned
+from .._codegen.types import BOOLEAN, INT, LONG, SCALARS, ULONG, Type, unsigned
 from ..array._core import table
 from ..array._core.dtypes import FLOAT16, FLOAT32, as_number, c_type
 from ..array._core.graph import Operation
@@ -65,6 +64,7 @@ class ExpressionLowering:
         self.body: list[Instruction] = []
         self.declarations: list[Instruction] = []
         self.variables: dict[Expr, Value] = {}
+        self.narrow: Collection[Expr] = ()  # the variables and comparisons for which 32 bits do
 
     def input(self, expr: Expr) -> Value:
         raise NotImplementedError
@@ -96,7 +96,7 @@ class ExpressionLowering:
 
     def variable(self, expr: Expr) -> Value:
         if expr not in self.variables:
-            self.variables[expr] = self.new_variable(expr.detail, c_type(expr.dtype))
+            self.variables[expr] = self.new_variable(expr.detail, INT if expr in self.narrow else c_type(expr.dtype))
         return self.variables[expr]
 
     def simple(self, value: Value, type: Type | None = None) -> Value:
@@ -118,8 +118,9 @@ class ExpressionLowering:
 
     def value(self, expr: Expr) -> Value:
         if expr.is_variable:
-            return cast(c_type(expr.dtype), self.variable(expr))
-        made: Value = self.input(expr) if expr.kind == "input" else getattr(self, f"_{expr.kind}")(expr)
+            made = self.variable(expr)
+            return cast(LONG, made) if made.type is INT and expr.dtype.itemsize == 8 else made
+        made = self.input(expr) if expr.kind == "input" else getattr(self, f"_{expr.kind}")(expr)
         return made
 
     def condition(self, expr: Expr) -> Value:
@@ -151,11 +152,11 @@ class ExpressionLowering:
                 return first != first
             if name in _INSTRUCTIONS and self.takes_clangs_builtins:
                 return call(f"__builtin_{name}{'f' * (type.size == 4)}", type, *operands)
-        return dataclasses.replace(value, operands=operands)
+        return Value(value.kind, value.value, type, operands, value.needs)
 
     def _constant(self, expr: Expr) -> Value:
         dtype, type = expr.dtype, c_type(expr.dtype)
-        number: Any = as_number(expr.detail, dtype)
+        number: Any = expr.detail if dtype.kind in "iu" else as_number(expr.detail, dtype)
         if dtype == FLOAT16:
             return Value("literal", int(np.float16(number).view(np.uint16)), type)
         return vector(type, number.real, number.imag) if dtype.kind == "c" else as_value(number, type)
@@ -235,7 +236,7 @@ class ExpressionLowering:
         values = [self.value(one) for one in expr.operands]
         is_c_like = dtype != FLOAT16 and dtype.kind != "c" and len(set(operation.inputs)) == 1
         if is_c_like and name in COMPARISONS:
-            return COMPARISONS[name](*values)
+            return COMPARISONS[name](*[cast(INT, one) if expr in self.narrow else one for one in values])
         if is_c_like and dtype.kind == "f" and name in _OF_REALS:
             return _OF_REALS[name](*values)  # type: ignore[no-any-return, operator]
         if name == "logical_not":
@@ -347,6 +348,7 @@ def packed_strides(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+@functools.lru_cache(maxsize=256)
 def comment(line: PythonLine) -> Instruction:
     """Nothing in it may continue onto the next line, as a backslash or a trigraph would."""
     return Instruction("text", word="// " + re.sub(r"[^ -~]|\\|\?(?=\?)", " ", line.text).rstrip())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import functools
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from . import _subscripts as subscripts
 from ._arithmetic import choose, function, operate, truth
 from ._faults import Refused
 from ._tree import Expr
-from ._values import PYTHON_TYPES, Known, Numeric, Window, literal
+from ._values import PYTHON_TYPES, Known, Numeric, Window, is_none, literal
 from ._writer import Writer, cast, is_numbas_type
 
 Handler = Callable[..., Any]
@@ -38,6 +39,10 @@ _OF_OPENCL = {
 
 
 def handler_for(callee: Any) -> Handler | None:
+    if isinstance(name := getattr(callee, "__name__", None), str) and callee is vars(
+        sys.modules["highlevel.array"]
+    ).get(name):
+        callee = getattr(np, name, callee)  # A program may have our arrays in NumPy's place.
     if isinstance(callee, np.ufunc):
         row = _ROWS.get(callee.__name__, callee.__name__)
         return _numpys(row, callee.nin) if row in ROWS and vars(np).get(callee.__name__) in [callee] else None
@@ -219,7 +224,7 @@ def _where(out: Writer, condition: Any, x: Any, y: Any, /) -> Numeric:
 def _clip(out: Writer, a: Any, a_min: Any, a_max: Any) -> Numeric:
     number = out.number(a, "clip")
     for row, end in (("maximum", a_min), ("minimum", a_max)):
-        if not (isinstance(end, Known) and end.value is None):
+        if not is_none(end):
             number = function(out, row, number, out.number(end, "clip"))
     return number
 

@@ -32,6 +32,7 @@ _BOXES = 4  # of values, for launches with the same sizes
 _REACHES = (1 << 12, 1 << 8, 1 << 4)
 _PAUSE = 16  # new proofs, after even the least reach has failed
 _RUNS = 32  # for each core, so that steps of unequal length even out
+_FEW_STEPS = 1024  # Without loops in them, these take less time than waking another core.
 _GROUPS = 8  # for each compute unit, of a kernel whose work-items take several steps
 _STACK_BYTES = 4 << 20  # for the private arrays of a group, where they lie on one stack
 _ASK = "so say how many work-items to run with threads="
@@ -91,9 +92,10 @@ class LaunchPlanner:
             lengths, grid = (
                 (self._lengths(inputs, options), None) if translation.grid else ((), self._by_hand(leaves, options))
             )
-            if not all(grid.threads if grid else lengths) and builds:
+            if not all(grid.threads if grid else lengths) and builds and not translation.checks_first:
                 return LaunchPlan(None, "", None, None, b"", box)
             proven, is_quick, proven_box = self._prove(leaves, inputs, options.checked, lengths, grid)
+            in_order |= not all(lengths)
             variant = "quick" if is_quick and not in_order else "careful"
             if translation.grid:
                 variant, grid = self._for_grid(leaves, lengths, proven.build, variant, in_order, options.block)
@@ -212,6 +214,8 @@ class LaunchPlanner:
         if self._device.loops:
             # Each run of a tallying kernel ends by adding its whole tally.
             least = 512 * sum(sizes.values()) if variant == "tallying" else build.texts[variant].least_run
+            if not translation.has_loops and total <= _FEW_STEPS:
+                return variant, Grid((1,), (1,), None)
             runs = min(max(1 << total.bit_length() - 1 >> (least - 1).bit_length(), units), _RUNS * units)
             return variant, Grid((min(runs, 1 << (total - 1).bit_length()),), (1,), None)
         axes = [*lengths[::-1][:2], *([math.prod(lengths[:-2])] if len(lengths) > 2 else [])]
@@ -226,13 +230,16 @@ class LaunchPlanner:
         return variant, Grid(tuple(count * size for count, size in zip(groups, block, strict=True)), block, None)
 
     def _block_for(self, axes: Sequence[int]) -> Sizes:
+        """As wide as the rows allow without leaving many work-items idle at their ends."""
         room = min(self._runtime.part(Traits).block, self._private_room())
         if len(axes) == 1:
             return (room,)
         block = []
         for number, (length, most) in enumerate(zip(axes, self._runtime.device.max_work_item_sizes, strict=False)):
             rest = 1 << (math.prod(axes[number + 1 :]) - 1).bit_length()
-            block.append(min(1 << (length - 1).bit_length(), max(room // rest, 32), room, most))
+            block.append(
+                min(1 << (length - 1).bit_length(), max(room // rest, 32, 1 << length.bit_length() >> 4), room, most)
+            )
             room //= block[-1]
         return tuple(block)
 

@@ -147,7 +147,10 @@ def _definitions_in(text: str) -> dict[tuple[str, int], list[_Definition]]:
     except (SyntaxError, ValueError):
         return {}
     found: dict[tuple[str, int], list[_Definition]] = {}
-    for node in ast.walk(tree):
+    nodes: list[ast.AST] = [tree]
+    has_lambdas = "lambda" in text
+    for node in nodes:  # The list grows. Most nodes are expressions, which can hold only a lambda.
+        nodes += [one for one in ast.iter_child_nodes(node) if has_lambdas or not isinstance(one, ast.expr)]
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):

@@ -12,7 +12,7 @@ from . import _windows as windows
 from ._arithmetic import choose, function
 from ._faults import Refused
 from ._tree import ZERO, Expr, constant
-from ._values import Known, Numeric, Series, Window, describe, integer, literal
+from ._values import Known, Numeric, Series, Window, describe, integer, is_none, literal
 from ._windows import plain
 from ._writer import Writer
 
@@ -50,7 +50,7 @@ def subscript(out: Writer, owner: Any, key: Any) -> Any:
     runs = list(owner.runs)
     for axis, one in zip(free, keys, strict=False):
         if isinstance(one, slice):
-            start, stop, step = (None if _is_none(part) else part for part in (one.start, one.stop, one.step))
+            start, stop, step = (None if is_none(part) else part for part in (one.start, one.stop, one.step))
             if not (step := out.fixed_integer(step, "a slice's step") if step else 1):
                 raise Refused("a slice's step cannot be zero")
             runs[axis] = windows.sliced(runs[axis], *[x and out.index(x, "a slice") for x in (start, stop)], step)  # type: ignore[call-arg, arg-type]
@@ -58,10 +58,6 @@ def subscript(out: Writer, owner: Any, key: Any) -> Any:
             runs[axis] = windows.at(runs[axis], _index(out, one), out.line, f"axis {axis} of '{owner.storage.name}'")
     made = dataclasses.replace(owner, runs=tuple(runs))
     return out.hold(made) if made.shape or made.dtype.names is not None else made
-
-
-def _is_none(value: Any) -> bool:
-    return value is None or (isinstance(value, Known) and value.value is None)
 
 
 def _index(out: Writer, key: Any) -> Expr:
@@ -75,7 +71,8 @@ def _of_tuple(out: Writer, items: tuple[Any, ...], key: Any) -> Any:
     items = out.hold(items)
     if isinstance(key, slice):
         parts = [
-            None if _is_none(x) else out.fixed_integer(x, "a tuple's slice") for x in (key.start, key.stop, key.step)
+            None if x is None or is_none(x) else out.fixed_integer(x, "a tuple's slice")
+            for x in (key.start, key.stop, key.step)
         ]
         if parts[2] == 0:
             raise Refused("a slice's step cannot be zero")

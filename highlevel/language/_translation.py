@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from . import _independence as independence
-from ._faults import NotConstant, PythonLine, Refused
+from ._faults import PythonLine, Refused
 from ._following import Findings
 from ._inputs import KernelInputs, form_in
 from ._proofs import numbers_among
@@ -20,6 +21,14 @@ from ._writer import Writer
 
 def first_line(source: PythonSource) -> PythonLine:
     return PythonLine(source.file, source.tree.lineno, source.name, source.line(source.tree.lineno))
+
+
+@contextlib.contextmanager
+def refusing_depth(source: PythonSource) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise first_line(source).refusal("it is nested too deeply: split a long `elif` chain or formula") from None
 
 
 class Translation:
@@ -44,12 +53,8 @@ class Translation:
                 Inference(out, inputs, source, names).result()
                 break
             except Refused as error:
-                if not (loose and isinstance(error, NotConstant)):
+                if not loose:  # Otherwise, one of those integers may have to be a constant after all.
                     raise out.line.refusal(str(error)) from None
-            except RecursionError:
-                raise out.line.refusal(
-                    "this is nested too deeply: compute its parts in statements of their own"
-                ) from None
         drop_unused(out.body)
         [self.whole] = out.body  # the block that `return` leaves
         self.leaves, self.captures = inputs.leaves, inputs.captures
@@ -61,7 +66,7 @@ class Translation:
         self.counting = numbers_among(found.lengths or ())  # the leaves on which the grid's shape depends
         statements = list(statements_in(out.body))
         self.own = [one.detail for one in statements if one.kind == "create"]
-        self.grid: Stmt | None = next((one for one in statements if one.kind == "grid"), None)
+        self.grid: Stmt | None = next((one for one in statements if one.kind == "grid" and found.steps), None)
         self.has_loops = any(one.kind in ("range", "loop") for one in statements)
         # The variables that something reads, and the updates whose element is the same in each step.
         self.read = {x for one in statements for x in parts_of(one.values[: -1 if one.kind == "atomic" else None])}
@@ -70,6 +75,11 @@ class Translation:
             for one in found.touches
             if one.how == "update" and all(isinstance(found.counted_from.get(x, x), int) for x in one.indices)
         }
+        # What comes before the grid may raise, even if that has no steps.
+        first = statements[: statements.index(self.grid)] if self.grid else []
+        self.checks_first = any(
+            x.error and x in found.needs for one in first for part in parts_of(one.values) for x in part.doubts
+        )
         self.prints = any(one.kind == "print" for one in statements)
         self.is_for_one = not out.hand_written and not self.grid  # It never asks which work-item it is.
         self.needs_block = any(one.kind == "barrier" for one in statements) or self.bytes_in("local") > 0

@@ -1,6 +1,6 @@
 """What a Python expression stands for while a kernel is compiled, and what becomes of it where ways meet.
 
-A value is a `Numeric`, a `Window`, a `Series`, a `Known`, or a tuple of values.
+A value is a `Numeric`, a `Perhaps`, a `Window`, a `Series`, a `Known`, or a tuple of values.
 """
 
 from __future__ import annotations
@@ -75,6 +75,14 @@ def integer(expr: Expr) -> Numeric:
     return Numeric(expr, True, None, frozenset([expr.detail]) if expr.kind == "constant" else None)
 
 
+@dataclass(frozen=True, eq=False)
+class Perhaps:
+    """A number on some ways, and None on the others."""
+
+    is_there: Numeric
+    number: Numeric
+
+
 class Run(NamedTuple):
     """The positions that a window has along one axis of its storage. With no length, that axis has been indexed."""
 
@@ -125,7 +133,21 @@ class Unusable:
     reason: str
 
 
+def as_perhaps(value: Any) -> Any:
+    """It leaves alone what is neither a number nor None."""
+    if not isinstance(value, Numeric) and not is_none(value):
+        return value
+    no, yes = (Numeric(constant(one, BOOL), True, None, frozenset([one])) for one in (False, True))
+    return Perhaps(no, no) if is_none(value) else Perhaps(yes, value)
+
+
+def is_none(value: Any) -> bool:
+    return isinstance(value, Known) and value.value is None
+
+
 def describe(value: Any) -> str:
+    if isinstance(value, Perhaps):
+        return "a number or None"
     if isinstance(value, Numeric):
         return f"a Python {PYTHON_TYPES[value.dtype.kind].__name__}" if value.is_weak else f"a number of {value.dtype}"
     if isinstance(value, Window):
@@ -145,6 +167,8 @@ def numbers_in(value: Any) -> Iterator[Numeric]:
     """All that is known of a value only at run time."""
     if isinstance(value, Numeric):
         yield value
+    elif isinstance(value, Perhaps):
+        yield from (value.is_there, value.number)
     elif isinstance(value, tuple):
         for item in value:
             yield from numbers_in(item)
@@ -156,6 +180,8 @@ def with_numbers(value: Any, replace: Callable[[Numeric], Numeric]) -> Any:
     """In the order of `numbers_in`."""
     if isinstance(value, Numeric):
         return replace(value)
+    if isinstance(value, Perhaps):
+        return Perhaps(replace(value.is_there), replace(value.number))
     if isinstance(value, tuple):
         return like(value, [with_numbers(item, replace) for item in value])
     if isinstance(value, Window):
@@ -176,7 +202,7 @@ def form_of(value: Any) -> object:
         return value.storage, value.dtype, value.byte, value.strides, runs
     if isinstance(value, Known):
         return id(value.value)
-    return Numeric if isinstance(value, Numeric) else value
+    return type(value) if isinstance(value, (Numeric, Perhaps)) else value
 
 
 def type_of(value: Any) -> object:
@@ -185,6 +211,8 @@ def type_of(value: Any) -> object:
 
 def merged(name: str, values: Sequence[Any], typing: Typing, keeps: bool = True) -> Any:
     """A value that can stand for each of these, with new variables. What is the same in all, it `keeps`."""
+    if any(isinstance(one, Perhaps) for one in values) or (any(map(is_none, values)) and not all(map(is_none, values))):
+        values = list(map(as_perhaps, values))
     first = values[0]
     for other in values[1:]:
         if form_of(other) != form_of(first):

@@ -10,9 +10,20 @@ import numpy as np
 
 from .._errors import show
 from ..array._core.dtypes import BOOL, DOUBLES, INT64, DType, as_number, known_dtype
-from ._faults import NotConstant, PythonLine, Refused
+from ._faults import PythonLine, Refused
 from ._tree import Doubt, Expr, Stmt, constant, parts_of
-from ._values import PYTHON_TYPES, Known, Numeric, Typing, Window, describe, numbers_in, with_numbers
+from ._values import (
+    PYTHON_TYPES,
+    Known,
+    Numeric,
+    Perhaps,
+    Typing,
+    Window,
+    as_perhaps,
+    describe,
+    numbers_in,
+    with_numbers,
+)
 from ._windows import element_of
 
 
@@ -73,6 +84,7 @@ class Writer:
 
     def move(self, target: Any, value: Any) -> None:
         """At the end of a way: give a value to the variables of what `merged` has made of it."""
+        value = as_perhaps(value) if isinstance(target, Perhaps) else value
         for variable, number in zip(numbers_in(target), numbers_in(value), strict=True):
             if variable.expr.kind == "merged" and variable.expr is not number.expr:
                 self.emit("set", variable.expr, self.converted(number, variable.dtype))
@@ -80,6 +92,9 @@ class Writer:
     def number(self, value: Any, use: str = "arithmetic") -> Numeric:
         if isinstance(value, Window) and not value.shape and value.dtype.names is None:
             return Numeric(element_of(value))
+        if isinstance(value, Perhaps):
+            operands, doubt = (value.number.expr, value.is_there.expr), self.doubt(TypeError, f"{use} is given None")
+            return value.number.being(Expr("provided", value.number.dtype, operands, None, (doubt,)))
         if not isinstance(value, Numeric):
             advice = ": loop over its elements" * (isinstance(value, Window) and bool(value.shape))
             raise Refused(f"{use} in a kernel takes numbers, and this is {describe(value)}{advice}")
@@ -94,7 +109,7 @@ class Writer:
 
     def fixed_integer(self, value: Any, what: str) -> int:
         if (expr := self.index(value, what)).kind != "constant":
-            raise NotConstant(
+            raise Refused(
                 f"{what} must be known when the kernel is built, which is not for each argument's value: "
                 "write a number, or use a global or a closure's variable"
             )
@@ -146,6 +161,8 @@ class Writer:
         return cast(expr, dtype)
 
     def _checked_constant(self, value: Any, dtype: DType) -> Expr:
+        if dtype is INT64 and type(value) is int and -(1 << 63) <= value < 1 << 63:
+            return constant(value)
         try:
             return constant(as_number(value, dtype), dtype)
         except (OverflowError, ValueError):

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import itertools
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -44,6 +45,8 @@ from highlevel.array.fft import _general, _unrolled
 from highlevel.array.fft._passes import Chain, Stage
 from highlevel.array.linalg._kernels import elimination, householder, jacobi, jobs
 from highlevel.examples._surface import surface_source
+from tests.language.common import define
+from tests.language.generated import KernelWriter
 from tests.support import ROOT, missing, run_python
 
 EXAMPLES = ROOT / "highlevel" / "examples"
@@ -51,6 +54,12 @@ BINARY = "add atan2 copysign divide floor_divide hypot logaddexp maximum minimum
 BINARY += " subtract equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor"
 BINARY += " bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"
 BINARY += " fmax fmin fmod gcd lcm heaviside logaddexp2 ldexp"
+SUMMING = """
+def kernel(sums, counts, keys):
+    for i in kl.grid(len(keys)):
+        sums[keys[i]] += 0.5
+        print(kl.atomic_add(counts, keys[i], 1) > 0)
+"""
 
 
 @pytest.fixture
@@ -219,6 +228,21 @@ def test_our_kernels_are_strict(complaints):
         if file.parent.name == "_bounds":  # The checks need Clang's extensions, as that file says.
             continue
         assert file.read_text() in whole or f'#include "{file.name}"' in whole, f"{file} is not checked"
+
+
+@pytest.mark.once
+def test_kernels_from_python_are_strict(complaints, monkeypatch):
+    monkeypatch.setitem(os.environ, "_HIGHLEVEL_GPU_ALGORITHMS", "1")  # On PoCL's processors they use Clang's own.
+    writers, launch = [KernelWriter(seed, has_barriers=seed > 1) for seed in range(4)], {"threads": 8, "block": 8}
+    with hl.Context():
+        texts = [
+            hl.kernel(define(one.text)).source(*one.arguments(0), **launch if one.has_barriers else {})
+            for one in writers
+        ]
+        texts.append(
+            hl.kernel(define(SUMMING)).source(np.zeros(4, np.float32), np.zeros(4, np.int8), np.zeros(999, int))
+        )
+    assert complaints(texts) == ""
 
 
 @pytest.mark.once

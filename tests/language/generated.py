@@ -15,7 +15,8 @@ COLUMNS = 6
 class KernelWriter:
     """A kernel of (whole, real, a, b, c, table, p, q). Step i writes row i of the first two, and reads the others."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, has_barriers=False):
+        self.has_barriers = False
         self.random = random.Random(seed)
         self.reals = ["float32", "float64"]
         self.dtypes = [
@@ -31,7 +32,10 @@ class KernelWriter:
         self.scope = {"i": 1, "p": 1, "q": 1}
         self.has_arrays = True
         self.lines += ["def kernel(whole, real, a, b, c, table, p, q):", "    for i in kl.grid(len(whole)):"]
-        self.block(2, 7, in_loop=False, ends="continue")
+        if has_barriers:  # They order nothing here, so each work-item must still get what it would alone.
+            self.lines[-1:] = ["    if (i := kl.global_id()) < len(whole):"]
+            self.has_barriers = True
+        self.block(2, 7, in_loop=False, ends="return" if has_barriers else "continue")
         for name in self.scope:
             self.output(2, name)
         self.text = "\n".join(self.lines) + "\n"
@@ -135,6 +139,7 @@ class KernelWriter:
         indent, pick = "    " * depth, self.random.choice
         for _ in range(count):
             choice, self.count = self.random.random(), self.count + 1
+            self.lines += [f"{indent}kl.barrier()"] * (self.has_barriers and self.random.random() < 0.25)
             own = [name for name in self.scope if name.startswith("x")]
             if choice < 0.25 or not own:
                 text = self.expression()
@@ -178,7 +183,9 @@ class KernelWriter:
         self.scope = dict(outer)
         if self.random.random() < 0.4:
             self.lines.append(f"{indent}else:")
+            had_barriers, self.has_barriers = self.has_barriers, False  # On both sides of an `if`, they are refused.
             self.block(depth + 1, 2, in_loop, ends)
+            self.has_barriers = had_barriers
             self.scope = outer
 
     def arguments(self, seed):

@@ -219,3 +219,23 @@ def test_work_items_by_hand_and_the_options_of_a_load():
     with pytest.raises(hl.BoundsError, match=r"work-item \(5, "):
         kernel(np.zeros((3, 5), np.float32), threads=(6, 3))
     assert "hl_fail" not in kernel.using(checked=False).source(np.zeros((3, 5), np.float32), threads=(6, 3))
+
+
+@pytest.mark.slow
+def test_many_arguments_and_a_long_formula():
+    """There are more bytes than a kernel's arguments may have, and more terms than Python can recurse over."""
+    terms = " + ".join(f"tables[{at % 50}][i % 2, 1] * {at}" for at in range(600))
+    function = define(f"def kernel(out, tables):\n    for i in kl.grid(len(out)):\n        out[i] = {terms}")
+    check(function, np.zeros(3, np.int32), tuple(np.arange(200, dtype=np.int32).reshape(50, 2, 2)))
+
+
+def test_what_comes_before_an_empty_grid_still_raises():
+    @hl.kernel
+    def kernel(out):
+        assert out.size, "nothing to fill"
+        for index in kl.grid(out.shape):
+            out[index] = 1
+
+    with pytest.raises(AssertionError, match=r"nothing to fill\n"):
+        kernel(np.zeros((2, 0), np.int32))
+    assert kernel(np.zeros((2, 1), np.int32)).out.all()

@@ -1,5 +1,6 @@
 """`highlevel.numba`. The expected values are NumPy's, and for the types those that Numba's manual gives."""
 
+import ast
 import math
 import pickle
 
@@ -9,6 +10,7 @@ import pytest
 import highlevel as hl
 from highlevel.numba import cuda, float32, int32, void
 from tests.language.common import define, needs_doubles
+from tests.support import output_of
 
 TILE = 4
 
@@ -117,3 +119,41 @@ def test_wrong_uses():
     ]:
         with pytest.raises(hl.Error, match=words):
             call()
+
+
+@pytest.mark.once
+def test_it_is_imported_past_the_hook_of_nvidias_package():
+    script = """
+        import sys
+        class Hook:
+            def find_spec(self, name, path, target=None):
+                assert "numba.cuda" not in name and name != "numba"
+        sys.meta_path.insert(0, Hook())
+        from highlevel.numba.cuda import jit, float32
+        print(float32)"""
+    assert output_of(script) == "float32\n"
+
+
+@pytest.mark.slow
+def test_random_streams_are_numbas():
+    needs_doubles()
+    draws = "[xoroshiro128p_uniform_float64, xoroshiro128p_uniform_float32, xoroshiro128p_normal_float64]"
+    pytest.importorskip("numba")
+    script = f"""
+        from numba.cuda.random import *
+        states = create_xoroshiro128p_states(7, 42, 3).copy_to_host()
+        print([[float(draw(states, i)) for draw in {draws}] for i in range(7)])"""
+    wanted = ast.literal_eval(output_of(script, env={"NUMBA_ENABLE_CUDASIM": 1, "NUMBA_DISABLE_JIT": 1}))
+
+    @cuda.jit
+    def kernel(out, states):
+        i = cuda.grid(1)
+        out[i, 0] = cuda.random.xoroshiro128p_uniform_float64(states, i)
+        out[i, 1] = cuda.random.xoroshiro128p_uniform_float32(states, i)
+        out[i, 2] = cuda.random.xoroshiro128p_normal_float64(states, i)
+        out[i, 3] = cuda.random.xoroshiro128p_normal_float32(states, i)
+
+    kernel[1, 7](out := np.zeros((7, 4)), cuda.random.create_xoroshiro128p_states(7, 42, 3))
+    np.testing.assert_array_equal(out[:, :2], np.array(wanted)[:, :2])
+    np.testing.assert_allclose(out[:, 2], np.array(wanted)[:, 2], atol=1e-6)  # Numba's starts from single precision.
+    assert 0 < abs(out[:, 3]).max() < 5

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import highlevel as hl
+import highlevel.array as xp
 import highlevel.language as kl
 from tests.language.common import check, needs_doubles, needs_numpy_2
 from tests.support import output_of, run_command
@@ -24,6 +25,13 @@ def first_divisor(number, start=2):
         if number % divisor == 0:
             return divisor, number // divisor
     return number, 1
+
+
+def first_above(row, limit):
+    for place, value in enumerate(row):
+        if value > limit:
+            return place
+    return None
 
 
 def total_of(row, *, scale=1):
@@ -60,6 +68,8 @@ def test_statements_tuples_and_helpers():
             own = kl.private_array((2, 3), np.int16)
             own[i % 2, :] = i
             out[i, 8:] = total_of(own[1])
+            if (found := first_above(table[0], i)) is not None and found:
+                out[i, 9] -= found
             out[i, :2] = out[i, 1], out[i, 0]
 
     check(kernel, np.zeros((12, 10), np.int64), np.arange(15, dtype=np.int32).reshape(3, 5) ** 2 % 11, (12, 40))
@@ -104,6 +114,7 @@ def test_math_and_numpys_functions():
             row[3] = np.arctan(x) + np.clip(x, -1, 0.5) + np.where(x > 0, x, 7) + np.sign(x) + np.round(x)
             row[4] = x**2 + abs(x) ** 0.5 + x // 0.4 + x % -0.7 + np.float32(x) * np.int8(3) + np.logaddexp(x, 1)
             row[5] = math.isnan(x) + math.isfinite(x) + math.gcd(i, 12) + math.ldexp(x, i) + math.frexp(x)[1]
+            row[5] += xp.sin(x) + xp.abs(x) + xp.where(x > 0, xp.float32(1), xp.pi) + np.iinfo(np.int8).max
             row[6] = math.modf(x)[0] + math.degrees(x) + np.finfo(values.dtype).eps + min(x, float("inf"), 1)
             z = complex(x, 1) * (2 - 1j) / (x + 0.5j)
             row[7] = abs(z) + z.conjugate().imag + cmath.phase(z) + (cmath.exp(z) + cmath.sqrt(z) + z**2).real
@@ -124,7 +135,7 @@ def test_complex_numbers_halves_and_any_true_byte():
 
 
 @pytest.mark.parametrize("is_aligned", [False, True])
-@pytest.mark.sweep("False")
+@pytest.mark.slow("False")
 def test_fields_of_records(is_aligned):
     def kernel(bodies, copies):
         for i in kl.grid(len(bodies)):
@@ -156,6 +167,8 @@ def checked(out, a, divisor, case):
             out[i] = (i + 1) * divisor * divisor % 5
         elif case == 6:
             out[i] = int(a[0, 0] / a[0, 0])
+        elif case == 8:
+            out[i] = first_above(a[0], i - 1) + 1
         elif case == 7 and i == 3:
             raise ValueError("no such step")
 
@@ -171,18 +184,20 @@ def checked(out, a, divisor, case):
         (5, 1 << 31, OverflowError, "more than the 64 bits", "divisor * divisor"),
         (6, 1, (OverflowError, ValueError), "a NaN, an infinity or a large number does not fit", "int(a"),
         (7, 1, ValueError, "no such step, in step 3", "raise ValueError"),
+        (8, 1, TypeError, "arithmetic is given None", "first_above("),
     ],
 )
 def test_where_python_raises_so_does_the_kernel(case, divisor, error, words, line):
     arguments = np.zeros(4, np.int8), np.zeros((2, 3), np.float32), divisor, case
     kernel = hl.kernel(checked)
-    kernel(*arguments[:2], 1, 1 + len(arguments) * 2)
+    kernel(*arguments[:2], 1, -1)
     with pytest.raises(error) as caught:
         kernel(*arguments)
     assert isinstance(caught.value, hl.BoundsError if error is IndexError else hl.DeviceError)
     assert words in str(caught.value) and line in str(caught.value) and f'"{__file__}", line' in str(caught.value)
 
 
+@pytest.mark.slow
 def test_print(tmp_path):
     (tmp_path / "printing.py").write_text(
         """import numpy as np, highlevel as hl
@@ -221,3 +236,16 @@ def test_loops_that_all_steps_share():
     arguments, made = (np.zeros((3, 150), np.int32), a, b), hl.kernel(kernel)
     for rounds in (3, 0):
         check(kernel, *arguments, rounds, kernel=made)
+
+
+def test_a_guard_around_a_whole_step():
+    """On a processor its limits become those of a loop."""
+
+    def kernel(out, a, low, high):
+        for y, x in kl.grid(out.shape):
+            if low < x <= high and y > 0 and x >= y and 7 > x and a[x] > 1 and x != 4:  # noqa: SIM300
+                out[y, x] = a[x - 1] + y
+
+    made, largest = hl.kernel(kernel), (1 << 63) - 1
+    for low, high in [(0, 5), (-3, 99), (4, 2), (2, 3), (largest, largest), (-largest - 1, largest)]:
+        check(kernel, np.zeros((300, 9), np.int32), np.arange(9, dtype=np.int32), low, high, kernel=made)

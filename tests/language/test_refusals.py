@@ -64,6 +64,15 @@ for i in kl.grid(len(a)):
     b[0, 0] += a[0]  # here
 => reads a[0], which step
 
+for i in kl.grid(len(b)):
+    k = int(b[i, 0])
+    a[k] = a[k] + 1  # here
+=> data chooses the elements of 'a' that are read or written here, so one step of grid may need another's result
+
+for i in kl.grid(len(a)):
+    a[i] = a[(i - n) % len(a)]  # here
+=> reads a[0], which step 0 writes
+
 first = a[0]  # here
 for i in kl.grid(len(a)):
     a[i] = a[i] - first
@@ -183,6 +192,7 @@ def test_refusals_show_the_line_and_say_what_to_write(case):
         "a[2 * i] = a[2 * i + 1]",
         "a[i] = a[i + n]",
         "a[0] = n",
+        "a[(i - n) % 8] = a[(i - n) % 8] * 2",
         "if i == 2: a[0] = i",
         "if i: a[i] -= a[0]",
         "a[i // 2] += 1",

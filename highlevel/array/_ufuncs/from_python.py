@@ -13,6 +13,7 @@ from ...language._elementwise import ScalarTranslation
 from ...language._faults import RAISED
 from ...language._function import read_kernel
 from ...language._reading import PythonSource
+from ...language._translation import refusing_depth
 from ...language._values import Typing
 from .._core.apply import apply
 from .._core.checks import refuse_where
@@ -39,9 +40,10 @@ class _Translated:
     def translation(self, types: Sequence[OperandType], fp64: bool) -> ScalarTranslation:
         key = fp64, *[one if isinstance(one, np.dtype) else (one,) for one in types]
         if key not in self.known:
-            self.known[key] = ScalarTranslation(
-                self._source, types, self._otypes, Typing(fp64, FLOAT64 if fp64 else FLOAT32)
-            )
+            with refusing_depth(self._source):
+                self.known[key] = ScalarTranslation(
+                    self._source, types, self._otypes, Typing(fp64, FLOAT64 if fp64 else FLOAT32)
+                )
         return self.known[key]
 
 

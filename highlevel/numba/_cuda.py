@@ -10,14 +10,15 @@ import numpy as np
 from .. import language as kl
 from .._contexts.selection import available as is_available, synchronize
 from .._errors import BuildError
+from . import _random as random, types as types
 from ._arrays import device_array, device_array_like, stream, to_device
 from ._kernels import jit, reduce
 from .types import *  # noqa: F403
 
 __all__ = [
     "atomic", "blockDim", "blockIdx", "const", "device_array", "device_array_like", "grid", "gridDim", "gridsize",
-    "is_available", "jit", "local", "reduce", "shared", "stream", "synchronize", "syncthreads", "syncthreads_and",
-    "syncthreads_count", "syncthreads_or", "threadIdx", "to_device",
+    "is_available", "jit", "local", "random", "reduce", "shared", "stream", "synchronize", "syncthreads",
+    "syncthreads_and", "syncthreads_count", "syncthreads_or", "threadIdx", "to_device",
 ]  # fmt: skip
 
 
