@@ -38,7 +38,7 @@ def build_generated(
     require_stack(depth_of(text, None, harmless_length()))
     text = with_overloads(runtime.device, text)
     if (short := short_header.shortened(runtime.device, text)) is not None:
-        quick = f"{options} {short_header.options()} {quirks.inlining_option(runtime.device)}"
+        quick = f"{options} {short_header.options()}"
         if lone_items:
             short, quick = one_copy.compiled_once(short), f"{quick} {one_copy.OPTIONS}"
         program = _created(runtime, short)
@@ -57,7 +57,7 @@ def compile_program(
 ) -> CLResultCode:
     """`name` is for profiles, which otherwise call a build by its kernels. The user knows it by `source_name`."""
     build, devices, start = runtime.commands.CL.BuildProgram, [runtime.device.handle], time.perf_counter()
-    options += quirks.cache_option(runtime.device)
+    options += quirks.cache_option(runtime.device) + quirks.inlining_option(runtime.device)
     if runtime.commands.sanitizes:
         options += f" {sanitizer.BUILD_OPTION}"
     call, stack = functools.partial(build, program.handle, devices, options), stack_bytes()

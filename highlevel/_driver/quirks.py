@@ -178,7 +178,9 @@ def inlining_option(device: DeviceFacts) -> str:
 
     LLVM inlines none of them into a kernel without that hint, so on AMD's even `min` and `vload8` would be calls.
     """
-    return clang_options("-target-feature", "+ermsb") if "-znver" in device.version else ""
+    return (
+        " " + clang_options("-target-feature", "+ermsb") if is_the_wheel(device) and "-znver" in device.version else ""
+    )
 
 
 def _is_pocl_before(device: DeviceFacts, version: int) -> bool:

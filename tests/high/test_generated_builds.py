@@ -89,13 +89,19 @@ def test_kernels_of_one_text_share_a_build(attempts):
 def test_a_kernel_is_compiled_once_with_its_built_in_functions_inside(wheel, tmp_path):
     if not shutil.which("nm"):
         missing("nm lists a library's functions")
-    script = "import numpy, highlevel.array as xp; a = xp.asarray(numpy.ones(10**5, 'f4')); print((a + a).get().sum())"
+    script = """
+        import numpy, highlevel as hl, highlevel.array as xp
+        a = xp.asarray(numpy.ones(10**5, "f4"))
+        hl.load("__kernel void own(__global float *x) { vstore8(2 * vload8(0, x), 0, x); }")([1] * 8, threads=1)
+        print((a + a).get().sum())
+    """
     assert float(output_of(script, env={"POCL_CACHE_DIR": tmp_path, "HIGHLEVEL_DEVICE": wheel.device.name})) == 2e5
     (library,) = tmp_path.rglob("xp_map.so")
     listed = map(str.split, subprocess.check_output(["nm", "-S", library], text=True).splitlines())
     sizes = {words[3]: int(words[1], 16) for words in listed if len(words) == 4}
     assert sizes["_pocl_kernel_xp_map_workgroup"] < sizes["_pocl_kernel_xp_map"] / 2
-    assert not [name for name in sizes if "vload" in name]
+    for each in (library, next(tmp_path.rglob("own.so"))):
+        assert "vload" not in subprocess.check_output(["nm", each], text=True)
 
 
 @pytest.fixture
