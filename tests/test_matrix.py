@@ -30,7 +30,9 @@ def test_each_listed_place_exists(system):
     for place in matrix.places(system):
         path, _, test = place.partition("::")
         assert (ROOT / "tests" / path).exists(), place
-        assert not test or f"def {test}(" in (ROOT / "tests" / path).read_text(encoding="utf-8"), place
+        assert not test or f"def {test.partition('[')[0]}(" in (ROOT / "tests" / path).read_text(encoding="utf-8"), (
+            place
+        )
 
 
 @pytest.mark.parametrize("system", matrix.SYSTEMS)
