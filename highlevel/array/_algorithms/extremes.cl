@@ -12,7 +12,7 @@
 
 #if BLOCK == 1
 
-#define RUN 8  // So many vectors are combined before it is noted whether they brought anything new.
+#define RUN 16  // So many vectors are combined before it is noted whether they brought anything new.
 
 // For processors, with vectors along the line.
 __kernel void extremes_along(INPUT_PARAMETERS OUTPUT_PARAMETERS, VALUES) {
@@ -23,7 +23,7 @@ __kernel void extremes_along(INPUT_PARAMETERS OUTPUT_PARAMETERS, VALUES) {
         Totals best = 0;
         Ints starts = 0;  // of the run in which each lane found its best
         for (int first = 0; first < in_vectors; first += RUN * WIDTH) {
-            Totals run;
+            Totals run = 0;
             COMBINE_RUN(run, line, first, min(first + RUN * WIDTH, in_vectors), dense);
             if (!first) best = run;
             starts = TO_INTS(are_beaten(best, run)) != 0 ? (Ints)first : starts;
@@ -36,10 +36,14 @@ __kernel void extremes_along(INPUT_PARAMETERS OUTPUT_PARAMETERS, VALUES) {
         STORE(starts, 0, lane_starts);
         Total extreme = lanes[0];
         for (int i = 1; i < WIDTH; i++) extreme = combine(extreme, lanes[i]);
-        // Only in the earliest run that has the extreme is it looked for again.
+        // Each lane that has the extreme looks for it again, in one run.
         int place = span;
-        for (int i = 0; i < WIDTH; i++) place = is_beaten(lanes[i], extreme) ? place : min(place, lane_starts[i]);
-        while (place < in_vectors - 1 && is_beaten(ELEMENT(line, place), extreme)) place++;
+        for (int i = 0; in_vectors && i < WIDTH; i++) {
+            if (is_beaten(lanes[i], extreme)) continue;
+            int at = lane_starts[i] + i;
+            while (at < place && at + WIDTH < in_vectors && is_beaten(ELEMENT(line, at), extreme)) at += WIDTH;
+            place = min(place, at);
+        }
 
         for (int position = in_vectors; position < span; position++) {
             const Total next = ELEMENT(line, position);

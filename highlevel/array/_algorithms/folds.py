@@ -111,7 +111,9 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
         ]
         return functions[lanes](*loads, *graph.number_values(values))
 
-    dense = [load(data + at, width) if width > 1 else data[at] for data, at in zip(inputs, offsets, strict=True)]
+    steps_by_one = " && ".join(f"v.along[{i}] == 1" for i in range(len(inputs)))
+    starts = [data + call("OFFSET", LONG, i, line, 0) + position for i, data in enumerate(inputs)]
+    dense = [_dense_reader(data.type, width)(start) for data, start in zip(inputs, starts, strict=True)]
     defines = {
         "Total": total,
         "Totals": total.vector(width),
@@ -126,11 +128,24 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
         "ELEMENTS_ALONG(line, position)": elements(width, "along"),
         "ELEMENTS_ACROSS(line, position)": elements(width, "across"),
         "DENSE_ELEMENTS(line, position)": functions[width](*dense, *graph.number_values(values)),
-        "ARE_DENSE": f"({' && '.join(f'v.along[{i}] == 1' for i in range(len(inputs))) or 0})",
+        "FETCH_RUNS(line, at)": " ".join(
+            f"FETCH_RUN(input{i} + OFFSET({i}, line, 0) + at)" for i in range(len(inputs))
+        ),
+        "ARE_DENSE": f"({steps_by_one})" if inputs and fold.is_cheap else 0,
         **vector_defines(width),
         **more,
     }
-    return KernelSource(program(form, defines, "tasks.cl", "patch.cl", file), name, fold.label, form.options)
+    return KernelSource(
+        program(form, defines, "tasks.cl", "fetch.cl", "patch.cl", file), name, fold.label, form.options
+    )
+
+
+@functools.cache
+def _dense_reader(pointer: Type, width: int) -> Definition:
+    """PoCL makes one move of this. Of `vloadn` it may make several narrow ones, and narrow arithmetic too."""
+    first = variable("first", pointer)
+    lanes = vector(first[0].type.vector(width), *[first[i] for i in range(width)]) if width > 1 else first[0]
+    return define(f"xp_read_dense_{lanes.type.name}", lanes.type, [first], return_(lanes), "static inline ")
 
 
 @functools.cache
@@ -142,9 +157,11 @@ def _reader(pointer: Type, width: int, aligned: bool) -> Definition:
     if aligned:
         body.append(return_(load(first, width, aligned)))
     else:
-        body.append(if_(stride == 1, return_(load(first, width))))
-        body += [if_(stride == step, _picked(first, width, step)) for step in (2, 3)]
-        body.append(return_(vector(type, *[first[i * stride] for i in range(width)])))
+        # The rare strides have a function of their own, which leaves this one small enough to be inlined.
+        rare = [if_(stride == step, _picked(first, width, step)) for step in (2, 3)]
+        rare.append(return_(vector(type, *[first[i * stride] for i in range(width)])))
+        spread = define(f"xp_read_spread_{type.name}", type, [first, stride], rare, "__attribute__((noinline)) static ")
+        body += [if_(stride == 1, return_(_dense_reader(pointer, width)(first))), return_(spread(first, stride))]
     return define(f"xp_read_{type.name}", type, [first, stride], body, "static inline ")
 
 

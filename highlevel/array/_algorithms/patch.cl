@@ -6,7 +6,8 @@
 // ELEMENT(line, position)    an element of this task's patch
 // Totals, combine_vectors    the same for WIDTH elements at once, with LOAD and STORE
 // ELEMENTS_ALONG, _ACROSS    WIDTH elements from a line and position on, along the line or across the lines
-// ARE_DENSE, DENSE_ELEMENTS  whether each input steps by 1 along the lines, and ELEMENTS_ALONG for that case
+// ARE_DENSE                  whether elements are cheap, and each input steps by 1 along the lines. For that case:
+// DENSE_ELEMENTS, FETCH_RUNS ELEMENTS_ALONG, and FETCH_RUN for each input
 // FLAT                       defined if a patch is known to lie in one piece in each array
 
 // A task's places follow its offsets in the inputs. The totals are one for each chunk of each line.
@@ -35,16 +36,24 @@ typedef struct {
 #define SPAN_HERE ((int)min(v.chunk, v.n - task.at[FIRST_POSITION]))
 
 #if BLOCK == 1
-// Combines the vectors from one position up to another. Without strides to look at, the loop is twice as fast.
-#define COMBINE_WITH(elements, totals, line, first, end) \
-    totals = elements(line, first);                      \
-    _Pragma("unroll 1") for (int at = (first) + WIDTH; at < (end); at += WIDTH) \
-        totals = combine_vectors(totals, elements(line, at));
-#define COMBINE_RUN(totals, line, first, end, dense)           \
-    if (WIDTH > 1 && (dense)) {                                \
-        COMBINE_WITH(DENSE_ELEMENTS, totals, line, first, end) \
-    } else {                                                   \
-        COMBINE_WITH(ELEMENTS_ALONG, totals, line, first, end) \
+#define UNROLLED _Pragma("unroll")
+// The compiler reorders a tree's loads, and the processor then no longer foresees them.
+#define FETCH_RUN(first) UNROLLED for (int i = 0; i < RUN * WIDTH * sizeof(*(first)); i += 64) FETCH(first, 4096 + i, 0);
+
+// Combines the vectors from one position up to another. A whole RUN of dense ones is a tree, in which no vector waits
+// for the one before. Node i has the children 2i and 2i + 1.
+#define COMBINE_RUN(totals, line, first, end, dense)                                                             \
+    if ((dense) && (end) - (first) == RUN * WIDTH) {                                                             \
+        FETCH_RUNS(line, first)                                                                                  \
+        Totals nodes[2 * RUN];                                                                                   \
+        UNROLLED for (int i = 0; i < RUN; i++) nodes[RUN + i] = DENSE_ELEMENTS(line, (long)(first) + i * WIDTH); \
+        UNROLLED for (int i = RUN - 1; i > 0; i--) nodes[i] = combine_vectors(nodes[2 * i], nodes[2 * i + 1]);   \
+        totals = nodes[1];                                                                                       \
+    } else {                                                                                                     \
+        for (int at = (first); at < (end); at += WIDTH) {                                                        \
+            const Totals next = ELEMENTS_ALONG(line, at);                                                        \
+            totals = at == (first) ? next : combine_vectors(totals, next);                                       \
+        }                                                                                                        \
     }
 
 static inline void write_vector(Totals x, __global Total *first, long stride) {

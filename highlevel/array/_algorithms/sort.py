@@ -128,6 +128,6 @@ def _source(form: Form, name: str, dtype: DType, with_indices: bool) -> KernelSo
     if form.gpu:
         defines["ITEMS"], defines["WAYS"], files = _items(form, dtype), _WAYS, ["block_sum.cl", "sort_gpu.cl"]
     else:
-        defines["Key16"], defines["AS_KEY16"], files = key.vector(16), f"as_{key.name}16", ["sort_cpu.cl"]
+        defines["Key16"], defines["AS_KEY16"], files = key.vector(16), f"as_{key.name}16", ["fetch.cl", "sort_cpu.cl"]
     text = program(form, defines, "sort_key.cl", "sort_parts.cl", *files)
     return KernelSource(text, name, "argsort" if with_indices else "sort")

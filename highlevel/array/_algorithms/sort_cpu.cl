@@ -69,30 +69,37 @@ __kernel void sort_rows(__global const Bits *source, __global Bits *sorted, __gl
     }
 }
 
+#define BATCH 256
+
+// In a loop of its own, this is done in vectors.
+static inline void find_digits(uchar *digits, __global const Bits *source, int count, long flip, int shift) {
+    for (int i = 0; i < count; i++) digits[i] = digit_of(source[i], flip, shift);
+}
+
 __kernel void count_digits(__global const Bits *source, __global long *counts, Values v) {
     const Part part = part_of(v, get_global_id(0));
     source += v.offset + part.row_start + part.first;
     // With several tables, a run of equal digits does not wait on one counter.
     uint tables[4][DIGITS] = {{0}};
-    long i = 0;
-    for (; i + 4 <= part.length; i += 4) {
+    uchar digits[BATCH];
+    for (long done = 0; done < part.length; done += BATCH) {
+        const int count = min((long)BATCH, part.length - done);
+        find_digits(digits, source + done, count, v.flip, v.shift);
+        int i = 0;
+        for (; i + 4 <= count; i += 4) {
 #pragma unroll
-        for (int j = 0; j < 4; j++) tables[j][digit_of(source[i + j], v.flip, v.shift)]++;
+            for (int j = 0; j < 4; j++) tables[j][digits[i + j]]++;
+        }
+        for (; i < count; i++) tables[0][digits[i]]++;
     }
-    for (; i < part.length; i++) tables[0][digit_of(source[i], v.flip, v.shift)]++;
     for (int digit = 0; digit < DIGITS; digit++) {
         const uint count = tables[0][digit] + tables[1][digit] + tables[2][digit] + tables[3][digit];
         counts[part.table + digit * v.parts] = count;
     }
 }
 
-// A processor does not foresee writes to 256 places at once, and would wait for each cache line. OpenCL's own
-// `prefetch` does nothing in PoCL.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define FETCH_AHEAD(place) __builtin_prefetch((const char *)((size_t)(place) + 64), 1)
-#else
-#define FETCH_AHEAD(place)
-#endif
+// A processor does not foresee writes to 256 places at once, and would wait for each cache line.
+#define FETCH_AHEAD(place) FETCH(place, 64, 1)
 
 __kernel void move_by_digit(__global const Bits *source, __global const long *ends, __global Bits *sorted,
                             WITH_INDICES(__global const long *origins) WITH_INDICES(__global long *indices) Values v) {
@@ -104,13 +111,17 @@ __kernel void move_by_digit(__global const Bits *source, __global const long *en
         next[digit] = entry ? ends[entry - 1] : 0;
     }
     source += v.offset + start;
+    uchar digits[BATCH];
+    for (long done = 0; done < part.length; done += BATCH) {
+        const int count = min((long)BATCH, part.length - done);
+        find_digits(digits, source + done, count, v.flip, v.shift);
 #pragma unroll 2
-    for (long i = 0; i < part.length; i++) {
-        const Bits bits = source[i];
-        const long place = next[digit_of(bits, v.flip, v.shift)]++;
-        sorted[place] = bits;
-        FETCH_AHEAD(sorted + place);
-        IF_INDICES(FETCH_AHEAD(indices + place);)
-        IF_INDICES(indices[place] = v.shift ? origins[start + i] : part.first + i;)
+        for (int i = 0; i < count; i++) {
+            const long place = next[digits[i]]++;
+            sorted[place] = source[done + i];
+            FETCH_AHEAD(sorted + place);
+            IF_INDICES(FETCH_AHEAD(indices + place);)
+            IF_INDICES(indices[place] = v.shift ? origins[start + done + i] : part.first + done + i;)
+        }
     }
 }
