@@ -50,7 +50,7 @@ def composed(maps, axis):
 
 def test_sums_on_both_sides_of_every_boundary(device):
     rng = np.random.default_rng(0)
-    for shape in [*affordable(LENGTHS + MATRICES, 2900), (11266,), (350, 32)]:
+    for shape in [*affordable(LENGTHS + MATRICES, 2900), (22530,), (350, 32)]:
         host = small_integers(rng, shape)
         x = xp.asarray(host)
         for axis in range(host.ndim):
@@ -143,7 +143,7 @@ def test_extremes_find_the_first_one_or_the_first_nan(device):
 def test_extremes_on_both_sides_of_every_boundary(device):
     """Each line has its extreme about twice, anywhere, and in the second round NaNs too."""
     rng = np.random.default_rng(10)
-    for shape in [*affordable(LENGTHS[:-1] + MATRICES, 1100), (513, 9), (3, 2, 20)]:
+    for shape in [*affordable(LENGTHS[:-1] + MATRICES, 520), (513, 9), (3, 2, 20), (16385,)]:
         for axis in range(len(shape)):
             host = small_integers(rng, shape)
             for rare in (5, np.nan):

@@ -5,6 +5,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
+from highlevel.array._algorithms import sort
 
 from .common import check, sample, strided
 from .limits import affordable, around, default_real, needs_doubles
@@ -51,6 +52,13 @@ def test_sorts_on_both_sides_of_every_boundary(device):
         x = xp.asarray(host)
         check(xp.argsort(x), np.argsort(host, kind="stable"))
         same_bits(xp.sort(x), np.sort(host, kind="stable"))
+
+
+@pytest.mark.slow("gpu")
+def test_the_passes_of_long_rows_at_a_size_that_a_simulator_can_run(device, monkeypatch):
+    monkeypatch.setattr(sort, "_MOST_MERGED", 0)
+    host = with_ties(np.random.default_rng(10), 4357, "int8")
+    check(xp.argsort(xp.asarray(host)), np.argsort(host, kind="stable"))
 
 
 @pytest.mark.slow("gpu-*")
