@@ -138,3 +138,13 @@ def test_a_warm_operation_takes_few_calls_of_python(native, work):
     finally:
         sys.setprofile(None)
     assert len(calls) <= 50
+
+
+@pytest.mark.parametrize(
+    "work", ["x[...] = z", "z.sum(dtype='f4')", "z.cumsum(dtype='f4')", "xp.add(z, z, out=x, casting='unsafe')"]
+)
+def test_each_loss_of_imaginary_parts_warns(native, work):
+    names = {"xp": xp, "x": xp.zeros(2, xp.float32), "z": xp.asarray([1j, 2], xp.complex64)}
+    for _ in range(3):
+        with pytest.warns(Warning, match="imaginary"):
+            exec(work, names)

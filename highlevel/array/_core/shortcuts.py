@@ -20,6 +20,7 @@ from .graph import Operation
 from .map import ALIGNMENT, plan_map
 from .nodes import applied_to, flatten, overlap, packed, place_of, same_view
 from .shapes import Shape
+from .table import drops_imaginary
 from .tracing import traces
 from .traits import Traits
 
@@ -82,6 +83,8 @@ def quickly(
     if (shortcut := plans[frozen := tuple(key)]) is None:
         if (chosen := choose(context, function, operands, target, layout)) is None or 0 in chosen[1][0]:
             return None
+        if _warns(chosen[0], operands, target):
+            return None
         shortcut = plans.put(frozen, _shortcut(context, *chosen, operands, target, launches=work is None))
     _, packers, shape, strides, dtype, nbytes, plan = shortcut
     if numbers:
@@ -116,6 +119,13 @@ def quickly(
             memory, *[x._allocation for x in arrays], pack_offsets(target._offset, *[x._offset for x in arrays]) + rest
         )
     return target
+
+
+def _warns(operation: Operation, operands: Sequence[Any], target: Array | None) -> bool:
+    """Whether imaginary parts are lost, of which only the long way warns each time."""
+    casts = [(x._dtype, dtype) for x, dtype in zip(operands, operation.inputs, strict=True) if isinstance(x, Array)]
+    casts += [] if target is None else [(operation.dtype, target._dtype)]
+    return any(drops_imaginary(*pair) for pair in casts)
 
 
 def _put_off(

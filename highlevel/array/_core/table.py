@@ -123,8 +123,12 @@ def _where(dtype: DType) -> Operation:
     return Operation("where", (BOOL, dtype, dtype), dtype, choose)
 
 
+def drops_imaginary(source: DType, target: DType) -> bool:
+    return source.kind == "c" and target.kind in "iuf"
+
+
 def cast(source: DType, target: DType) -> Operation:
-    if source.kind == "c" and target.kind in "iuf":
+    if drops_imaginary(source, target):
         warn(f"{source} becomes {target}, and loses its imaginary part", ComplexWarning)
     return _cast(source, target)
 

@@ -20,7 +20,7 @@ from .._core.dtypes import INT64, NUMBERS, UINT64, DType, as_dtype, as_number, c
 from .._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError, Overridden
 from .._core.operands import as_array, as_arrays, as_indices
 from .._core.shapes import as_axes
-from .._core.table import FUNCTIONS, Elementwise
+from .._core.table import FUNCTIONS, Elementwise, drops_imaginary
 from .._core.views import stretched
 from . import folding
 from .at import update_at
@@ -285,8 +285,8 @@ def accumulated(function: ufunc, label: str, a: Any, axis: Any, dtype: Any, out:
 
 
 def _narrowed(x: Array, dtype: DType) -> Array:
-    """The kernels convert as they read, but for a result in halves they compute in floats."""
-    return x if computed_as(dtype) == dtype else converted(x, dtype)
+    """The kernels convert as they read, but for a result in halves they compute in floats, and they cannot warn."""
+    return x if computed_as(dtype) == dtype and not drops_imaginary(x._dtype, dtype) else converted(x, dtype)
 
 
 def _only(out: Any) -> Any:
