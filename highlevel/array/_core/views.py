@@ -7,14 +7,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from .array import Array
-from .assign import reshaped
+from .assign import memory_order, reshaped
 from .dtypes import real_of
-from .shapes import Shape, as_axis, broadcast_strides
+from .shapes import Shape, as_axis, broadcast_strides, strides_like
 
 
 def with_axes(x: Array, axes: Sequence[int]) -> Array:
     """A view with these of the array's axes. Any other stays at index 0."""
     return x._view(tuple(x._shape[axis] for axis in axes), tuple(x._strides[axis] for axis in axes), x._offset)
+
+
+def seen_in_order(x: Array, order: str) -> Array:
+    """A view whose C order is one of NumPy's orders of `x`. By "K", an axis that repeats does not become the last."""
+    if order != "K":
+        return with_axes(x, memory_order(x, order))
+    strides = strides_like(x._shape, [x._strides])
+    return with_axes(x, sorted(range(x.ndim), key=lambda axis: -strides[axis]))
 
 
 def with_last(x: Array, axes: Sequence[int]) -> Array:

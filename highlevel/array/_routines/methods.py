@@ -11,11 +11,11 @@ from typing import Any
 from ..._errors import show
 from ..._memory.allocation import WRITE
 from .._core.array import Array, Scalar, routine, routines, scalar_if_no_axes
-from .._core.assign import assign, check_writable, copied, memory_order, owning
+from .._core.assign import assign, check_writable, copied, owning
 from .._core.dtypes import UINT8, as_dtype, check_byte_order, real_of
 from .._core.errors import ArrayAttributeError, ArrayTypeError, ArrayValueError
 from .._core.shapes import Shape, as_axis, as_order, as_shape, overlaps_itself
-from .._core.views import with_axes
+from .._core.views import seen_in_order
 from .creation import zeros
 from .elementwise import conjugate
 from .reshaping import ndim, reshape, transpose
@@ -37,7 +37,7 @@ def array_copy(self: Array, order: str | None = "C") -> Array:
 @routine
 def array_flatten(self: Array, order: str | None = "C") -> Array:
     """A copy with one axis."""
-    return owning(copied(with_axes(self, memory_order(self, as_order(order)))), (self.size,))
+    return owning(copied(seen_in_order(self, as_order(order))), (self.size,))
 
 
 @routine

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._errors import show
 from .._core.array import Array, Scalar
-from .._core.assign import copied, memory_order, owning, reshaped
+from .._core.assign import copied, owning, reshaped
 from .._core.errors import ArrayValueError, AxisError
 from .._core.flat import flatiter
 from .._core.operands import as_array, as_arrays, first_array
@@ -25,7 +25,7 @@ from .._core.shapes import (
     broadcast as common_shape,
     reshaped_strides,
 )
-from .._core.views import stretched, with_axes
+from .._core.views import seen_in_order, stretched, with_axes
 
 __all__ = [
     "atleast_1d",
@@ -94,7 +94,7 @@ def reshape(a: Any, /, shape: int | Shape, order: str | None = "C", *, copy: boo
 def ravel(a: Any, order: str | None = "C") -> Array:
     """The elements along one axis, without gaps. It is a view if they already lie so."""
     x = as_array(a)
-    x = x if order == "C" else with_axes(x, memory_order(x, as_order(order)))
+    x = x if order == "C" else seen_in_order(x, as_order(order))
     return x._view((x.size,), (1,), x._offset) if x._is_contiguous else owning(copied(x), (x.size,))
 
 
