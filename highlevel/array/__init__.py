@@ -33,7 +33,7 @@ else:
                 return globals().setdefault(name, _importlib.import_module(_MODULES[name]))
             except ModuleNotFoundError:
                 raise _ArrayAttributeError(f"this version of NumPy has no {name!r}") from None
-        if (name[0] != "_" or name == "__all__") and "__all__" not in globals():
+        if (not name.startswith("_") or name == "__all__") and "__all__" not in globals():
             rest = vars(_importlib.import_module("._rest", __name__))
             globals().update({key: value for key, value in rest.items() if key[0] != "_"})
             globals()["__all__"] = sorted(filter(_is_listed, {*globals(), *_MODULES}))

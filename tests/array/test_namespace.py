@@ -94,7 +94,7 @@ def test_the_rarer_routines_are_loaded_at_their_first_use():
 
 
 def test_an_absent_name_says_what_to_do(native):
-    for holder, name in [(xp, "datetime64"), (xp, "poly1d"), (xp.zeros(1), "ctypes")]:
+    for holder, name in [(xp, "datetime64"), (xp, "poly1d"), (xp, ""), (xp.zeros(1), "ctypes")]:
         with pytest.raises(AttributeError, match=r"get\(\)"):
             getattr(holder, name)
 
