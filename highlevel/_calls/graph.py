@@ -17,7 +17,8 @@ from .rebinding import Bindings
 _COMMANDS_AT_ONCE = 1024  # Other threads and Ctrl-C get their turn after this many, or after one replay.
 _REBOUND = (
     "the recorded block binds {} to other data, and a replay runs no Python, so each would repeat the first step. "
-    "Write in place, as in `x += 1` or `x[...] = f(x)`, or record two steps of a swap"
+    "Write in place, as in `x += 1` or `x[...] = f(x)`, or record two steps of a swap. "
+    "A scalar, such as a sum, cannot be written: before the block, make an array of it with xp.array()"
 )
 
 

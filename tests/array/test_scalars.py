@@ -42,10 +42,21 @@ def test_a_recording_finds_the_row_anew_in_each_replay(native):
 
 def test_a_recording_refuses_to_count_in_a_scalar(native):
     total = xp.sum(HOST)
-    with pytest.raises(hl.Error, match="total"):
+    with pytest.raises(hl.Error, match=r"total.*scalar"):
         with hl.record() as step:
             total += 1
         step(times=2)
+
+
+def test_a_recording_says_how_to_write_to_part_of_a_chosen_row(native):
+    m = xp.asarray(HOST)
+    with hl.record() as step:
+        best = m[:, 0].argmax()
+        with pytest.raises(ValueError, match="one index"):
+            m[best][1:] += 1
+        m[best, 1:] += 1
+    step()
+    assert m.tolist() == [[3, 1], [7, 3], [0, 5]]
 
 
 def test_a_kernel_may_read_a_scalar_but_not_write_it(native):

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._data.strided import is_packed
 from ..._errors import show
+from ..._streams.scope import current_recording
 from .array import Array, Scalar, context_of, scalar_if_no_axes
 from .deferred import current_work
 from .device import Context
@@ -55,9 +56,10 @@ def check_writable(target: Array) -> None:
     if isinstance(target, Scalar):
         raise ArrayTypeError("a scalar cannot be changed: xp.array() makes an array of it, which can")
     if not target._writable:
-        raise ArrayValueError(
-            f"the array of shape {target._shape} is read-only, as a broadcast view or a diagonal is: write to a copy()"
-        )
+        advice = "as a broadcast view or a diagonal is: write to a copy()"
+        if current_recording() is not None:
+            advice += ". In a recording, write to what a scalar chooses through one index, as in `m[i, 1:] += 1`"
+        raise ArrayValueError(f"the array of shape {target._shape} is read-only, {advice}")
 
 
 def check_out(out: Any, shape: Shape | None = None) -> Array:
