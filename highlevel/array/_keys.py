@@ -222,7 +222,7 @@ def set_item(x: Array, key: Any, value: Any) -> None:
     if not (type(value) in NUMBERS or (isinstance(value, Array) and value._context is context)):
         if isinstance(value, (list, tuple, range)) and first_array(value) is None:
             value = uploaded(context, host_array(value, x._dtype), x._dtype)
-        context_of([x, value := as_operand(value, context)])
+        context_of([x, value := as_operand(value, context, x._dtype)])
     if isinstance(x, Scalar) and isinstance(key, Array) and key._dtype.kind == "b":
         # Libraries that are written to the standard, which has no scalars, mend their results through a mask.
         x = Array._view(x, (), (), x._offset)

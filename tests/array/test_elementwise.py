@@ -292,6 +292,15 @@ def test_without_double_precision(single):
             ask()
 
 
+def test_without_double_precision_doubles_of_the_host_reach_integers_exactly(single):
+    host, x, y = np.array([123456789.0, -16777217.5]), xp.zeros(2, xp.int32), xp.zeros(2, xp.int32)
+    x[:] = host
+    xp.copyto(y, host, "unsafe")
+    assert x.tolist() == y.tolist() == host.astype(np.int32).tolist()
+    with pytest.raises(TypeError):
+        xp.copyto(y, host)
+
+
 def test_without_double_precision_integers_stay_exact(single):
     host = np.array([123456789, 16777217, -16777217, 25], np.int32)
     x = xp.asarray(host)

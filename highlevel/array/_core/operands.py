@@ -95,8 +95,11 @@ def operand_type(x: Any) -> OperandType:
     return x._dtype if isinstance(x, Array) else known_dtype(x.dtype) if isinstance(x, np.generic) else type(x)
 
 
-def as_operand(x: Any, context: Context) -> Any:
-    """An array, a Python number or a NumPy scalar. Other data on the host is uploaded."""
+def as_operand(x: Any, context: Context, assigned_to: DType | None = None) -> Any:
+    """An array, a Python number or a NumPy scalar. Other data on the host is uploaded.
+
+    Where the device has no doubles, those that are `assigned_to` integers do not pass through single precision.
+    """
     if isinstance(x, (Array, np.number, np.bool_)) or type(x) in NUMBERS:
         return x
     if isinstance(x, flatiter):
@@ -112,7 +115,9 @@ def as_operand(x: Any, context: Context) -> Any:
     dtype = known_dtype(host.dtype)
     if host.ndim == 0:
         return host[()]
-    return uploaded(context, host, dtype if traits(context).fp64 else DOUBLES.get(dtype, dtype), "K")
+    if dtype in DOUBLES and not traits(context).fp64:
+        dtype = assigned_to if assigned_to is not None and assigned_to.kind in "biu" else DOUBLES[dtype]
+    return uploaded(context, host, dtype, "K")
 
 
 def as_arrays(*operands: Any) -> list[Array]:

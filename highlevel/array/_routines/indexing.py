@@ -133,7 +133,7 @@ def place(arr: Array, mask: Any, vals: Any) -> None:
 def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) -> None:
     """Copy values to an array, where a mask is true."""
     context = context_of([check_out(dst), src, where])
-    source, mask = as_operand(src, context), as_mask(where, context)
+    source, mask = as_operand(src, context, dst.dtype if casting == "unsafe" else None), as_mask(where, context)
     check_cast(operand_type(source), dst.dtype, casting, "the source")
     if mask is None:
         assign(dst, source)
