@@ -16,7 +16,7 @@ pytestmark = pytest.mark.once
 
 # A part may import those before it. docs/architecture.md describes each.
 ORDER = """_errors _limits _cache _codegen symbolic _source _bounds _values _driver _streams _memory _contexts _data
-_build _launch _calls array language numba _loading _public examples opencllink _cli _notebook _pyinstaller
+_build _launch _calls array language _loading numba _public examples opencllink _cli _notebook _pyinstaller
 testing __main__ __init__""".split()  # noqa: SIM905
 WITHOUT_OPENCL = {"_errors", "_limits", "_cache", "_codegen", "symbolic", "_source", "_bounds", "_values"}
 EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "highlevel._notebook": {"IPython"}}
