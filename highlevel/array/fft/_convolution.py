@@ -30,8 +30,8 @@ from ._factors import fast_length
 from ._transforms import irfft, rfft
 
 # On a processor and on a graphics card, with fewer products in all, or for each input and output, sums are faster.
-LEAST_PRODUCTS = (1 << 30, 1 << 36)
-LEAST_PRODUCTS_EACH = (2048, 16384)
+LEAST_PRODUCTS = (1 << 31, 1 << 36)
+LEAST_PRODUCTS_EACH = (8192, 16384)
 BLOCK = (1 << 18, 1 << 22)  # A longer signal is taken in pieces, which bounds the memory.
 _ERROR = 1e-13  # of an output, over the product of the inputs' norms. That is a bound, and the usual is far less.
 _SPARE_BITS = 16  # Reals keep so many digits beyond their own, for outputs that are smaller than the largest.
