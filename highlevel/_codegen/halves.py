@@ -29,7 +29,7 @@ def next_half(a: Value, b: Value) -> Value:
     """NumPy's `nextafter`. Neighbouring halves of one sign have neighbouring bits."""
     x, y, bits, towards = from_half(a), from_half(b), convert(INT, a), convert(INT, b)
     moved = where(x == 0, towards & 0x8000 | 1, where((x < y) == (x > 0), bits + 1, bits - 1))
-    return convert(HALF, where((x != x) | (y != y), 0x7E00, where(x == y, bits, moved)))
+    return convert(HALF, where((x != x) | (y != y), 0x7E00, where(x == y, towards, moved)))
 
 
 def _bits(value: Value) -> Value:

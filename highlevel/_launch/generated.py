@@ -45,7 +45,10 @@ class _AllocationSlot(Slot):
         if value.ready[self.access] is not queue.span and not value.use(queue, self.access):
             return False
         if (argument := value.block.argument) is not self.sent:  # type: ignore[union-attr]
-            self._store(argument, argument)
+            self.sent = NOTHING  # This is `_store` written out, as each operation on arrays comes here several times.
+            if code := self._set(self._state.handle, self._index, self._size, argument):
+                raise self._failure(code)
+            self.sent = argument
         return True
 
     def prepare(self, value: Allocation, queue: Any) -> None:
@@ -57,8 +60,12 @@ class _StructSlot(Slot):
     IS_SENT = "{value} == {slot}.sent"
 
     def send(self, value: bytes, queue: Any) -> bool:
-        self._size = pointer(len(value))
-        self._store(value, value)
+        if self.sent is NOTHING:  # A kernel's values are always of one size.
+            self._size = pointer(len(value))
+        self.sent = NOTHING
+        if code := self._set(self._state.handle, self._index, self._size, value):
+            raise self._failure(code)
+        self.sent = value
         return True
 
 

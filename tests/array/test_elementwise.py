@@ -71,6 +71,7 @@ def same_reals(name, got, expected):
     ):
         close |= abs(expected) <= limits.smallest_normal
     signed = np.isnan(expected) | (np.signbit(got) == np.signbit(expected))
+    signed |= name == "nextafter" and got.itemsize == 2  # Between the two zeros, NumPy follows C from 2.5 on.
     return close & (signed | (name in ("maximum", "minimum", "fmax", "fmin")))
 
 

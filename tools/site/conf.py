@@ -10,6 +10,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy
+
 project = html_title = "rawcl"
 extensions = ["myst_parser", "sphinx.ext.autodoc"]
 root_doc, include_patterns = "README", ["README.md", "docs/**"]
@@ -43,6 +45,11 @@ def _list_parameters(app: Any, what: str, name: str, thing: object, options: obj
             lines[index] = f"- **{item[1]}**: {item[2]}"
 
 
+def _skip_numpys(app: Any, what: str, name: str, thing: object, skip: bool, options: object) -> bool | None:
+    """The namespace of arrays has some of NumPy's own objects, which NumPy's manual describes."""
+    return True if what == "module" and any(thing is one for one in vars(numpy).values()) else None
+
+
 def _add_front_page(app: Any, error: Exception | None) -> None:
     if error is None:
         shutil.copyfile(Path(app.outdir, "README.html"), Path(app.outdir, "index.html"))
@@ -51,4 +58,5 @@ def _add_front_page(app: Any, error: Exception | None) -> None:
 def setup(app: Any) -> None:
     app.connect("source-read", _add_contents)
     app.connect("autodoc-process-docstring", _list_parameters)
+    app.connect("autodoc-skip-member", _skip_numpys)
     app.connect("build-finished", _add_front_page)

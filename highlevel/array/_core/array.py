@@ -538,6 +538,8 @@ class Scalar(Array):
         return other * int(self) if repeats else super().__mul__(other)
 
     __rmul__ = __mul__
+    # `_update` would lead to these too, by a longer way.
+    __iadd__, __isub__, __imul__, __itruediv__ = Array.__add__, Array.__sub__, __mul__, Array.__truediv__
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(self.item())

@@ -19,7 +19,7 @@ from .errors import ArrayTypeError, ArrayValueError
 from .graph import Operation
 from .nodes import applied_to, computed, launches_of
 from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides, strides_in_order
-from .shortcuts import Layout, quickly
+from .shortcuts import as_chosen, quickly
 from .table import cast
 from .traits import traits
 
@@ -34,7 +34,7 @@ def operate(
 ) -> Array:
     """An operation on arrays and numbers, into `target`, or into a new array that is by default in C order."""
     layout = shape, strides or c_strides(shape)
-    if (result := quickly(_as_chosen, operation, operands, target, context, layout)) is not None:
+    if (result := quickly(as_chosen, operation, operands, target, context, layout)) is not None:
         return result
     pairs = zip(operands, operation.inputs, strict=True)
     packed = [x if isinstance(x, Array) else pack_number(dtype, x) for x, dtype in pairs]
@@ -44,12 +44,6 @@ def operate(
         return computed(context, shape, applied_to(operation, packed), strides)
     launches_of([(target, applied_to(operation, packed).to(target._dtype))])[0]()
     return target
-
-
-def _as_chosen(
-    context: Context, operation: Operation, operands: Any, target: Any, layout: Layout
-) -> tuple[Operation, Layout]:
-    return operation, layout
 
 
 def check_writable(target: Array) -> None:

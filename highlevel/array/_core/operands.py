@@ -40,7 +40,7 @@ def is_data(x: Any) -> bool:
 
 def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
     """NumPy's reading of some data, with our classes of errors."""
-    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+    if hasattr(data, "_mask") and np.ma.is_masked(data):  # `np.ma` is slow to load.
         raise ArrayValueError("the array has masked values, and a device has no masks: call filled() first")
     try:
         with np.errstate(over="ignore", invalid="ignore"):

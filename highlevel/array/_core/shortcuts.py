@@ -18,9 +18,9 @@ from .dtypes import NUMBERS, DType, packer
 from .errors import ArrayOverflowError
 from .graph import Operation
 from .map import ALIGNMENT, plan_map
-from .nodes import applied_to, flatten, overlap, packed, place_of, same_view
-from .shapes import Shape
-from .table import drops_imaginary
+from .nodes import applied_to, flatten, overlap, place_of, same_view
+from .shapes import Shape, c_strides
+from .table import cast, drops_imaginary
 from .tracing import traces
 from .traits import Traits
 
@@ -42,6 +42,13 @@ class Shortcut(NamedTuple):
     dtype: DType
     nbytes: int
     plan: Any  # None for work that is put off
+
+
+def as_chosen(
+    context: Context, operation: Operation, operands: Any, target: Any, layout: Layout
+) -> tuple[Operation, Layout]:
+    """The `Choose` of a call that has been checked."""
+    return operation, layout
 
 
 def quickly(
@@ -105,7 +112,8 @@ def quickly(
         memory = target._allocation
         for x in arrays:
             if x._allocation is memory and not same_view(x, target) and overlap(x, target):
-                copies = [packed(x) if one is x else one for one in operands]
+                copy = quickly(as_chosen, cast(x._dtype, x._dtype), [x], None, context, (x._shape, c_strides(x._shape)))
+                copies = [copy if one is x else one for one in operands]
                 return quickly(choose, function, copies, target, context, layout)
     if numbers:
         rest += b"".join(numbers)

@@ -8,7 +8,6 @@ from ..._errors import show
 from .._core.array import Array
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_arrays
-from ..fft._convolution import convolved
 from .elementwise import conj
 
 __all__ = ["convolve", "correlate"]
@@ -19,6 +18,8 @@ _MODES = ("valid", "same", "full")
 def convolve(a: Any, v: Any, mode: str = "full") -> Array:
     """The convolution: at every overlap, the "same" length as the longer vector, or only where both are "valid"."""
     a, v = (x if x.ndim else x[None] for x in as_arrays(a, v))
+    from ..fft._convolution import convolved  # Loading it would delay each program that has no use for it.
+
     return convolved(a, v, *_stretch("convolve", a, v, mode, leans_late=False))
 
 
