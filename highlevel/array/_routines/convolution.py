@@ -18,16 +18,20 @@ _MODES = ("valid", "same", "full")
 def convolve(a: Any, v: Any, mode: str = "full") -> Array:
     """The convolution: at every overlap, the "same" length as the longer vector, or only where both are "valid"."""
     a, v = (x if x.ndim else x[None] for x in as_arrays(a, v))
-    from ..fft._convolution import convolved  # Loading it would delay each program that has no use for it.
-
-    return convolved(a, v, *_stretch("convolve", a, v, mode, leans_late=False))
+    return _convolved(a, v, *_stretch("convolve", a, v, mode, leans_late=False))
 
 
 def correlate(a: Any, v: Any, mode: str = "valid") -> Array:
     """The sums of `a[n + k] * conj(v[n])` for the shifts k that `mode` chooses, as in `convolve`."""
     a, v = as_arrays(a, v)
     start, count = _stretch("correlate", a, v, mode, leans_late=v.size > a.size)
-    return convolved(a, (conj(v) if v._dtype.kind == "c" else v)[::-1], start, count)
+    return _convolved(a, (conj(v) if v._dtype.kind == "c" else v)[::-1], start, count)
+
+
+def _convolved(a: Array, v: Array, start: int, count: int) -> Array:
+    from ..fft._convolution import convolved  # Loading it would delay each program that has no use for it.
+
+    return convolved(a, v, start, count)
 
 
 def _stretch(name: str, a: Array, v: Array, mode: Any, leans_late: bool) -> tuple[int, int]:
