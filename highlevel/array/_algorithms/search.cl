@@ -1,5 +1,7 @@
 // Binary search. All searches in one array take the same number of steps, so a work-item runs ITEMS of them side by
 // side without branches, and their loads overlap.
+//
+// as_sorted  makes a Sorted of a Stored. Only the few elements that a search meets are converted.
 
 typedef struct {
     long sorted_offset, sorted_stride, n;
@@ -25,7 +27,7 @@ static inline ulong low_bits(float a) { return a < 0 ? (ulong)(long)a : a < 0x1p
 #define BEFORE(a, b) (((a) < (b)) | (((b) != (b)) & ((a) == (a))))
 #endif
 
-__kernel void search(__global const Sorted *sorted, __global const Wanted *wanted, __global long *places, Values v) {
+__kernel void search(__global const Stored *sorted, __global const Wanted *wanted, __global long *places, Values v) {
     const long first = (TASK * BLOCK + get_local_id(0)) * ITEMS;
     if (first >= v.count) return;
     Wanted values[ITEMS];
@@ -34,7 +36,7 @@ __kernel void search(__global const Sorted *sorted, __global const Wanted *wante
     // The place is one of the `choices` from `low` on.
     for (long choices = v.n + 1; choices > 1; choices -= choices / 2) {
         for (int i = 0; i < ITEMS; i++) {
-            const Sorted met = sorted[v.sorted_offset + (low[i] + choices / 2 - 1) * v.sorted_stride];
+            const Sorted met = as_sorted(sorted[v.sorted_offset + (low[i] + choices / 2 - 1) * v.sorted_stride]);
             const bool later = v.right ? !BEFORE(values[i], met) : BEFORE(met, values[i]);
             low[i] += -(long)later & choices / 2;
         }

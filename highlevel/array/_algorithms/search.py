@@ -9,8 +9,9 @@ import numpy as np
 from .._core.array import Array, new_array
 from .._core.assign import computable, contiguous, converted
 from .._core.device import Context, KernelSource
-from .._core.dtypes import FLOAT32, INT64, UINT64, DType, c_type, promote
+from .._core.dtypes import FLOAT32, INT64, UINT64, DType, c_type, computed_as, promote
 from .._core.traits import traits
+from .folds import stored
 from .kernels import Form, build_fitting, longs, pieces, program
 
 _ITEMS = 32  # for a work-item of a processor
@@ -29,12 +30,9 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
     places = new_array(context, wanted.shape, INT64)
     if places.size:
         is_mixed = would_round(context, *dtypes)
-        ordered, wanted = (
-            computable(converted(x, _WIDEST[x.dtype.kind] if is_mixed else promote(context, *dtypes)))
-            for x in (ordered, wanted)
-        )
-        wanted = contiguous(wanted)
-        form, (kernel,) = build_fitting(context, lambda form: [_source(form, ordered.dtype, wanted.dtype)])
+        compared, other = (_WIDEST[one.kind] if is_mixed else computed_as(promote(context, *dtypes)) for one in dtypes)
+        wanted = contiguous(computable(converted(wanted, other)))
+        form, (kernel,) = build_fitting(context, lambda form: [_source(form, ordered.dtype, compared, other)])
         values = longs(ordered._offset, ordered._strides[0], ordered.size, wanted._offset, wanted.size, right)
         # An empty array has no memory to pass, and is not read.
         buffers = [(ordered if ordered.size else wanted)._allocation, wanted._allocation, places._allocation]
@@ -43,7 +41,8 @@ def search(ordered: Array, wanted: Array, right: bool) -> Array:
 
 
 @functools.cache
-def _source(form: Form, ordered: DType, wanted: DType) -> KernelSource:
+def _source(form: Form, kept: DType, ordered: DType, wanted: DType) -> KernelSource:
     defines = {"Sorted": c_type(ordered), "Wanted": c_type(wanted), "ITEMS": 1 if form.gpu else _ITEMS}
+    reading = {"Stored": c_type(kept), "as_sorted": stored(kept, ordered).function("xp_as_sorted")}
     kinds = {"COMPLEX": int(wanted.kind == "c"), "MIXED": int(ordered != wanted)}
-    return KernelSource(program(form, defines | kinds, "search.cl"), "search", "searchsorted")
+    return KernelSource(program(form, defines | reading | kinds, "search.cl"), "search", "searchsorted")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache, lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from ..._codegen.expressions import Value, as_value
+from ..._codegen.expressions import Value, as_value, builtin, where
 from ..._codegen.halves import from_half, next_half, to_half
 from ..._codegen.operations import COMPARISONS, ROWS, Rule, astype, choose
 from .device import Context
@@ -107,7 +108,8 @@ def _of_halves(name: str, rule: Rule, inputs: tuple[DType, ...], result: DType) 
         return to_half(value) if result == FLOAT16 else value
 
     def spacing(a: Value) -> Value:
-        return to_half(from_half(next_half(a, as_value(0x7C00, a.type))) - from_half(a) + 0 * from_half(a))
+        x, following = from_half(a), from_half(next_half(a, as_value(0x7C00, a.type)))
+        return to_half(where(builtin("isinf", x), math.nan, following - x))
 
     return next_half if name == "nextafter" else spacing if name == "spacing" else as_floats
 
