@@ -237,6 +237,9 @@ def check_inputs(body, preamble=""):
     memory = hl.Memory.load(numbers)
     function(memory, hl.out(16))
     writes = (hl.Memory.allocate(SIZE + 1, "f4").set(memory).get() != numbers).any()
+    if not writes and "size_t: (writable)" in body and function(numbers, hl.out(16)).out.tolist() == [7] * 16:
+        assert function._kernel.build.casts.drops_const  # NVIDIA takes the default of `_Generic`. We allow for both.
+        return
     for start in (0, 1):  # One of them is not aligned for a vector.
         mine = numbers.copy()
         out = function(mine[start:], hl.out(16)).out
