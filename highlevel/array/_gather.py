@@ -114,10 +114,15 @@ class _Check:
         return bool(self._doubted)
 
     def wait(self) -> None:
-        if self.alarm is not None:
-            self.alarm.wait(self.error) if self._doubted else self.alarm.drop()
-        for values, bound in self._doubted if self._doubted and current_recording() is None else ():
-            values._allocation.note = bound
+        if self.alarm is None:
+            return
+        if not self._doubted:
+            self.alarm.drop()
+            return
+        self.alarm.wait(self.error)
+        if current_recording() is None:  # A recording has checked nothing yet.
+            for values, bound in self._doubted:
+                values._allocation.note = bound
 
     def error(self, at_once: bool) -> Exception:
         """In a replay the indices may have changed since, so their values are not quoted."""

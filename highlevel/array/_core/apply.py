@@ -65,7 +65,7 @@ def shape_for(target: Array, shape: Shape, name: str) -> Shape:
 
 def as_operands(given: Sequence[Any], context: Context) -> list[Any]:
     refuse_overrides(given)
-    return [x if isinstance(x, Array) else as_operand(x, context) for x in given]
+    return [as_operand(x, context) for x in given]
 
 
 def refuse_overrides(given: Sequence[Any]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from .graph import Dataflow
 from .kernels import built
 from .map_source import CONSTANT, CONTIGUOUS, READ, STRIDED, WRITTEN, MapForm, map_source
 from .shapes import Shape, merge_axes
+from .tracing import packing
 from .traits import traits
 
 SMALL = 1024  # Below this many elements a launch costs more than the work, so one form serves every layout.
@@ -68,9 +68,7 @@ def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[P
     groups = math.prod(lengths[:-2]) * row_tiles * column_tiles
     if groups >> 32:  # The kernel counts tiles in 32 bits.
         raise ArrayValueError(f"shape {shape} has too many short axes for these strides: work on its halves")
-    return MapPlan(
-        kernel.launcher(groups), struct.Struct(f"={len(placed)}q").pack, struct.pack(f"={len(values)}q", *values)
-    )
+    return MapPlan(kernel.launcher(groups), packing(len(placed)), packing(len(values))(*values))
 
 
 def _permuted(lengths: Shape, strides: list[Shape], order: Sequence[int]) -> tuple[Shape, list[Shape]]:
