@@ -98,7 +98,9 @@ def _of_python(
     checked: bool,
     context: Context | None,
 ) -> Function:
-    from .language._function import python_kernel  # A program with no such kernel starts sooner without the compiler.
+    from .language._calling.function import (
+        python_kernel,
+    )  # A program with no such kernel starts sooner without the compiler.
 
     for name in [name for name, value in of_text.items() if value is not None and value != ()]:
         raise ArgumentError(f"{name} is for a source in OpenCL C, and {function.__name__} is a Python function")

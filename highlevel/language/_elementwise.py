@@ -15,18 +15,18 @@ from .._codegen.printer import define
 from .._codegen.statements import Instruction, assign, declare, return_
 from ..array._core.dtypes import INT32, DType, OperandType, c_type
 from ..array._core.graph import Operation
+from ._analysis.following import Findings
+from ._analysis.proofs import unproven
 from ._faults import Refused
-from ._flow import END, StatementLowering, block, goto, tidied
-from ._following import Findings
-from ._inputs import KernelInputs, form_in
-from ._lowering import Identifiers
-from ._proofs import unproven
-from ._reading import PythonSource
-from ._statements import Inference
-from ._translation import first_line
+from ._inference.inputs import KernelInputs, form_in
+from ._inference.statements import Inference
+from ._inference.values import Numeric, Typing, describe
+from ._inference.writer import Writer, cast
+from ._lowering.expressions import Identifiers
+from ._lowering.jumps import END, block, goto, tidied
+from ._lowering.statements import StatementLowering
+from ._reading import PythonSource, first_line
 from ._tree import Doubt, Expr, drop_unused, statements_in
-from ._values import Numeric, Typing, describe
-from ._writer import Writer, cast
 
 _CHECK = variable("hl_check", c_type(INT32))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import dis
 import functools
 import importlib
@@ -16,10 +17,14 @@ from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from .._cache import Cache
 from .._errors import BuildError
+from ._faults import PythonLine
 
+ABSENT: Any = object()  # the value of a name that has none
 _Definition = ast.FunctionDef | ast.Lambda
 _LIBRARIES = ("highlevel", "numpy", "math", "cmath", "builtins", "operator")
+_found: Cache[tuple[CodeType, str], tuple[_Definition, dict[int, str]]] = Cache(1024)
 
 
 class PythonSource:
@@ -43,6 +48,26 @@ class PythonSource:
         return _sendable(self, {}).__dict__
 
 
+def read_kernel(function: FunctionType) -> PythonSource:
+    source = PythonSource(function)
+    for one in source.signature.parameters.values():
+        if one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
+            raise first_line(source).refusal(f"a kernel cannot take {one}: name each parameter, or pass a tuple")
+    return source
+
+
+def first_line(source: PythonSource) -> PythonLine:
+    return PythonLine(source.file, source.tree.lineno, source.name, source.line(source.tree.lineno))
+
+
+@contextlib.contextmanager
+def refusing_depth(source: PythonSource) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise first_line(source).refusal("it is nested too deeply: split a long `elif` chain or formula") from None
+
+
 class _ModuleByName:
     def __init__(self, name: str) -> None:
         self.name = name
@@ -51,7 +76,7 @@ class _ModuleByName:
         return importlib.import_module, (self.name,)
 
 
-def is_plain_function(value: object) -> bool:
+def _is_plain_function(value: object) -> bool:
     """Whether it is a user's function, which is compiled when a kernel calls it."""
     return isinstance(value, FunctionType) and str(value.__module__).partition(".")[0] not in _LIBRARIES
 
@@ -63,7 +88,7 @@ def _sendable(source: PythonSource, made: dict[object, PythonSource]) -> PythonS
     def sendable(value: Any) -> Any:
         if isinstance(value, ModuleType):
             return _ModuleByName(value.__name__)
-        if is_plain_function(value):
+        if _is_plain_function(value):
             return made.get(value) or _sendable(PythonSource(value), made)
         return value
 
@@ -80,9 +105,6 @@ def _sendable(source: PythonSource, made: dict[object, PythonSource]) -> PythonS
     return sent
 
 
-ABSENT: Any = object()  # the value of a name that has none
-
-
 def contents_of(cell: CellType) -> Any:
     try:
         return cell.cell_contents
@@ -94,15 +116,11 @@ def built_in(name: str) -> Any:
     return vars(builtins).get(name, ABSENT)
 
 
-_found: dict[tuple[CodeType, str], tuple[_Definition, dict[int, str]]] = {}
-_KEPT_DEFINITIONS = 1024
-
-
 def _definition_of(function: FunctionType) -> tuple[_Definition, dict[int, str]]:
     code = function.__code__
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise BuildError(f"{function.__name__} yields or awaits, which a kernel cannot: store each value in an array")
-    if found := _found.get((code, code.co_filename)):
+    if found := _found[code, code.co_filename]:
         return found
     has_text = False
     for text in filter(None, _texts_of(function)):
@@ -111,9 +129,7 @@ def _definition_of(function: FunctionType) -> tuple[_Definition, dict[int, str]]
             if _is_source_of(node, code):
                 lines = text.split("\n")
                 numbers = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-                if len(_found) >= _KEPT_DEFINITIONS:
-                    _found.clear()
-                return _found.setdefault((code, code.co_filename), (node, {at: lines[at - 1] for at in numbers}))
+                return _found.put((code, code.co_filename), (node, {at: lines[at - 1] for at in numbers}))
     if has_text and os.path.exists(code.co_filename):
         raise BuildError(f"{code.co_filename} has changed since {function.__name__} was defined: import it again")
     if getattr(sys, "frozen", False):
@@ -124,7 +140,7 @@ def _definition_of(function: FunctionType) -> tuple[_Definition, dict[int, str]]
 
 
 def _texts_of(function: FunctionType) -> Iterator[str]:
-    """Those that may hold it."""
+    """The texts that may hold its definition."""
     code, file = function.__code__, function.__code__.co_filename
     yield "".join(linecache.getlines(file, function.__globals__))
     linecache.checkcache(file)
@@ -154,9 +170,8 @@ def _definitions_in(text: str) -> dict[tuple[str, int], list[_Definition]]:
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):
-            found.setdefault((node.name, min([node.lineno, *(one.lineno for one in node.decorator_list)])), []).append(
-                node
-            )
+            first = min([node.lineno, *(one.lineno for one in node.decorator_list)])
+            found.setdefault((node.name, first), []).append(node)
     return found
 
 

@@ -2,33 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from . import _independence as independence
-from ._faults import PythonLine, Refused
-from ._following import Findings
-from ._inputs import KernelInputs, form_in
-from ._proofs import numbers_among
-from ._reading import PythonSource
-from ._statements import Inference
+from ._analysis import independence
+from ._analysis.following import Findings
+from ._analysis.proofs import numbers_among
+from ._faults import Refused
+from ._inference.inputs import KernelInputs, form_in
+from ._inference.statements import Inference
+from ._inference.values import Typing
+from ._inference.writer import Writer
+from ._reading import PythonSource, first_line
 from ._tree import Stmt, Storage, drop_unused, parts_of, statements_in
-from ._values import Typing
-from ._writer import Writer
-
-
-def first_line(source: PythonSource) -> PythonLine:
-    return PythonLine(source.file, source.tree.lineno, source.name, source.line(source.tree.lineno))
-
-
-@contextlib.contextmanager
-def refusing_depth(source: PythonSource) -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise first_line(source).refusal("it is nested too deeply: split a long `elif` chain or formula") from None
 
 
 class Translation:

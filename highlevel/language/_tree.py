@@ -63,7 +63,7 @@ class Expr:
     cast: the value.
     choice: a condition, and two values, of which one is evaluated.
     after: the value; the statements that come first.
-    element: the indices; a `ElementPlace`.
+    element: the indices; an `ElementPlace`.
     index: an index and a length. The doubts are that it is not negative, and that it is in range.
     within: the value; its least and its most, which are in doubt.
     provided: the value, and a condition that is in doubt.

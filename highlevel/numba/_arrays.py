@@ -15,6 +15,7 @@ from .._data.memory import Memory
 from .._data.strided import Strided
 from .._errors import ArgumentError, show
 from .._values.elements import DType, HostArray
+from ..array._core.shapes import c_strides
 
 
 class NumbaStream:
@@ -53,7 +54,7 @@ class DeviceNDArray(Strided):
         self._dtype, self._shape, self._writable = data._dtype, data._shape, True
         if isinstance(data, Memory):
             self._offset = data._offset // data._dtype.itemsize
-            self._strides = tuple(math.prod(data._shape[axis + 1 :]) for axis in range(len(data._shape)))
+            self._strides = c_strides(data._shape)
         else:
             self._offset, self._strides = data._offset, data._strides
 

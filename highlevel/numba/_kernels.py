@@ -14,9 +14,9 @@ from .. import array as xp
 from .._cache import Cache
 from .._errors import ArgumentError, BuildError, show
 from .._launch.geometry import Options, sizes
-from ..language._calling import Translations
-from ..language._function import PythonFunction, read_kernel
-from ..language._reading import PythonSource
+from ..language._calling.function import PythonFunction
+from ..language._calling.translations import Translations
+from ..language._reading import PythonSource, read_kernel
 from . import types
 from ._arrays import DeviceNDArray, on
 from ._types import NumbaSignature, NumbaType
@@ -108,10 +108,7 @@ def _declared(name: str, signatures: Sequence[NumbaSignature], arguments: Sequen
 
 
 def _signature_in(given: Any) -> NumbaSignature:
-    found = (
-        _evaluated(given if isinstance(given, (str, tuple)) and not isinstance(given, NumbaSignature) else None)
-        or given
-    )
+    found = _evaluated(given) or given
     if not isinstance(found, NumbaSignature):
         found = NumbaSignature(None, found if isinstance(found, tuple) else (found,))
     if not all(isinstance(one, NumbaType) for one in found.parameters):

@@ -11,10 +11,8 @@ import numpy as np
 
 from ...language._elementwise import ScalarTranslation
 from ...language._faults import RAISED
-from ...language._function import read_kernel
-from ...language._reading import PythonSource
-from ...language._translation import refusing_depth
-from ...language._values import Typing
+from ...language._inference.values import Typing
+from ...language._reading import PythonSource, read_kernel, refusing_depth
 from .._core.apply import apply
 from .._core.checks import refuse_where
 from .._core.device import Context

@@ -1,0 +1,1 @@
+"""From a call's arguments to a launch. It starts in `function`."""

@@ -1,0 +1,261 @@
+"""Type inference for expressions. `assignments` and `statements` complete it."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ...array._core.dtypes import BOOL
+from .._faults import PythonLine, Refused
+from .._reading import ABSENT, PythonSource, built_in
+from .._tree import Expr, constant
+from . import library, subscripts
+from .arithmetic import OPERATORS, choose, negation, operate, truth
+from .inputs import KernelInputs
+from .values import Known, Numeric, Perhaps, Unusable, Window, describe, is_none, like, literal
+from .writer import Writer
+
+_FIXED_MODULES = ("numpy", "math", "cmath", "highlevel")  # Nobody changes what these hold.
+_LONGEST_CHAIN = 16  # of operators in one expression of C
+_ARRAYS = "use a tuple, or kl.private_array(shape, dtype) and a count of what it holds"
+_ADVICE: dict[type[ast.AST], str] = {
+    **dict.fromkeys([ast.List, ast.ListComp], f"a kernel has no lists: {_ARRAYS}"),
+    **dict.fromkeys([ast.Dict, ast.DictComp], "a kernel has no dictionaries: look values up in an array"),
+    **dict.fromkeys([ast.Set, ast.SetComp], "a kernel has no sets: use a tuple, or an array of flags"),
+    ast.GeneratorExp: "a kernel has no generators: write a loop",
+    ast.Lambda: "a kernel cannot make a function: define it outside, and call it",
+    ast.JoinedStr: "a kernel has text only in print()",
+}
+Names = dict[str, Any]
+
+
+class ExpressionInference:
+    """It reads one call of one function."""
+
+    def __init__(self, out: Writer, inputs: KernelInputs, source: PythonSource, names: Names) -> None:
+        self.out, self.inputs, self.source, self.names = out, inputs, source, names
+        self._caller = out.line if out.calls else None
+
+    def call_function(self, callee: Any, values: Sequence[Any], named: Names) -> Any:
+        raise NotImplementedError
+
+    def go_to(self, node: ast.stmt | ast.expr) -> None:
+        source = self.source
+        if not (source.is_ours and self._caller):
+            self.out.line = PythonLine(source.file, node.lineno, source.name, source.line(node.lineno), self._caller)
+
+    def value(self, node: ast.expr) -> Any:
+        if node.lineno != self.out.line.number:
+            self.go_to(node)
+        if (method := getattr(self, f"_{type(node).__name__}", None)) is None:
+            raise Refused(_ADVICE.get(type(node), f"a kernel cannot evaluate `{ast.unparse(node)}`"))
+        return method(node)
+
+    def values(self, nodes: Sequence[ast.expr]) -> list[Any]:
+        """From left to right, although a call may change what an earlier one reads."""
+        found: list[Any] = []
+        for node in nodes:
+            if found and has_call(node):
+                found = [self.out.hold_loads(one) for one in found]
+            if isinstance(node, ast.Starred):
+                found += subscripts.items_of(self.out, self.value(node.value))
+            else:
+                found.append(self.value(node))
+        return found
+
+    def condition(self, node: ast.expr) -> Expr:
+        """Here `and` and `or` need no type that holds both sides."""
+        if not isinstance(node, ast.BoolOp):
+            return truth(self.out, self.value(node))
+        tests = [functools.partial(lambda one: Numeric(self.condition(one), True), one) for one in node.values]
+        return self._logical(isinstance(node.op, ast.And), tests).expr
+
+    def _logical(self, is_and: bool, tests: Sequence[Callable[[], Numeric]]) -> Numeric:
+        first = tests[0]()
+        if len(tests) == 1:
+            return first
+        sides = [lambda: self._logical(is_and, tests[1:]), lambda: first.being(constant(not is_and, BOOL))]
+        made: Numeric = self._chosen(first.expr, *(sides if is_and else sides[::-1]))
+        return Numeric(made.expr, made.is_weak)
+
+    def _chosen(self, condition: Expr, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        before = dict(self.names)
+        made = choose(self.out, condition, then, otherwise)
+        for name, value in self.names.items() if condition.kind != "constant" else ():
+            if before.get(name) is not value:
+                self.names[name] = Unusable("is set in a part of an expression that may not run: set it before")
+        return made
+
+    def _Constant(self, node: ast.Constant) -> Any:
+        return (
+            literal(node.value, self.out.typing) if isinstance(node.value, (int, float, complex)) else Known(node.value)
+        )
+
+    def _Name(self, node: ast.Name) -> Any:
+        name, source = node.id, self.source
+        if name in source.locals:
+            value = self.names.get(name, Unusable("has no value here: give it one before"))
+            if isinstance(value, Unusable):
+                raise Refused(f"'{name}' {value.reason}")
+            return value
+        holder, how = (source.cells[name], "cell") if name in source.cells else (source.globals, "global")
+        value = self.inputs.captured(self.out, holder, name, how)
+        if isinstance(value, Known) and value.value is ABSENT and (value := Known(built_in(name))).value is ABSENT:
+            raise Refused(f"the name '{name}' is not defined")
+        return value
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> Any:
+        value = self.names[node.target.id] = self.out.hold(self.value(node.value), node.target.id)
+        return value
+
+    def _Tuple(self, node: ast.Tuple) -> Any:
+        return tuple(self.values(node.elts))
+
+    def _Slice(self, node: ast.Slice) -> Any:
+        return slice(*[part and self.out.hold(self.value(part)) for part in (node.lower, node.upper, node.step)])
+
+    def _Subscript(self, node: ast.Subscript) -> Any:
+        return subscripts.loaded(subscripts.subscript(self.out, *self.values([node.value, node.slice])))
+
+    def _BinOp(self, node: ast.BinOp) -> Any:
+        chain = [node]  # A generated formula may be a sum of thousands of terms, too deep for recursion.
+        while isinstance(chain[-1].left, ast.BinOp):
+            chain.append(chain[-1].left)
+        made = self.value(chain[-1].left)
+        for count, link in enumerate(reversed(chain), 1):
+            if not count % _LONGEST_CHAIN or has_call(link.right):
+                made = self.out.hold_loads(made) if count % _LONGEST_CHAIN else self.out.hold(made)
+            made = self.operator(link.op, made, self.value(link.right))
+        return made
+
+    def operator(self, sign: ast.operator, left: Any, right: Any) -> Any:
+        if isinstance(sign, ast.Add) and isinstance(left, tuple) and isinstance(right, tuple):
+            return (*left, *right)
+        if type(sign) not in OPERATORS:
+            raise Refused("a kernel has no @: write the loop")
+        return operate(self.out, OPERATORS[type(sign)][0], self.out.number(left), self.out.number(right))
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if isinstance(node.op, ast.Not):
+            return Numeric(negation(self.condition(node.operand)), True)
+        return operate(self.out, OPERATORS[type(node.op)][0], self.out.number(self.value(node.operand)))
+
+    def _IfExp(self, node: ast.IfExp) -> Any:
+        return self._chosen(self.condition(node.test), lambda: self.value(node.body), lambda: self.value(node.orelse))
+
+    def _BoolOp(self, node: ast.BoolOp, start: int = 0) -> Any:
+        first, is_and = self.value(node.values[start]), isinstance(node.op, ast.And)
+        if start + 1 == len(node.values):
+            return first
+        if isinstance(first, Numeric) and first.dtype == BOOL:
+            condition, first = first.expr, first.being(constant(not is_and, BOOL))
+        else:
+            condition = truth(self.out, first := self.out.hold(first))
+        sides = [lambda: self._BoolOp(node, start + 1), lambda: first]
+        return self._chosen(condition, *(sides if is_and else sides[::-1]))
+
+    def _Compare(self, node: ast.Compare) -> Any:
+        left = self.value(node.left)
+
+        def link(number: int) -> Numeric:
+            nonlocal left
+            first = self.out.hold_loads(left) if has_call(node.comparators[number]) else left
+            left = self.value(node.comparators[number])
+            left = self.out.hold(left) if number + 1 < len(node.ops) else left
+            return self._compared(node.ops[number], first, left)
+
+        return self._logical(True, [functools.partial(link, number) for number in range(len(node.ops))])
+
+    def _compared(self, sign: ast.cmpop, left: Any, right: Any) -> Numeric:
+        out, is_negated = self.out, isinstance(sign, (ast.IsNot, ast.NotIn, ast.NotEq))
+        is_equality, are_known = isinstance(sign, (ast.Eq, ast.NotEq)), [isinstance(x, Known) for x in (left, right)]
+        if isinstance(sign, (ast.In, ast.NotIn)):
+            left, items = out.hold(left), subscripts.items_of(out, right)
+            tests = [functools.partial(self._compared, ast.Eq(), left, item) for item in out.hold(items)]
+            found = self._logical(False, tests or [lambda: literal(False, out.typing)]).expr
+        elif is_equality and isinstance(left, tuple) and isinstance(right, tuple):
+            tests = [
+                functools.partial(self._compared, ast.Eq(), *x) for x in zip(*out.hold((left, right)), strict=False)
+            ]
+            is_settled = len(left) != len(right) or not left
+            found = constant(left == right, BOOL) if is_settled else self._logical(True, tests).expr
+        elif isinstance(left, Perhaps) and is_none(right) and (is_equality or isinstance(sign, (ast.Is, ast.IsNot))):
+            found = negation(left.is_there.expr)
+        elif isinstance(right, Perhaps) and is_none(left):
+            return self._compared(sign, right, left)
+        elif isinstance(sign, (ast.Is, ast.IsNot)) or (is_equality and any(are_known)):
+            if not any(are_known):
+                raise Refused("in a kernel `is` compares only with None: use ==")
+            out.hold((left, right))
+            is_same = all(are_known) and (left.value == right.value if is_equality else left.value is right.value)
+            found = constant(bool(is_same), BOOL)
+        else:
+            operands = [out.number(one, "a comparison") for one in (left, right)]
+            return operate(out, OPERATORS[type(sign)][0], *operands)
+        return Numeric(negation(found) if is_negated else found, True)
+
+    def _Attribute(self, node: ast.Attribute) -> Any:
+        return subscripts.loaded(self.attribute(self.value(node.value), node.attr))
+
+    def attribute(self, owner: Any, name: str) -> Any:
+        if not isinstance(owner, Known):
+            return subscripts.attribute(self.out, owner, name)
+        holder = owner.value
+        found = inspect.getattr_static(type(holder), name, None)
+        if (
+            isinstance(found, property)
+            and isinstance(found.fget, FunctionType)
+            and "numpy" not in type(holder).__module__
+        ):
+            return self.call_function(found.fget, [owner], {})
+        if isinstance(found, FunctionType) and name not in getattr(holder, "__dict__", ()):
+            return subscripts.BoundMethod(self.inputs.captured(self.out, type(holder), name, "attribute"), owner)
+        if reason := getattr(holder, "_refusal_", None) or getattr(getattr(holder, name, None), "_refusal_", None):
+            raise Refused(reason)
+        if not hasattr(holder, name):
+            raise Refused(f"{describe(owner)} has no attribute '{name}'")
+        home = (
+            holder.__name__
+            if isinstance(holder, ModuleType)
+            else (holder if isinstance(holder, type) else type(holder)).__module__
+        )
+        if home.partition(".")[0] not in _FIXED_MODULES:
+            return self.inputs.captured(self.out, holder, name, "attribute")
+        return self.inputs.value(self.out, name, getattr(holder, name), (int, float, complex, np.generic))
+
+    def _Call(self, node: ast.Call) -> Any:
+        callee = self.value(node.func)
+        if isinstance(callee, Known) and callee.value is print:
+            return library.print_(self.out, node, self.values)
+        if any(one.arg is None for one in node.keywords):
+            raise Refused("a kernel has no dictionaries, so it cannot pass **keywords: name each")
+        values = self.values([*node.args, *(one.value for one in node.keywords)])
+        count = len(values) - len(node.keywords)
+        named = {str(one.arg): value for one, value in zip(node.keywords, values[count:], strict=True)}
+        self.go_to(node)
+        if isinstance(callee, subscripts.BoundMethod):
+            values, count, callee = [callee.owner, *values], count + 1, callee.function
+        if not isinstance(callee, Known):
+            raise Refused(f"{describe(callee)} cannot be called")
+        function = callee.value
+        if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_fields"):
+            return like(model := function(*values[:count], **named), [self._as_value(one) for one in model])
+        if handler := library.handler_for(function):
+            return library.call(self.out, function, handler, values[:count], named)
+        return self.call_function(function, values[:count], named)
+
+    def _as_value(self, item: Any) -> Any:
+        """A named tuple's field may have taken its default."""
+        is_ours = isinstance(item, (Numeric, Perhaps, Window, Known, tuple))
+        return item if is_ours else self.inputs.value(self.out, "a default", item, (int, float, complex, np.generic))
+
+
+@functools.lru_cache(maxsize=4096)
+def has_call(node: ast.AST) -> bool:
+    return not isinstance(node, (ast.Name, ast.Constant)) and any(isinstance(one, ast.Call) for one in ast.walk(node))
