@@ -76,6 +76,7 @@ SYSTEMS = {
             *["array/test_distributions.py", "array/test_random_interface.py", "array/test_random_orders.py"],
             "array/linalg",
             "array/test_statistics.py",
+            "array/test_exact_integers.py",
             *["array/test_files.py", "array/test_routines.py", "array/test_booleans.py", "array/test_repeats.py"],
             *[f"{BESIDE_NUMPY}[{topic}-float64]" for topic in ("indexing", "ufuncs")],
             "array/test_fft.py::test_the_kernels_of_large_jobs",

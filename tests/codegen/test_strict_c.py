@@ -36,6 +36,7 @@ from highlevel.array._algorithms.folds import Fold, fold_source, stored
 from highlevel.array._algorithms.kernels import Form
 from highlevel.array._algorithms.matmul_tiles import Product, product_tile, update_tile
 from highlevel.array._core import map_source as maps
+from highlevel.array._core.differences import DIFFERENCE, SplitComparison, is_wide
 from highlevel.array._core.dtypes import BOOL, COMPLEX64, DTYPES, FLOAT32, FLOAT64, INT8, INT64, UINT64, c_type
 from highlevel.array._core.graph import Dataflow, Operation
 from highlevel.array._core.table import FUNCTIONS, cast
@@ -92,6 +93,10 @@ def operations(dtype):
     yield from [FUNCTIONS["ldexp"].resolve((dtype, INT64), True)] if dtype.kind == "f" else []
     yield from (cast(dtype, other) for other in DTYPES if dtype.kind != "c" or other.kind in "bc")
     yield from [FUNCTIONS["less"].resolve((INT64, UINT64), True)] * (dtype == UINT64)
+    if is_wide(dtype):
+        yield from (FUNCTIONS["less"].resolve((dtype, other), False) for other in (FLOAT32, COMPLEX64))
+        yield DIFFERENCE.resolve((dtype, INT64), False)
+        yield SplitComparison("less", False).resolve((dtype, dtype, FLOAT32), False)
 
 
 def side_by_side(steps):
@@ -150,7 +155,8 @@ def algorithms(form):
         yield compact._source(form, 8 if flag else dtype.itemsize, flag)
     yield from (convolve._source(form, dtype) for dtype in (BOOL, INT8, FLOAT32, FLOAT64))
     yield from (search._source(form, INT8, dtype, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
-    yield search._source(form, UINT64, UINT64, FLOAT32)
+    yield from (search._source(form, UINT64, UINT64, dtype) for dtype in (FLOAT32, COMPLEX64))
+    yield search._source(form, COMPLEX64, COMPLEX64, INT64)
     yield from (select._source(form, "", dtype) for dtype in (INT8, FLOAT64))
     yield bincount._source(form, UINT64, None, None if form.gpu else FLOAT64)
     yield bincount._source(form, INT8, FLOAT32, None)

@@ -10,7 +10,7 @@ typedef struct {
 } Values;
 
 // BEFORE is the order of a sort, in which NaNs come last.
-#if COMPLEX
+#if COMPLEX_SORTED && COMPLEX_WANTED
 static inline bool before(Sorted a, Sorted b) {
     const int a_nans = 2 * (a.x != a.x) + (a.y != a.y), b_nans = 2 * (b.x != b.x) + (b.y != b.y);
     return a_nans != b_nans ? a_nans < b_nans : a.x < b.x || (!(a.x > b.x) && a.y < b.y);
@@ -27,6 +27,20 @@ static inline ulong low_bits(float a) { return a < 0 ? (ulong)(long)a : a < 0x1p
 #define BEFORE(a, b) (((a) < (b)) | (((b) != (b)) & ((a) == (a))))
 #endif
 
+// A complex number and an integer, which has no imaginary part and is never NaN.
+#define COMPLEX_BEFORE(z, n) ((z).y == (z).y && (BEFORE((z).x, n) || (!BEFORE(n, (z).x) && (z).y < 0)))
+#define BEFORE_COMPLEX(n, z) ((z).y != (z).y || BEFORE(n, (z).x) || (!BEFORE((z).x, n) && (z).y > 0))
+#if COMPLEX_SORTED == COMPLEX_WANTED
+#define SORTED_FIRST BEFORE
+#define WANTED_FIRST BEFORE
+#elif COMPLEX_SORTED
+#define SORTED_FIRST COMPLEX_BEFORE
+#define WANTED_FIRST BEFORE_COMPLEX
+#else
+#define SORTED_FIRST BEFORE_COMPLEX
+#define WANTED_FIRST COMPLEX_BEFORE
+#endif
+
 __kernel void search(__global const Stored *sorted, __global const Wanted *wanted, __global long *places, Values v) {
     const long first = (TASK * BLOCK + get_local_id(0)) * ITEMS;
     if (first >= v.count) return;
@@ -37,7 +51,7 @@ __kernel void search(__global const Stored *sorted, __global const Wanted *wante
     for (long choices = v.n + 1; choices > 1; choices -= choices / 2) {
         for (int i = 0; i < ITEMS; i++) {
             const Sorted met = as_sorted(sorted[v.sorted_offset + (low[i] + choices / 2 - 1) * v.sorted_stride]);
-            const bool later = v.right ? !BEFORE(values[i], met) : BEFORE(met, values[i]);
+            const bool later = v.right ? !WANTED_FIRST(values[i], met) : SORTED_FIRST(met, values[i]);
             low[i] += -(long)later & choices / 2;
         }
     }

@@ -14,16 +14,19 @@ from .array import Array, routine, scalar_if_no_axes
 from .assign import check_writable, operate
 from .checks import refuse_where
 from .device import Context
+from .differences import SplitComparison
 from .dtypes import check_cast
-from .errors import ArrayOverflowError, ArrayValueError, Overridden
+from .errors import ArrayValueError, Overridden
 from .graph import Operation
 from .operands import as_operand, context_of, operand_type, overrides
 from .shapes import Shape, broadcast, broadcast_strides, strides_like
 from .shortcuts import Layout, quickly
+from .splitting import dtype_of, operand_pair, split
 from .table import FUNCTIONS, Elementwise
 from .traits import traits
 
-_COMPARISONS = {FUNCTIONS[name] for name in COMPARISONS}
+_COMPARISONS: dict[Elementwise, str] = {FUNCTIONS[name]: name for name in COMPARISONS}
+_SPLIT = {(name, flag): SplitComparison(name, flag) for name in COMPARISONS for flag in (False, True)}
 
 
 @routine
@@ -63,9 +66,26 @@ def shape_for(target: Array, shape: Shape, name: str) -> Shape:
     return target._shape
 
 
-def as_operands(given: Sequence[Any], context: Context) -> list[Any]:
+def prepared(function: Elementwise, given: Sequence[Any], context: Context) -> tuple[Elementwise, list[Any]]:
+    """The function and the operands that compute a call. A comparison with data of the host may need others."""
     refuse_overrides(given)
-    return [as_operand(x, context) for x in given]
+    if (name := _COMPARISONS.get(function)) is None:
+        return function, [as_operand(x, context) for x in given]
+    a, b = operand_pair(context, *given)
+    a, b = _within_reach(a, b), _within_reach(b, a)
+    if not isinstance(a, np.ndarray) and not isinstance(b, np.ndarray):
+        return function, [a, b]
+    x, doubles = (b, a) if isinstance(a, np.ndarray) else (a, b)
+    whole, _, side = split(doubles, dtype_of(x))
+    return _SPLIT[name, x is b], [x, as_operand(whole, context), as_operand(side, context)]
+
+
+def _within_reach(x: Any, other: Any) -> Any:
+    """A Python integer that the other operand's integers cannot hold compares as infinity does."""
+    if type(x) is not int or not isinstance(other, (Array, np.generic)) or other.dtype.kind not in "biu":
+        return x
+    limits = np.iinfo(np.int64 if other.dtype.kind == "b" else other.dtype)
+    return x if limits.min <= x <= limits.max else math.inf if x > 0 else -math.inf
 
 
 def refuse_overrides(given: Sequence[Any]) -> None:
@@ -76,20 +96,11 @@ def refuse_overrides(given: Sequence[Any]) -> None:
 
 def _apply(function: Elementwise, given: tuple[Any, ...], target: Array | None) -> Array:
     context = context_of(given if target is None else (target, *given))
-    operands = as_operands(given, context)
-    if _rounds_integers(context, function, operands):
-        operands = _with_whole_bound(function, operands)
+    function, operands = prepared(function, given, context)
     operation, shape = _checked(context, function, operands, target)
     if 0 not in shape:
         check_exponent(operation, operands[-1])
-    try:
-        result = operate(operation, operands, context, shape, target, result_strides(shape, operands))
-    except ArrayOverflowError:
-        if function not in _COMPARISONS or not any(isinstance(x, Array) and x._dtype.kind in "biu" for x in operands):
-            raise
-        # An integer that the dtype cannot hold compares as infinity does.
-        infinite = tuple((math.inf if x > 0 else -math.inf) if type(x) is int else x for x in operands)
-        return _apply(function, infinite, target)
+    result = operate(operation, operands, context, shape, target, result_strides(shape, operands))
     return scalar_if_no_axes(result) if target is None else result
 
 
@@ -109,19 +120,8 @@ def check_exponent(operation: Operation, exponent: Any) -> None:
 
 
 def _rounds_integers(context: Context, function: Elementwise, operands: Sequence[Any]) -> bool:
-    """Whether this compares an array of integers with a float, on a device that would do that in single precision."""
+    """Whether this compares integers with a double of the host, which a device without doubles would round."""
     if function not in _COMPARISONS or traits(context).fp64:
         return False
-    has_integers = any(isinstance(x, Array) and x._dtype.kind in "iu" for x in operands)
-    return has_integers and any(isinstance(x, (float, np.floating)) for x in operands)
-
-
-def _with_whole_bound(function: Elementwise, operands: Sequence[Any]) -> list[Any]:
-    """An integer that gives the same comparisons as the float."""
-    place = int(isinstance(operands[0], Array))
-    bound = float(operands[place])
-    if math.isfinite(bound) and not bound.is_integer() and function in (FUNCTIONS["equal"], FUNCTIONS["not_equal"]):
-        bound = math.nan
-    rounds_up = (function in (FUNCTIONS["less"], FUNCTIONS["greater_equal"])) == bool(place)
-    whole = (math.ceil if rounds_up else math.floor)(bound) if math.isfinite(bound) else bound
-    return [whole if index == place else x for index, x in enumerate(operands)]
+    has_integers = any(isinstance(x, Array) and x._dtype.kind in "biu" for x in operands)
+    return has_integers and any(isinstance(x, (float, complex)) for x in operands)

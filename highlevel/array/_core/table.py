@@ -12,6 +12,7 @@ from ..._codegen.expressions import Value, as_value, builtin, where
 from ..._codegen.halves import from_half, next_half, to_half
 from ..._codegen.operations import COMPARISONS, ROWS, Rule, astype, choose
 from .device import Context
+from .differences import comparison, is_wide
 from .dtypes import (
     BOOL,
     FLOAT16,
@@ -78,6 +79,8 @@ def _resolve(name: str, distinct: tuple[OperandType | tuple[type], ...], fp64: b
     dtypes = [one for one in types if isinstance(one, np.dtype)]
     if name in COMPARISONS and UINT64 in dtypes and any(one.kind == "i" for one in dtypes):
         return _operation(name, *[INT64 if one.kind == "i" else UINT64 for one in dtypes])  # No dtype holds both.
+    if name in COMPARISONS and not fp64 and dtype.kind in "fc" and any(map(is_wide, types)):
+        return comparison(name, *types)
     if name.startswith("logical_"):
         dtype = BOOL
     elif dtype.kind in "biu" and row.integer is None and row.real is not None:

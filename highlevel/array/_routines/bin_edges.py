@@ -13,10 +13,11 @@ from .._algorithms.search import would_round
 from .._core.array import Array, context_of
 from .._core.assign import converted
 from .._core.device import Context
-from .._core.dtypes import INT64, UINT8, DType, common_dtype, promote
+from .._core.dtypes import DOUBLES, INT64, UINT8, DType, common_dtype, promote
 from .._core.errors import ArrayMemoryError, ArrayTypeError, ArrayValueError, warn
 from .._core.nodes import computed, counter, evaluated, number
 from .._core.operands import array_in, host_array, operand_type, uploaded
+from .._core.traits import traits
 from .._core.views import flat
 from .bin_totals import bin_totals
 from .joining import stack
@@ -48,8 +49,9 @@ def values_and_weights(a: Any, bins: Any, weights: Any) -> tuple[Array, Array | 
 
 
 def edges_for(x: Array, bins: Any, span: Any, is_weighted: bool = False, alone: bool = True) -> tuple[Array, Any]:
-    """The edges for a vector, and any bounds of its integers that the outer edges could not hold exactly.
+    """The edges for a vector, and what its integers must be compared with if the edges cannot hold that exactly.
 
+    That is two outer bounds, or NumPy's array of all edges.
     A vector that is not `alone` is a coordinate of points, for which NumPy has no estimators, and other dtypes.
     """
     if x.dtype.kind == "c":
@@ -60,7 +62,8 @@ def edges_for(x: Array, bins: Any, span: Any, is_weighted: bool = False, alone: 
         if is_weighted:
             raise ArrayTypeError("the number of bins cannot be estimated for weighted values")
     elif (given := on_either_side(x.device, bins)).ndim:
-        return _given_edges(x.device, given), None
+        is_rounded = x.dtype.kind in "iu" and given.dtype in DOUBLES and not traits(x.device).fp64
+        return _given_edges(x.device, given), given if is_rounded else None
     elif given.dtype.kind not in "biu":
         raise ArrayTypeError(f"bins must be an integer, the edges, or the name of an estimator, not {show(bins)}")
     elif (bins := int(given)) < 1:

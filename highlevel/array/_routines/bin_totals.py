@@ -12,7 +12,7 @@ from .._algorithms.scan import scan_with
 from .._algorithms.search import search, would_round
 from .._algorithms.sort import sort_rows
 from .._core.apply import apply
-from .._core.array import Array, new_array
+from .._core.array import Array, HostArray, new_array
 from .._core.assign import assign, computable, converted, copied, filled
 from .._core.deferred import deferring
 from .._core.dtypes import INT64, UINT64, DType, promote
@@ -51,7 +51,7 @@ def bin_totals(x: Array, weights: Array | None, bins: int, edges: Array | None =
     return add_to_bins(computable(x), edges, None if weights is None else converted(weights, dtype), bins)
 
 
-def bin_numbers(x: Array, edges: Array) -> Array:
+def bin_numbers(x: Array, edges: Array | HostArray) -> Array:
     """The bin of each element, or a negative number if it has none. The last bin has both of its edges."""
     inner, beyond = search(edges[:-1], x, True), search(edges[-1:], x, False)
     with deferring():

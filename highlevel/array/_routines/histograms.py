@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .._algorithms.search import search, would_round
 from .._core.array import Array, context_of, scalar_if_no_axes
 from .._core.assign import converted, filled, owning
@@ -64,20 +66,21 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     given = on_either_side(context, bins)
     if given.ndim != 1:
         raise ArrayValueError(f"the edges of bins must have one axis, not shape {given.shape}")
-    edges = array_in(context, given)
-    values = comparable(edges, x, bool(right))
+    edges, values = comparable(context, given, x)
     if "c" in (values.dtype.kind, edges.dtype.kind):
         raise ArrayTypeError("digitize takes real numbers, not complex ones")
     rises, falls = (given[1:] > given[:-1]).any(), (given[1:] < given[:-1]).any()
     refuse_if(rises & falls, ArrayValueError("the edges of bins must increase or decrease monotonically"))
     if not isinstance(falls, Array) and not falls:
         return scalar_if_no_axes(search(edges, values, not right))
-    places = search(where(falls, edges[::-1], edges), values, not right)
+    places = search(where(falls, edges[::-1], edges) if isinstance(falls, Array) else edges[::-1], values, not right)
     with deferring():
         return scalar_if_no_axes(where(falls, edges.size - places, places))
 
 
 def _numbers(x: Array, edges: Array, bounds: Any) -> Array:
+    if isinstance(bounds, np.ndarray):
+        return bin_numbers(x, bounds)
     numbers = bin_numbers(x, edges)
     with deferring():
         return numbers if bounds is None else where((x >= bounds[0]) & (x <= bounds[1]), numbers, -1)

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..._data.resident import Resident
 from ..._data.strided import outline
+from .._core.apply import apply
 from .._core.array import Array, Scalar, context_of, scalar_if_no_axes
 from .._core.assign import converted, filled
 from .._core.deferred import deferring
-from .._core.dtypes import BOOL, promote
-from .._core.errors import ArrayTypeError
-from .._core.operands import as_array, as_arrays, as_operand, first_array
+from .._core.device import Context
+from .._core.differences import DIFFERENCE, is_wide
+from .._core.dtypes import BOOL, INT64, promote
+from .._core.errors import ArrayTypeError, ArrayValueError
+from .._core.operands import array_in, as_array, as_operand, first_array
 from .._core.shapes import broadcast
-from .elementwise import absolute, equal, isfinite, isnan, subtract
+from .._core.splitting import dtype_of, operand_pair, split
+from .._core.traits import traits
+from .elementwise import absolute, equal, isfinite, subtract
+from .searching import comparable
 
 __all__ = [
     "allclose",
@@ -38,21 +47,29 @@ __all__ = [
 def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> Array:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`, or both are the same infinity."""
     context = context_of([a, b, rtol, atol])
-    a, b, rtol, atol = (as_operand(one, context) for one in (a, b, rtol, atol))
+    (a, b), rtol, atol = operand_pair(context, a, b), as_operand(rtol, context), as_operand(atol, context)
     with deferring():
-        return _is_close(
-            a,
-            converted(b, promote(context, b.dtype, float)) if isinstance(b, Array) else b * 1.0,
-            rtol,
-            atol,
-            equal_nan,
-        )
+        difference = None if traits(context).fp64 else _difference(context, a, b)
+        a, b = as_operand(a, context), as_operand(b, context)
+        b = converted(b, promote(context, b.dtype, float)) if isinstance(b, Array) else b * 1.0
+        is_finite = isfinite(b) if isinstance(b, Array) else bool(np.isfinite(b))
+        is_same = equal(a, b) if difference is None else difference == 0
+        distance = absolute(subtract(a, b) if difference is None else difference)
+        close: Array = (distance <= atol + rtol * abs(b)) & is_finite | is_same
+        return close | (a != a) & (b != b) if equal_nan else close
 
 
-def _is_close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Array:
-    is_finite = isfinite(b) if isinstance(b, Array) else bool(np.isfinite(b))
-    close: Array = (absolute(subtract(a, b)) <= atol + rtol * abs(b)) & is_finite | equal(a, b)
-    return close | (a != a) & (b != b) if equal_nan else close
+def _difference(context: Context, a: Any, b: Any) -> Array | None:
+    """Up to its sign. It is None unless single precision would lose digits of integers before subtracting them."""
+    for x, other in [(a, b), (b, a)]:
+        if isinstance(other, np.ndarray):
+            whole, rest, _ = split(other, INT64 if dtype_of(x).itemsize < 8 else dtype_of(x))
+            return apply(DIFFERENCE, converted(array_in(context, x), whole.dtype), whole) - rest
+    for x, other in [(a, b), (b, a)]:
+        if is_wide(dtype_of(x)) and (type(x) is not int or type(other) is int):
+            is_huge = type(other) is int and not -(1 << 63) <= other < 1 << 64
+            return apply(DIFFERENCE, array_in(context, x), float(other) if is_huge else array_in(context, other))
+    return None
 
 
 def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
@@ -62,20 +79,53 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bo
 
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and elements. It waits for the answer."""
-    if a1 is None or a2 is None:
-        return a1 is a2
-    a, b = as_arrays(a1, a2)
-    return a.shape == b.shape and bool(((a == b) | isnan(a) & isnan(b) if equal_nan else a == b).all())
+    if (pair := _compared(a1, a2)) is None:
+        return _equal_objects(functools.partial(np.array_equal, equal_nan=equal_nan), a1, a2)
+    a, b = pair
+    if a.shape != b.shape:
+        return False
+    with deferring():
+        same = equal(a, b) | (a != a) & (b != b) if equal_nan else equal(a, b)
+        return bool(same.all())
 
 
 def array_equiv(a1: Any, a2: Any) -> bool:
     """Whether two arrays broadcast to the same elements. It waits for the answer."""
-    a, b = as_arrays(a1, a2)
+    if (pair := _compared(a1, a2)) is None:
+        return _equal_objects(np.array_equiv, a1, a2)
     try:
-        broadcast(a.shape, b.shape)
+        broadcast(*[one.shape for one in pair])
     except ValueError:
         return False
-    return bool((a == b).all())
+    return bool(equal(*pair).all())
+
+
+def _compared(a1: Any, a2: Any) -> tuple[Any, Any] | None:
+    """Both as arrays, or None if one has what a device cannot hold, such as text."""
+    context = context_of([a1, a2])
+    try:
+        return comparable(context, a1, a2)
+    except (ArrayTypeError, ArrayValueError):
+        if all(map(_has_numbers, (a1, a2))):
+            raise
+        return None
+
+
+def _has_numbers(x: Any) -> bool:
+    if isinstance(x, Resident) or _holds_arrays(x) or (hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)):
+        return True
+    try:
+        return (x.dtype if isinstance(getattr(x, "dtype", None), np.dtype) else np.asarray(x).dtype).kind in "biufc"
+    except ValueError:  # Its rows differ in length.
+        return False
+
+
+def _equal_objects(test: Callable[[Any, Any], Any], a1: Any, a2: Any) -> bool:
+    """An object such as a `Fraction` may equal a number, and only Python can tell. Text and None never do."""
+    for x, other in [(a1, a2), (a2, a1)]:
+        if isinstance(x, Array) and x.size and (other is None or isinstance(other, (str, bytes))):
+            return False
+    return bool(test(*[x.get() if isinstance(x, Array) else x for x in (a1, a2)]))
 
 
 def _is_infinity(x: Any, sign: int, out: Array | None) -> Array:

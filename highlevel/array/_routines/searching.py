@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal
 
+import numpy as np
+
 from ..._errors import show
 from .._algorithms.compact import coordinates
 from .._algorithms.extremes import first_extremes
@@ -13,11 +15,12 @@ from .._core.array import Array, Axes, context_of, new_array, scalar_if_no_axes
 from .._core.assign import assign, check_out, converted, delivered, owning
 from .._core.checks import refuse_where
 from .._core.deferred import deferring
+from .._core.device import Context
 from .._core.dtypes import BOOL, INT64, check_cast
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import array_in, as_array
 from .._core.repeating import repeatable
-from .._core.traits import traits
+from .._core.splitting import dtype_of, operand_pair
 from .._core.views import flat, flat_or_along
 from .._gather import taken
 from .elementwise import isnan, maximum, minimum
@@ -82,16 +85,16 @@ def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array
         return sum(converted(x, BOOL), axis=axis, keepdims=keepdims)
 
 
-def comparable(x: Array, other: Any, upwards: bool) -> Array:
-    """What is to be compared with an array. As in NumPy, a Python number has its full width.
+def comparable(context: Context, a: Any, b: Any) -> tuple[Any, Any]:
+    """Two arrays for `search`, of which one may be NumPy's. As in NumPy, a Python number has its full width."""
+    a, b = operand_pair(context, a, b)
+    return _in_full(context, a, b), _in_full(context, b, a)
 
-    A device without doubles would round a float. Beside integers, the next integer up or down stands in for it.
-    """
-    if isinstance(other, float) and x.dtype.kind in "iu" and not traits(x.device).fp64 and math.isfinite(other):
-        other = math.ceil(other) if upwards else math.floor(other)
-    if type(other) is int and not -(1 << 63) <= other < 1 << 64:
-        other = math.inf * (1 if other > 0 else -1) if x.dtype.kind in "biu" or abs(other) >> 1023 else float(other)
-    return array_in(context_of([x, other]), other)
+
+def _in_full(context: Context, x: Any, other: Any) -> Any:
+    if type(x) is int and not -(1 << 63) <= x < 1 << 64:
+        x = math.inf * (1 if x > 0 else -1) if dtype_of(other).kind in "biu" or abs(x) >> 1023 else float(x)
+    return x if isinstance(x, np.ndarray) else array_in(context, x)
 
 
 def searchsorted(a: Any, v: Any, side: Literal["left", "right"] = "left", sorter: Any = None) -> Array:
@@ -99,12 +102,12 @@ def searchsorted(a: Any, v: Any, side: Literal["left", "right"] = "left", sorter
     if not isinstance(side, str) or side not in ("left", "right"):
         kind = ArrayValueError if isinstance(side, str) else ArrayTypeError
         raise kind(f"side must be 'left' or 'right', not {show(side)}")
-    x = array_in(context_of([a, v, sorter]), a)
+    context = context_of([a, v, sorter])
+    x, wanted = comparable(context, a, v)
     if x.ndim != 1:
         raise ArrayValueError(f"searchsorted searches an array with one axis, not one of shape {x.shape}")
-    wanted = comparable(x, v, side == "left")
     if sorter is not None:
-        sorter = array_in(x.device, sorter)
+        sorter = array_in(context, sorter)
         if sorter.dtype.kind not in "iu" or sorter.ndim != 1:
             raise ArrayTypeError(f"sorter must be a vector of integers, not {sorter.dtype} of shape {sorter.shape}")
         if sorter.shape != x.shape:
@@ -112,5 +115,5 @@ def searchsorted(a: Any, v: Any, side: Literal["left", "right"] = "left", sorter
         sorter = converted(sorter, INT64)
         in_range = minimum(maximum(sorter, 0), x.size - 1)  # A replay goes on after a bad index.
         refuse_where(sorter != in_range, ArrayValueError(f"an index of sorter is not in [0, {x.size})"))
-        x = taken(x, in_range)
+        x = taken(x, in_range) if isinstance(x, Array) else x[in_range.get()]
     return scalar_if_no_axes(search(x, wanted, side == "right"))

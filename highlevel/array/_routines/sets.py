@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..._errors import show
 from .._algorithms.compact import compress, coordinates
 from .._algorithms.search import search, would_round
-from .._core.array import Array, context_of, new_array
+from .._core.array import Array, HostArray, context_of, new_array
 from .._core.assign import assign, converted, filled, owning
 from .._core.deferred import deferring
-from .._core.dtypes import BOOL, INT64, NUMBERS, UINT64, promote
+from .._core.dtypes import BOOL, INT64, UINT64, DType, promote
 from .._core.errors import ArrayOverflowError, ArrayValueError
 from .._core.operands import array_in, as_array, as_arrays
 from .._core.shapes import as_axis
+from .._core.splitting import split
 from .._core.views import flat
 from .._gather import along_axis, scatter, taken
 from .joining import concatenate
@@ -156,24 +159,24 @@ def isin(
     """For each element, whether `test_elements` has an equal one. `assume_unique` and `kind` never change that."""
     if kind not in (None, "sort", "table"):
         raise ArrayValueError(f"kind must be None, 'sort' or 'table', not {show(kind)}")
-    context = context_of([element, test_elements])
-    if type(element) in NUMBERS and type(test_elements) not in NUMBERS:
-        wanted = _beside(known := array_in(context, test_elements), element)
-    else:
-        known = _beside(wanted := array_in(context, element), test_elements)
+    wanted, known = comparable(context_of([element, test_elements]), element, test_elements)
     if kind == "table" and not {wanted.dtype.kind, known.dtype.kind} <= set("biu"):
         raise ArrayValueError(f"the kind 'table' is for booleans and integers, not {wanted.dtype} and {known.dtype}")
     with deferring():
         return owning(~_among(wanted, known) if invert else _among(wanted, known), wanted.shape)
 
 
-def _beside(x: Array, other: Any) -> Array:
-    is_no_integer = isinstance(other, float) and x.dtype.kind in "biu" and not other.is_integer()
-    return comparable(x, math.nan if is_no_integer else other, True)
-
-
-def _among(wanted: Array, known: Array) -> Array:
-    """It has one axis."""
+def _among(wanted: Array | HostArray, known: Array | HostArray) -> Array:
+    """It has one axis. The two are `comparable`."""
+    if not isinstance(known, Array):
+        assert isinstance(wanted, Array)
+        whole, _, side = split(known, wanted.dtype)
+        if known.size == 1:  # A number needs no upload, and so can be recorded.
+            return flat(wanted) == known.item()
+        return _among(wanted, array_in(wanted.device, whole[side == 0]))
+    if not isinstance(wanted, Array):
+        whole, _, side = split(wanted, known.dtype)
+        return _among(array_in(known.device, whole), known) & flat(array_in(known.device, side == 0))
     wanted, known, context = flat(wanted), flat(known), wanted.device
     if _are_of_both_signs(wanted, known):  # Equal bits are equal values unless the top one is set.
         bits = converted(wanted, INT64)
@@ -211,9 +214,12 @@ def _joined(a: Array, b: Array) -> Array:
 
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
     """The distinct elements that both have, and with `return_indices` where each occurs first in either."""
-    a, b = as_arrays(ar1, ar2)
-    is_exact = _are_of_both_signs(a, b) and would_round(a.device, a.dtype, b.dtype)
-    dtype = INT64 if is_exact else promote(a.device, a.dtype, b.dtype)
+    context = context_of([ar1, ar2])
+    a, b = comparable(context, ar1, ar2)
+    is_exact = _are_of_both_signs(a, b) and would_round(context, a.dtype, b.dtype)
+    dtype = INT64 if is_exact else promote(context, a.dtype, b.dtype)
+    if not isinstance(a, Array) or not isinstance(b, Array):
+        return _intersect_doubles(a, b, dtype, return_indices)
     values, *places = unique(a, True) if return_indices else [unique(a)]
     in_both = _among(values, b)
     common = compress(values, in_both)
@@ -225,6 +231,16 @@ def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices:
     return converted(common, dtype), compress(places[0], in_both), taken(other_places, matches)
 
 
+def _intersect_doubles(a: Any, b: Any, dtype: DType, return_indices: bool) -> Any:
+    """One has doubles on the host, of which only the whole ones count."""
+    x, doubles = (a, b.ravel()) if isinstance(a, Array) else (b, a.ravel())
+    whole, _, side = split(doubles, x.dtype)
+    common, places, kept = intersect1d(x, whole[side == 0], return_indices=True)
+    others = taken(array_in(x.device, np.flatnonzero(side == 0)), kept)
+    results = converted(common, dtype), *((places, others) if x is a else (others, places))
+    return results if return_indices else results[0]
+
+
 def union1d(ar1: Any, ar2: Any) -> Array:
     """The distinct elements that either has."""
     return unique(_joined(*as_arrays(ar1, ar2)))  # type: ignore[no-any-return]
@@ -232,7 +248,10 @@ def union1d(ar1: Any, ar2: Any) -> Array:
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Array:
     """The distinct elements of the first that the second lacks. With `assume_unique` they keep their order."""
-    a, b = as_arrays(ar1, ar2)
+    a, b = comparable(context_of([ar1, ar2]), ar1, ar2)
+    if not isinstance(a, Array):
+        values = a.ravel() if assume_unique else np.unique(a)
+        return compress(array_in(b.device, values), ~_among(values, b))
     values = flat(a) if assume_unique else unique(a)
     return compress(values, ~_among(values, b))
 

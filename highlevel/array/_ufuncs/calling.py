@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._errors import show
-from .._core.apply import apply, as_operands, check_exponent, result_strides, shape_for
+from .._core.apply import apply, check_exponent, prepared, result_strides, shape_for
 from .._core.array import Array, context_of, scalar_if_no_axes
 from .._core.assign import assign, check_out, converted, operate
 from .._core.deferred import deferring
@@ -64,13 +64,13 @@ def call(
     """There is a function and an `out`, which may be None, for each result. Without subclasses, `subok` is met."""
     if signature is not None:
         raise ArrayTypeError(f"a ufunc takes no signature, such as {show(signature)}: give dtype")
-    operands, order = as_operands(given, context), as_order(order, default="K")
+    (first, operands), order = prepared(functions[0], given, context), as_order(order, default="K")
     arrays = [x for x in operands if isinstance(x, Array)]
     mask = as_mask(where, context)
     context_of([*arrays, mask, *outs])
     types = tuple(map(operand_type, operands))
     wanted = None if dtype is None else as_dtype(dtype, context)
-    operations = [resolved(functions[0], types, wanted, context)]
+    operations = [resolved(first, types, wanted, context)]
     operations += [resolved(other, operations[0].inputs, None, context) for other in functions[1:]]
     name, shape = operations[0].name, broadcast(*[x._shape for x in (*arrays, mask) if x is not None])
     for number, (source, target) in enumerate(zip(types, operations[0].inputs, strict=True), 1):
