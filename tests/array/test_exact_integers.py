@@ -58,6 +58,7 @@ def test_numbers_and_keywords(single):
         check(x == other, host == other)
     check(xp.equal(x, float(ODD), out=xp.zeros(3, bool), where=True), host == ODD)
     check(xp.less(x, 2**70, order="C"), host < 2**70)
+    check(xp.equal.outer(x, [float(ODD)]), np.equal.outer(host, [float(ODD)]))
     assert not xp.equal(ODD, ODD - 1.0)
     assert xp.array_equal(x, host.astype(float))
     assert not xp.array_equal(x, x.astype(np.float32))

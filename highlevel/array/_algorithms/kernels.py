@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from ..._codegen.printer import PREAMBLE, with_macros
 from .._core.device import Context, KernelSource
 from .._core.kernels import Built, built, planned
+from .._core.tracing import packing
 from .._core.traits import traits
 
 _MOST_LOCAL_MEMORY = 48 << 10  # With more, too few blocks would run side by side.
@@ -77,7 +77,7 @@ def vector_defines(width: int) -> dict[str, object]:
 
 
 def longs(*values: int) -> bytes:
-    return array.array("q", values).tobytes()
+    return packing(len(values))(*values)
 
 
 def pieces(total: int, each: int) -> int:

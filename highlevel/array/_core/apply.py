@@ -15,7 +15,7 @@ from .assign import check_writable, operate
 from .checks import refuse_where
 from .device import Context
 from .differences import SplitComparison
-from .dtypes import check_cast
+from .dtypes import check_cast, common_dtype
 from .errors import ArrayValueError, Overridden
 from .graph import Operation
 from .operands import as_operand, context_of, operand_type, overrides
@@ -84,7 +84,7 @@ def _within_reach(x: Any, other: Any) -> Any:
     """A Python integer that the other operand's integers cannot hold compares as infinity does."""
     if type(x) is not int or not isinstance(other, (Array, np.generic)) or other.dtype.kind not in "biu":
         return x
-    limits = np.iinfo(np.int64 if other.dtype.kind == "b" else other.dtype)
+    limits = np.iinfo(common_dtype((dtype_of(other), int), True))
     return x if limits.min <= x <= limits.max else math.inf if x > 0 else -math.inf
 
 

@@ -20,6 +20,7 @@ from .._core.shapes import as_axis
 from .._core.splitting import split
 from .._core.views import flat
 from .._gather import along_axis, scatter, taken
+from .elementwise import equal
 from .joining import concatenate
 from .ranges import arange
 from .reshaping import moveaxis
@@ -172,7 +173,7 @@ def _among(wanted: Array | HostArray, known: Array | HostArray) -> Array:
         assert isinstance(wanted, Array)
         whole, _, side = split(known, wanted.dtype)
         if known.size == 1:  # A number needs no upload, and so can be recorded.
-            return flat(wanted) == known.item()
+            return equal(flat(wanted), known.item())
         return _among(wanted, array_in(wanted.device, whole[side == 0]))
     if not isinstance(wanted, Array):
         whole, _, side = split(wanted, known.dtype)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..._errors import show
 from .._core.array import Array, context_of
 from .._core.assign import check_out, converted, copied, delivered
 from .._core.dtypes import as_dtype, check_cast, promote
 from .._core.errors import ArrayTypeError, ArrayValueError, AxisError
-from .._core.operands import array_in
+from .._core.operands import array_in, overrides
 from .._core.shapes import Shape, as_axes, as_order
 from .._core.views import stretched, with_axes
 
@@ -29,9 +31,14 @@ def call_on_core_axes(
     signature: Any,
 ) -> Array:
     """`compute` has the core axes last. `counts` tells how many of them each operand and the result have."""
+    out, order = out[0] if isinstance(out, tuple) and len(out) == 1 else out, as_order(order, default="K")
+    # NumPy's own ufunc gives the call to another library's array.
+    if any(overrides(x, "__array_ufunc__") for x in (*given, out)) and hasattr(np, name):
+        options = {"out": out, "axes": axes, "dtype": dtype, "signature": signature, "keepdims": keepdims or None}
+        options |= {"casting": None if casting == "same_kind" else casting, "order": None if order == "K" else order}
+        return getattr(np, name)(*given, **{key: one for key, one in options.items() if one is not None})  # type: ignore[no-any-return]
     if signature is not None:
         raise ArrayTypeError(f"{name} takes no signature, such as {show(signature)}: give dtype")
-    out, order = out[0] if isinstance(out, tuple) and len(out) == 1 else out, as_order(order, default="K")
     context = context_of([*given, out])
     x1, x2 = array_in(context, given[0]), array_in(context, given[1])
     count1, count2, count = counts(x1, x2)

@@ -73,7 +73,7 @@ class PythonArithmetic:
             source.tree.body
         ]
         self.otypes = otypes or [None] * max(len(one.elts) if isinstance(one, ast.Tuple) else 1 for one in returned)
-        self._translated = _Translated(source, self.otypes)
+        self.nout, self._translated = len(self.otypes), _Translated(source, self.otypes)
 
     def arity(self, context: Context) -> int:
         return len(self.source.signature.parameters)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,8 @@ class _Typed:
 class SourceFunction:
     """Its source is compiled at the first use on each device."""
 
+    nout = 1
+
     def __init__(self, source: Source, name: str | None) -> None:
         self._source, self._name = source, name
         self._typed: dict[tuple[Device, bool], _Typed] = {}
@@ -47,6 +50,9 @@ class SourceFunction:
         if (typed := self._typed.get(key := (context.device, traits(context).fp64))) is None:
             typed = self._typed[key] = _Typed(read_operation(self._source, self._name, context))
         return (typed,)
+
+    def verified(self, context: Context, operands: Sequence[Any], options: dict[str, Any]) -> tuple[_Typed]:
+        return self.on(context)
 
     def arity(self, context: Context) -> int:
         return len(self.on(context)[0].operation.inputs)

@@ -18,8 +18,9 @@ from .._core.checks import refuse_where
 from .._core.device import Context
 from .._core.dtypes import INT64, NUMBERS, UINT64, DType, as_dtype, as_number, computed_as, promote
 from .._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError, Overridden
-from .._core.operands import as_array, as_arrays, as_indices
+from .._core.operands import array_in, as_array, as_arrays, as_indices, overrides
 from .._core.shapes import as_axes
+from .._core.splitting import operand_pair
 from .._core.table import FUNCTIONS, Elementwise, drops_imaginary
 from .._core.views import stretched
 from . import folding
@@ -36,7 +37,13 @@ class Arithmetic(Protocol):
     def on(self, context: Context) -> Sequence[Elementwise]:
         """A function for each result."""
 
+    def verified(self, context: Context, operands: Sequence[Any], options: dict[str, Any]) -> Sequence[Elementwise]:
+        """The same for one call, after raising any error that the operands' values lead to."""
+
     def arity(self, context: Context) -> int: ...
+
+    @property
+    def nout(self) -> int: ...
 
 
 class _OfNumPy(NamedTuple):
@@ -46,8 +53,15 @@ class _OfNumPy(NamedTuple):
     def on(self, context: Context) -> Sequence[Elementwise]:
         return self.functions
 
+    def verified(self, context: Context, operands: Sequence[Any], options: dict[str, Any]) -> Sequence[Elementwise]:
+        return self.functions
+
     def arity(self, context: Context) -> int:
         return self.operands
+
+    @property
+    def nout(self) -> int:
+        return len(self.functions)
 
 
 class ufunc:
@@ -95,7 +109,7 @@ class ufunc:
     @property
     def nout(self) -> int:
         """The number of results."""
-        return len(getattr(self._arithmetic, "functions", None) or getattr(self._arithmetic, "otypes", [None]))
+        return self._arithmetic.nout
 
     @property
     def nargs(self) -> int:
@@ -112,8 +126,10 @@ class ufunc:
             if len(options) == 1 and type(options.get("out")) is Array and len(operands) == self._arity and self._plain:
                 return apply(self._plain, *operands, target=options["out"])
             return self._call(operands, dict(options))  # type: ignore[no-any-return]
-        except Overridden as error:
-            return self._deferred_to(error)(*operands, **options)  # type: ignore[no-any-return]
+        except Overridden:
+            if not isinstance(self._arithmetic, _OfNumPy):
+                raise
+            return getattr(np, self.__name__)(*operands, **options)  # type: ignore[no-any-return]
 
     def _call(self, given: tuple[Any, ...], options: dict[str, Any]) -> Any:
         out = options.pop("out", None)
@@ -130,18 +146,17 @@ class ufunc:
             result = self._call(given, options)
             return tuple(one[...] for one in result) if isinstance(result, tuple) else result[...]
         operands, outs = given[:count], (*outs, *given[count:], *[None] * len(functions))[: len(functions)]
-        if verified := getattr(self._arithmetic, "verified", None):  # A Python function may raise.
-            functions = verified(context, operands, options)
+        functions = self._arithmetic.verified(context, operands, options)
         if len(functions) == 1 and not options:
             return apply(functions[0], *operands, target=None if outs[0] is None else check_out(outs[0]))
         results = call(functions, operands, outs, context, **options)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def _deferred_to(self, error: Overridden) -> Any:
-        """NumPy's own ufunc, which gives the call to the other library's array."""
+    def _defers(self, *given: Any) -> bool:
+        """Whether another library's array is among these. NumPy's own ufunc then gives the call to that."""
         if not isinstance(self._arithmetic, _OfNumPy):
-            raise error
-        return getattr(np, self.__name__)
+            refuse_overrides(given)
+        return any(overrides(x, "__array_ufunc__") for x in given)
 
     def _folding(self, x: Array, dtype: Any, out: Any, label: str) -> folding.Folding:
         context, is_numpys = x._context, isinstance(self._arithmetic, _OfNumPy)
@@ -184,25 +199,28 @@ class ufunc:
         where: Any = True,
     ) -> Array:
         """Combine the elements along some axes, in their order. None is all axes."""
-        if type(array) is not Array or out is not None:
-            try:
-                refuse_overrides([array, out, where])
-            except Overridden as error:
-                options = {"initial": initial} if initial is not None else {}
-                options |= {"where": where} if where is not True else {}
-                return self._deferred_to(error).reduce(array, axis, dtype, out, keepdims, **options)  # type: ignore[no-any-return]
+        if (type(array) is not Array or out is not None or where is not True) and self._defers(
+            array, _only(out), where
+        ):
+            options = {"initial": initial} if initial is not None else {}
+            options |= {"where": where} if where is not True else {}
+            return getattr(np, self.__name__).reduce(array, axis, dtype, _only(out), keepdims, **options)  # type: ignore[no-any-return]
         return reduced(self, f"{self.__name__}.reduce", array, axis, dtype, out, keepdims, initial, where)
 
     def accumulate(
         self, array: Any, /, axis: int = 0, dtype: TypeLike | None = None, out: Array | None = None
     ) -> Array:
         """Each element combined with all before it along an axis."""
+        if self._defers(array, _only(out)):
+            return getattr(np, self.__name__).accumulate(array, axis, dtype, _only(out))  # type: ignore[no-any-return]
         return accumulated(self, f"{self.__name__}.accumulate", array, axis, dtype, out)
 
     def reduceat(
         self, array: Any, /, indices: Any, axis: int = 0, dtype: TypeLike | None = None, out: Array | None = None
     ) -> Array:
         """Combine the elements from each index to the next. Where that is not larger, it gives the one element."""
+        if self._defers(array, indices, _only(out)):
+            return getattr(np, self.__name__).reduceat(array, indices, axis, dtype, _only(out))  # type: ignore[no-any-return]
         x, indices = as_indices(array, indices, "reduceat")
         if indices.ndim != 1:
             raise ArrayValueError(f"the indices of reduceat must have one axis, not shape {indices.shape}")
@@ -215,16 +233,22 @@ class ufunc:
 
     def outer(self, A: Any, B: Any, /, **options: Any) -> Any:
         """The operation on each pair of an element of A and one of B."""
+        out = options.get("out")
+        if self._defers(A, B, *(out if isinstance(out, tuple) else [out]), options.get("where")):
+            return getattr(np, self.__name__).outer(A, B, **options)
         if self.nin != 2:
             raise ArrayValueError(f"{self.__name__}.outer needs a function of two operands")
-        a, b = as_arrays(A, B)
+        context = context_of([A, B])
+        a, b = (x if isinstance(x, np.ndarray) else array_in(context, x) for x in operand_pair(context, A, B))
         return self(a[(..., *(None,) * b.ndim)] if a.ndim else a, b, **options)
 
     def at(self, a: Array, indices: Any, b: Any = None, /) -> None:
         """Like `a[indices] = f(a[indices], b)`, but an index that repeats counts each time, in its order."""
+        given = [] if b is None else [b]
+        if self._defers(a, indices, b):
+            return getattr(np, self.__name__).at(a, indices, *given)  # type: ignore[no-any-return]
         context = check_out(a)._context
         function, *others = self._arithmetic.on(context)
-        given = [] if b is None else [b]
         if others or self._arithmetic.arity(context) != 1 + len(given):
             raise ArrayValueError(f"{self.__name__}.at needs a function with one result, and a value for each operand")
         if type(b) in NUMBERS and not isinstance(self._arithmetic, _OfNumPy):
