@@ -79,8 +79,9 @@ def reshape(a: Any, /, shape: int | Shape, order: str | None = "C", *, copy: boo
     """The same elements in another shape, of which one length may be -1. It is a view where the strides allow."""
     x = as_array(a)
     wanted = given = as_integers(shape, "the length of an axis")
-    if given.count(-1) == 1 and (known := -math.prod(given)) > 0:
-        wanted = tuple(x.size // known if length == -1 else length for length in given)
+    if given and (unknown := min(given)) < 0 and (known := math.prod(given) // unknown) > 0:
+        place = given.index(unknown)  # NumPy takes any negative length for -1.
+        wanted = (*given[:place], x.size // known, *given[place + 1 :])
     if math.prod(wanted) != x.size or min(wanted, default=0) < 0:
         raise ArrayValueError(f"cannot reshape an array of shape {x._shape} into shape {given}")
     order = order if order == "C" else as_order(order, "CFA")

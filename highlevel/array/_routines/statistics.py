@@ -37,7 +37,9 @@ class Sample:
 
     def __init__(self, label: str, a: Any, axis: Axes, where: Any = True, skips_nans: bool = False) -> None:
         self.label, self.x = label, array_in(context_of([a, where]), a)
-        self.axes, self.skips_nans = as_axes(axis, self.x.ndim), skips_nans and self.x.dtype.kind in "fc"
+        self.skips_nans = skips_nans and self.x.dtype.kind in "fc"
+        # NumPy makes these of sums, which let an array with no axes have one.
+        self.axes = () if self.skips_nans and not self.x.ndim and axis in (0, -1) else as_axes(axis, self.x.ndim)
         self.mask = None if (mask := as_mask(where, self.x.device)) is None else stretched(mask, self.x.shape)
         self.length = math.prod(self.x.shape[one] for one in self.axes)
 
