@@ -73,7 +73,9 @@ class Side:
         source = source.replace("/tmp/", self.folder.replace("\\", "/") + "/")
         source = re.sub(r"^(import|from) numpy\b(?!\.)", rf"\1 {self.namespace.__name__}", source)
         source = re.sub(r"^from numpy\.lib\.stride", f"from {self.namespace.__name__}.lib.stride", source)
+        before = os.getcwd()
         try:
+            os.chdir(self.folder)  # Some examples write files.
             *statements, last = ast.parse(source).body or [ast.parse("None").body[0]]
             statements += [] if isinstance(last, ast.Expr) else [last]
             file = f"<example {zlib.crc32(source.encode())}>"  # `vectorize` reads the source of a function.
@@ -85,6 +87,8 @@ class Side:
             return [self.names.get(name) for name in stored_by(source)] if isinstance(last, ast.Assign) else None
         except Exception as error:
             return error
+        finally:
+            os.chdir(before)
 
 
 def stored_by(source):
