@@ -116,6 +116,8 @@ SYSTEMS = {
             "high/test_memory.py",
             "high/test_values.py",
             "array/test_creation.py",
+            "array/test_exchange.py::test_an_array_gives_its_bytes_but_not_its_memory",
+            "array/test_exchange.py::test_resize_leaves_views_behind_only_if_told_to",
             "ecosystem/test_arrays.py",
             "ecosystem/test_pillow.py",
             "ecosystem/test_plugin.py::test_the_manuals_example_passes",

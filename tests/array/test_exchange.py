@@ -4,8 +4,11 @@ import copy
 import ctypes
 import fractions
 import gc
+import hashlib
+import io
 import operator
 import pickle
+import sys
 import weakref
 
 import numpy as np
@@ -105,7 +108,15 @@ def test_other_arrays_are_deferred_to(native):
     for add in (operator.add, operator.iadd, np.add, xp.add):
         assert add(x, tracing) == "its add.__call__"
     assert np.add(x, x, out=tracing) == xp.add(x, x, out=tracing) == "its add.__call__"
-    assert xp.add.reduce(tracing) == "its add.reduce"
+    assert xp.add.reduce(tracing) == xp.add.reduce(x, out=(tracing,)) == "its add.reduce"
+    assert xp.add.accumulate(tracing) == xp.add.accumulate(x, out=tracing) == "its add.accumulate"
+    assert xp.add.reduceat(tracing, [0]) == xp.add.reduceat(x, tracing) == "its add.reduceat"
+    assert xp.add.outer(x, tracing) == xp.add.outer(x, x, out=tracing) == "its add.outer"
+    assert xp.add.at(tracing, [0], x) == xp.add.at(x, [0], tracing) == "its add.at"
+    assert xp.negative.at(tracing, [0]) == "its negative.at"
+    assert xp.matmul(x, tracing) == xp.matmul(x, x, out=tracing) == "its matmul.__call__"
+    with pytest.raises(TypeError, match="another library"):
+        xp.ufunc("float both(float a, float b) { return a + b; }").accumulate(tracing)
     assert np.concatenate([x, tracing]) == "its concatenate"
     assert x + aloof == "its own"
     for refused in (lambda: np.add(x, aloof), lambda: operator.iadd(x, aloof), lambda: xp.concatenate([x, tracing])):
@@ -114,6 +125,37 @@ def test_other_arrays_are_deferred_to(native):
     with pytest.raises(TypeError, match="cannot be compared"):
         x == fractions.Fraction(1, 2)  # noqa: B015
     check(x, HOST)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="a class in Python cannot have a buffer")
+@pytest.mark.parametrize("dtype", ["int32", "uint8", "float32"])
+def test_an_array_gives_its_bytes_but_not_its_memory(native, dtype):
+    host = np.arange(6, dtype=dtype)
+    x = xp.asarray(host)
+    for key in (..., slice(None, None, -2), None, 3, slice(0)):
+        assert bytearray(x[key]) == bytearray(host[key])
+    assert hashlib.sha256(x).digest() == hashlib.sha256(host).digest()
+    with pytest.raises(TypeError, match="cannot become an index"):
+        operator.index(x)
+    with pytest.raises(TypeError, match=r"get\(\)"):
+        memoryview(x)
+    with pytest.raises(TypeError):
+        io.BytesIO(bytes(24)).readinto(x)
+    with pytest.raises(ValueError, match="without a copy"):
+        np.asarray(x, copy=False) if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else x.__array__(copy=False)
+    np.testing.assert_array_equal(np.asarray(x), host, strict=True)
+
+
+def test_resize_leaves_views_behind_only_if_told_to(native):
+    x = alias = xp.arange(4)
+    view = x[1:]
+    with pytest.raises(ValueError, match="has views"):
+        x.resize(6)
+    check(x, np.arange(4))
+    x.resize(6, refcheck=False)
+    total, _ = x.sum(), x[2]
+    x.resize(2)
+    assert (alias.tolist(), view.tolist(), total) == ([0, 1], [1, 2, 3], 6)
 
 
 def test_copies_and_pickles(native):

@@ -14,7 +14,7 @@ import numpy as np
 from ..._contexts.context import DeviceLike
 from ..._data.memory import unlisted
 from ..._data.strided import Strided, is_packed
-from . import device as _device
+from . import buffers, device as _device
 from .device import Context, choose_context, deferred_work
 from .dtypes import INT64, NUMBERS, DType, as_number
 from .errors import ArrayAttributeError, ArrayMemoryError, ArrayTypeError, ArrayValueError
@@ -320,7 +320,13 @@ class Array(Strided):
         return complex(self._scalar("a complex", "biufc"))
 
     def __index__(self) -> int:
+        if self._shape or self._dtype.kind not in "iu":
+            buffers.note_no_index(self)
         return int(self._scalar("an index", "iu"))
+
+    def __buffer__(self, flags: int, /) -> memoryview:
+        buffers.check_request(self, flags)
+        return memoryview(self.tobytes())
 
     def __bytes__(self) -> bytes:
         return bytes(self.get())

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import pickle
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -139,13 +141,27 @@ def set_shape(x: Array, shape: int | Shape) -> None:
     _replace(x, view)
 
 
+def _has_views(x: Array) -> bool:
+    x._allocation.settle(WRITE)  # Work that was put off holds views.
+    if sys.getrefcount(x._allocation) <= 2:  # Only the array and this call hold it, so the slow search is needless.
+        return False
+    return any(isinstance(one, Array) and one._base is x for one in gc.get_referrers(x._allocation))
+
+
 @routine
 def array_resize(self: Array, *new_shape: Any, refcheck: bool = True) -> None:
-    """Change the shape in place, and cut the elements or fill them up with zeros. Views keep the old memory."""
+    """Change the shape in place, and cut the elements or fill them up with zeros.
+
+    Another size is refused while the array has views. Without `refcheck`, they keep the old memory.
+    """
     shape = as_shape(new_shape[0] if len(new_shape) == 1 else new_shape or self.shape)
     count, order = math.prod(shape), "C" if self._is_contiguous else "F"
     if not (self._is_contiguous or self._is_fortran) or (count != self.size and self.base is not None):
         raise ArrayValueError("only an array that owns its memory, without gaps, can be resized: see xp.resize")
+    if refcheck and count != self.size and _has_views(self):
+        raise ArrayValueError(
+            "cannot resize an array that has views, which would keep the old memory: use xp.resize, or refcheck=False"
+        )
     line = self.reshape(-1, order=order)
     if count != self.size:
         line, old = zeros(count, self.dtype, device=self.device), line
