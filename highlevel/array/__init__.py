@@ -39,9 +39,16 @@ else:
             globals()["__all__"] = sorted(filter(_is_listed, {*globals(), *_MODULES}))
         if name in globals():
             return globals()[name]
-        raise _ArrayAttributeError(
-            f"highlevel.array has no {name!r}. If NumPy has, call that on the host, with array.get() for each array"
-        )
+        raise _ArrayAttributeError(f"highlevel.array has no {name!r}. {_advice(name)}")
+
+    def _advice(name):
+        """NumPy knows what has replaced the names that it once had."""
+        numpy = vars(_importlib.import_module("numpy"))
+        if name in ("complex", "float", "int"):
+            return f"Nor has NumPy any more: use Python's {name}"
+        if replacement := numpy.get("__expired_attributes__", {}).get(name):
+            return f"Nor has NumPy any more. {replacement}"
+        return "If NumPy has, call that on the host, with array.get() for each array"
 
     def _is_listed(name):
         is_numpys = _MODULES.get(name, "").startswith("numpy")

@@ -146,6 +146,30 @@ def test_an_array_gives_its_bytes_but_not_its_memory(native, dtype):
     np.testing.assert_array_equal(np.asarray(x), host, strict=True)
 
 
+def test_what_overrides_only_ufuncs_is_data_elsewhere(native):
+    class Column:
+        def __array__(self, dtype=None, copy=None):
+            return HOST
+
+        def __array_ufunc__(self, ufunc, method, *inputs, **options):
+            return getattr(ufunc, method)(*[HOST if one is self else np.asarray(one) for one in inputs], **options)
+
+    check(xp.where(Column(), Column(), 7), np.where(HOST, HOST, 7))
+
+
+def test_matplotlib_draws_bars(native):
+    axes = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    bars = axes.bar(xp.arange(3), xp.arange(3) + 2, width=2, hatch="/")
+    assert [(bar.get_x(), bar.get_height()) for bar in bars] == [(-1, 2), (0, 3), (1, 4)]
+    _, settings = xp.broadcast_arrays(xp.arange(2), None)
+    assert settings.tolist() == [None, None]
+
+
+def test_a_method_has_its_own_name_in_errors(native):
+    with pytest.raises(TypeError, match=r"^Array\.sort\(\) got an unexpected"):
+        xp.empty(1).sort(reverse=True)
+
+
 def test_resize_leaves_views_behind_only_if_told_to(native):
     x = alias = xp.arange(4)
     view = x[1:]

@@ -17,7 +17,7 @@ from ..._data.strided import Strided, is_packed
 from . import buffers, device as _device
 from .device import Context, choose_context, deferred_work
 from .dtypes import INT64, NUMBERS, DType, as_number
-from .errors import ArrayAttributeError, ArrayMemoryError, ArrayTypeError, ArrayValueError
+from .errors import ArrayAttributeError, ArrayMemoryError, ArrayTypeError, ArrayValueError, ComplexWarning, warn
 from .shapes import MAX_AXES, Shape, c_strides, reach_of
 from .table import FUNCTIONS
 from .tracing import note_new, traces
@@ -213,6 +213,7 @@ class Array(Strided):
         self.imag[...] = values
 
     data, ctypes = _on_the_host("data"), _on_the_host("ctypes")
+    __array_interface__ = _on_the_host("__array_interface__")  # Pillow's `fromarray` asks for it.
 
     @property
     def T(self) -> Array:
@@ -403,6 +404,9 @@ class Array(Strided):
     else:
         __getitem__, __setitem__ = _Method("get_item"), _Method("set_item")
 
+    def __delitem__(self, key: Any, /) -> None:
+        raise ArrayValueError("an array's elements cannot be deleted: xp.delete makes a new one without them")
+
     def __len__(self) -> int:
         if not self._shape:
             raise ArrayTypeError("an array with no axes has no length, and cannot be iterated")
@@ -522,11 +526,33 @@ class Array(Strided):
 _PLAIN = {Array, *NUMBERS, np.ndarray, np.int32, np.int64, np.float32, np.float64}
 
 
+def _of_the_number(name: str, kinds: str) -> Any:
+    def get(self: Array) -> Any:
+        if self._dtype.kind not in kinds:
+            raise ArrayAttributeError(f"a scalar of {self._dtype} has no `{name}`")
+        return getattr(self.item(), name)
+
+    return property(get, doc="That of the Python number. It waits for the value.")
+
+
 class Scalar(Array):
     """What NumPy returns as a scalar: an array with no axes that cannot be changed, and acts as a number."""
 
     __slots__ = ()
     __iter__ = None  # type: ignore[assignment]
+
+    def __init__(self, value: Any = 0) -> None:
+        """Code such as `statistics.mean` makes its result by calling the type of the numbers that it was given."""
+        self._become(
+            routines.array(value if hasattr(value, "dtype") or type(value) in NUMBERS else float(value)).reshape(())
+        )
+        self._writable, self._base = False, None
+
+    def _scalar(self, kind: str, kinds: str) -> Any:
+        if self._dtype.kind == "c" and kind in ("an int", "a float"):
+            warn(f"{self._dtype} becomes {kind}, and loses its imaginary part", ComplexWarning)
+            return self.item().real
+        return super()._scalar(kind, kinds)
 
     def _view(self, shape: Shape, strides: Shape, offset: int, dtype: DType | None = None) -> Array:
         """As in NumPy, it is a new array."""
@@ -558,6 +584,9 @@ class Scalar(Array):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, (self[...], ())
+
+    numerator, denominator, bit_count = (_of_the_number(one, "iu") for one in ("numerator", "denominator", "bit_count"))
+    hex = _of_the_number("hex", "f")
 
     def is_integer(self) -> bool:
         """Whether it is a whole number."""

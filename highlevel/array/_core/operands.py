@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Sequence
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,24 @@ def is_data(x: Any) -> bool:
     return isinstance(x, (Sequence, array.array)) or any(hasattr(x, protocol) for protocol in protocols)
 
 
+def has_numbers(x: Any) -> bool:
+    """Whether an array of it would have numbers, and not text, None or other objects."""
+    if isinstance(x, np.ndarray):
+        return x.dtype.kind in "biufc"
+    if isinstance(x, (Array, Resident, flatiter)) or overrides(x, "__array_function__") or hasattr(x, "__dlpack__"):
+        return True
+    try:
+        return (isinstance(x, (list, tuple)) and first_array(x) is not None) or has_numbers(np.asarray(x))
+    except ValueError:  # Its rows differ in length.
+        return False
+
+
+def advice_for(x: Any) -> str:
+    """The end of a message about an object that is no data, such as a set or a generator."""
+    is_collection = isinstance(x, Iterable) and not isinstance(x, (str, bytes, Mapping, Resident)) and not is_data(x)
+    return ": make a list() of it first" if is_collection else ""
+
+
 def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
     """NumPy's reading of some data, with our classes of errors."""
     if hasattr(data, "_mask") and np.ma.is_masked(data):  # `np.ma` is slow to load.
@@ -49,12 +68,14 @@ def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
                 return host
             if host.dtype.kind == "c" and dtype.kind in "iuf" and not isinstance(data, (np.ndarray, np.generic)):
                 raise TypeError(f"that would drop the imaginary parts of {host.dtype}")
+            if host.dtype.kind in "SU":
+                return _parsed(data, host, dtype)
             if host.dtype.kind not in "biufcO":
                 raise TypeError(f"it holds {host.dtype}, not numbers")
             if isinstance(data, (np.ndarray, np.generic)) and host.dtype.kind != "O":
                 return host.astype(dtype)
-            if host.dtype.kind == "O" and any(one is None for one in host.flat):
-                raise TypeError("None is not a number")
+            if host.dtype.kind == "O" and dtype.kind in "iu" and any(one is None for one in host.flat):
+                raise TypeError("None is not a number, and only floats have NaN for it")
             if dtype.kind in "iu" and host.size:  # NumPy 1 lets Python's integers wrap.
                 exact = host if host.dtype.kind in "biu" else np.asarray(data, dtype=object)
                 as_number(exact.min(), dtype), as_number(exact.max(), dtype)
@@ -63,6 +84,15 @@ def host_array(data: Any, dtype: DType | None = None) -> np.ndarray[Any, Any]:
         kinds = {TypeError: ArrayTypeError, ValueError: ArrayValueError, OverflowError: ArrayOverflowError}
         our_kind = next(our_kind for kind, our_kind in kinds.items() if isinstance(error, kind))
         raise our_kind(f"{show(data)} cannot become an array{f' of {dtype}' if dtype else ''}: {error}") from None
+
+
+def _parsed(data: Any, text: np.ndarray[Any, Any], dtype: DType) -> np.ndarray[Any, Any]:
+    """The numbers that some text spells."""
+    if dtype.kind in "iu":  # As Python's integers, they are checked for their range.
+        return host_array(
+            np.array([int(one) for one in np.asarray(data, object).flat], object).reshape(text.shape), dtype
+        )
+    return np.asarray(data, dtype)
 
 
 def uploaded(context: Context, host: np.ndarray[Any, Any], dtype: DType, order: Any = "C") -> Array:
@@ -98,7 +128,8 @@ def operand_type(x: Any) -> OperandType:
 def as_operand(x: Any, context: Context, assigned_to: DType | None = None) -> Any:
     """An array, a Python number or a NumPy scalar. Other data on the host is uploaded.
 
-    Where the device has no doubles, those that are `assigned_to` integers do not pass through single precision.
+    What is `assigned_to` a dtype may also be text or another object that converts to it. And where the device has no
+    doubles, those for integers do not pass through single precision.
     """
     if isinstance(x, (Array, np.number, np.bool_)) or type(x) in NUMBERS:
         return x
@@ -106,12 +137,16 @@ def as_operand(x: Any, context: Context, assigned_to: DType | None = None) -> An
         return flat(x.base)
     if isinstance(x, NUMBERS):  # of a subclass, such as an enum
         return int(x) if isinstance(x, int) else float(x) if isinstance(x, float) else complex(x)
+    if assigned_to is not None and (x is None or isinstance(x, (str, bytes, numbers.Number))):
+        return host_array(x, assigned_to)[()]
     if not is_data(x) or overrides(x, "__array_function__"):
         advice = ": xp.asarray() makes one of it" if hasattr(x, "__array__") or hasattr(x, "__dlpack__") else ""
-        raise ArrayTypeError(f"expected an array or a number, not {show(x)}{advice}")
+        raise ArrayTypeError(f"expected an array or a number, not {show(x)}{advice or advice_for(x)}")
     if isinstance(x, (list, tuple)) and (inner := first_array(x)) is not None:
         return routines.asarray(x, device=inner._context)
     host = host_array(x)
+    if assigned_to is not None and host.dtype.kind in "OSU":
+        host = host_array(x, assigned_to)
     dtype = known_dtype(host.dtype)
     if host.ndim == 0:
         return host[()]

@@ -12,8 +12,8 @@ from .._core.array import Array, Scalar, new_array, routines, scalar_if_no_axes
 from .._core.assign import check_out, converted, copied, delivered, filled, strides_for
 from .._core.deferred import deferring
 from .._core.dtypes import INT64, UINT64
-from .._core.errors import ArrayTypeError, ArrayValueError
-from .._core.operands import as_array, as_arrays
+from .._core.errors import ArrayTypeError, ArrayValueError, Overridden
+from .._core.operands import as_array, as_arrays, as_operand, context_of
 from .._core.repeating import repeatable
 from .._core.shapes import as_integer
 from .._core.table import FUNCTIONS
@@ -28,8 +28,12 @@ def where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
     if x is None and y is None:
         return routines.nonzero(condition)
     if x is None or y is None:
-        raise ArrayValueError("where takes both x and y, or neither")
-    chosen = apply(FUNCTIONS["where"], condition, x, y)
+        raise ArrayValueError("where takes both x and y, or neither. For a missing value there is nan, and not None")
+    try:
+        chosen = apply(FUNCTIONS["where"], condition, x, y)
+    except Overridden:  # This is no ufunc, so what has its own way only with those, as a pandas Series has, is data.
+        context = context_of(given := (condition, x, y))
+        chosen = apply(FUNCTIONS["where"], *[as_operand(one, context) for one in given])
     return chosen if chosen._shape else copied(chosen)
 
 

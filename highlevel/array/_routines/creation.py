@@ -20,7 +20,7 @@ from .._core.device import Context, choose_context, deferred_work
 from .._core.dtypes import DOUBLES, INT64, NUMBERS, UINT64, DType, as_dtype, promote
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.flat import flatiter
-from .._core.operands import as_array, first_array, host_array, uploaded
+from .._core.operands import advice_for, as_array, first_array, host_array, uploaded
 from .._core.shapes import Shape, as_integer, as_order, as_shape, strides_in_order
 from .._core.views import flat, read_only
 
@@ -93,6 +93,10 @@ def asarray(
         raise ArrayValueError(f"{show(a)} cannot reach {context!r} without a copy")
     host = host_array(a, wanted)
     if wanted is None:
+        if host.dtype == object and (advice := advice_for(a)):
+            raise ArrayTypeError(f"{show(a)} is no sequence{advice}")
+        if host.dtype.kind in "SU":
+            raise ArrayTypeError(f"arrays cannot hold text such as {show(a)}: with a dtype, it is read as numbers")
         if host.dtype == object:
             raise ArrayTypeError(f"{show(a)} holds something that is no number, or an integer beyond 64 bits")
         untyped = type(a) in (*NUMBERS, list, tuple) and host.dtype in DOUBLES

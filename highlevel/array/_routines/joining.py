@@ -63,6 +63,8 @@ def concatenate(
         parts, axis = list(map(flat, parts)), 0
     first, context = parts[0], context_of([parts[0], out])
     if not first.ndim:
+        if getattr(axis, "ndim", 0):
+            raise ArrayTypeError("the second argument is the axis: give the arrays together, as concatenate([a, b])")
         raise ArrayValueError("arrays with no axes cannot be joined along one: stack them")
     axis = as_axis(axis, first.ndim)
     before, after = first._shape[:axis], first._shape[axis + 1 :]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.resident import Resident
 from ..._data.strided import outline
 from .._core.apply import apply
 from .._core.array import Array, Scalar, context_of, scalar_if_no_axes
@@ -18,7 +17,7 @@ from .._core.device import Context
 from .._core.differences import DIFFERENCE, is_wide
 from .._core.dtypes import BOOL, INT64, promote
 from .._core.errors import ArrayTypeError, ArrayValueError
-from .._core.operands import array_in, as_array, as_operand, first_array
+from .._core.operands import array_in, as_array, as_operand, first_array, has_numbers
 from .._core.shapes import broadcast
 from .._core.splitting import dtype_of, operand_pair, split
 from .._core.traits import traits
@@ -106,18 +105,9 @@ def _compared(a1: Any, a2: Any) -> tuple[Any, Any] | None:
     try:
         return comparable(context, a1, a2)
     except (ArrayTypeError, ArrayValueError):
-        if all(map(_has_numbers, (a1, a2))):
+        if all(map(has_numbers, (a1, a2))):
             raise
         return None
-
-
-def _has_numbers(x: Any) -> bool:
-    if isinstance(x, Resident) or _holds_arrays(x) or (hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)):
-        return True
-    try:
-        return (x.dtype if isinstance(getattr(x, "dtype", None), np.dtype) else np.asarray(x).dtype).kind in "biufc"
-    except ValueError:  # Its rows differ in length.
-        return False
 
 
 def _equal_objects(test: Callable[[Any, Any], Any], a1: Any, a2: Any) -> bool:

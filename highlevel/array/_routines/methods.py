@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import inspect
 import math
 import os
 import pickle
@@ -10,9 +11,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..._errors import show
 from ..._memory.allocation import WRITE
-from .._core.array import Array, Scalar, routine, routines, scalar_if_no_axes
+from .._core.array import Array, Routine, Scalar, routine, routines, scalar_if_no_axes
 from .._core.assign import assign, check_writable, copied, owning
 from .._core.dtypes import UINT8, as_dtype, check_byte_order, real_of
 from .._core.errors import ArrayAttributeError, ArrayTypeError, ArrayValueError
@@ -25,24 +28,30 @@ from .reshaping import ndim, reshape, transpose
 __all__: list[str] = []
 
 
+def _method(function: Routine) -> Routine:
+    """Python names it in the error for a wrong argument."""
+    function.__qualname__ = function.__name__.replace("array_", "Array.")
+    return routine(function)
+
+
 def _like(x: Array, new: Array) -> Array:
     """A scalar's methods give scalars."""
     return scalar_if_no_axes(new) if isinstance(x, Scalar) else new
 
 
-@routine
+@_method
 def array_copy(self: Array, order: str | None = "C") -> Array:
     """A new array with the same values, by default in C order."""
     return _like(self, copied(self, None, as_order(order)))
 
 
-@routine
+@_method
 def array_flatten(self: Array, order: str | None = "C") -> Array:
     """A copy with one axis."""
     return owning(copied(seen_in_order(self, as_order(order))), (self.size,))
 
 
-@routine
+@_method
 def array_reshape(self: Array, *shape: Any, order: str | None = "C", copy: bool | None = None) -> Array:
     """`xp.reshape`, with the shape as a tuple or as several numbers."""
     if not shape:
@@ -50,25 +59,25 @@ def array_reshape(self: Array, *shape: Any, order: str | None = "C", copy: bool 
     return reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
-@routine
+@_method
 def array_transpose(self: Array, *axes: Any) -> Array:
     """`xp.transpose`, with the axes as a tuple or as several numbers."""
     return transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
-@routine
+@_method
 def array_conjugate(self: Array) -> Array:
     """The complex conjugate. A real array is its own."""
     return conjugate(self) if self.dtype.kind == "c" else self
 
 
-@routine
+@_method
 def array_compress(self: Array, condition: Any, axis: int | None = None, out: Array | None = None) -> Array:
     """`xp.compress` of this array."""
     return routines.compress(condition, self, axis, out)
 
 
-@routine
+@_method
 def array_fill(self: Array, value: Any) -> None:
     """Set all elements to one number."""
     if ndim(value):
@@ -76,7 +85,7 @@ def array_fill(self: Array, value: Any) -> None:
     self[...] = value
 
 
-@routine
+@_method
 def array_sort(
     self: Array, axis: int = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
 ) -> None:
@@ -85,17 +94,17 @@ def array_sort(
     assign(self, routines.sort(self, as_axis(axis, self.ndim), kind, order, stable=stable))
 
 
-@routine
+@_method
 def array_partition(self: Array, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
     """`xp.partition` in place."""
     check_writable(self)
     assign(self, routines.partition(self, kth, as_axis(axis, self.ndim), kind, order))
 
 
-@routine
+@_method
 def array_view(self: Array, dtype: Any = None, type: Any = None) -> Array:
     """The same memory, perhaps as another dtype. One of another size changes the length of the last axis."""
-    dtype, type = (None, dtype) if dtype is Array else (dtype, type)
+    dtype, type = (None, dtype) if inspect.isclass(dtype) and issubclass(dtype, (Array, np.ndarray)) else (dtype, type)
     if type not in (None, Array):
         raise ArrayTypeError(f"an array on a device cannot be viewed as {show(type)}")
     wanted = self.dtype if dtype is None else as_dtype(dtype, self.device)
@@ -114,7 +123,7 @@ def array_view(self: Array, dtype: Any = None, type: Any = None) -> Array:
     return _like(self, self._view(shape, tuple(step // new for step in steps), self._offset * old // new, wanted))
 
 
-@routine
+@_method
 def array_byteswap(self: Array, inplace: bool = False) -> Array:
     """Each number with its bytes in reverse order."""
     swapped = copied(self, None, "A") if not inplace else self
@@ -148,7 +157,7 @@ def _has_views(x: Array) -> bool:
     return any(isinstance(one, Array) and one._base is x for one in gc.get_referrers(x._allocation))
 
 
-@routine
+@_method
 def array_resize(self: Array, *new_shape: Any, refcheck: bool = True) -> None:
     """Change the shape in place, and cut the elements or fill them up with zeros.
 
@@ -169,32 +178,32 @@ def array_resize(self: Array, *new_shape: Any, refcheck: bool = True) -> None:
     _replace(self, line.reshape(shape, order=order))
 
 
-@routine
+@_method
 def array_tobytes(self: Array, order: str | None = "C") -> bytes:
     """Wait, and return the elements' bytes."""
     return self.__array__().tobytes(order)  # type: ignore[arg-type]
 
 
-@routine
+@_method
 def array_tofile(self: Array, fid: Any, /, sep: str = "", format: str = "%s") -> None:
     """Write the elements to a file, as bytes or as text, through NumPy."""
     self.get().tofile(fid, sep, format)
 
 
-@routine
+@_method
 def array_dumps(self: Array) -> bytes:
     """The array's pickle."""
     return pickle.dumps(self)
 
 
-@routine
+@_method
 def array_dump(self: Array, file: Any) -> None:
     """Write the array's pickle to a file or a path."""
     data = pickle.dumps(self)
     Path(file).write_bytes(data) if isinstance(file, (str, os.PathLike)) else file.write(data)
 
 
-@routine
+@_method
 def array_setflags(self: Array, write: bool | None = None, align: bool | None = None, uic: bool | None = None) -> None:
     """Make the array read-only, or writable again."""
     if uic or align is False:

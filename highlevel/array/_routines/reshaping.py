@@ -13,7 +13,7 @@ from .._core.array import Array, Scalar
 from .._core.assign import copied, owning, reshaped
 from .._core.errors import ArrayValueError, AxisError
 from .._core.flat import flatiter
-from .._core.operands import as_array, as_arrays, first_array
+from .._core.operands import array_in, as_array, as_arrays, context_of, first_array, has_numbers, host_array
 from .._core.shapes import (
     Shape,
     as_axes,
@@ -239,10 +239,16 @@ def broadcast_to(array: Any, shape: int | Shape, subok: bool = False) -> Array:
 
 
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
-    """The arrays in one shape. Those that repeat for it are read-only views."""
-    arrays = [x[...] if isinstance(x, Scalar) else x for x in as_arrays(*args)]
-    shape = common_shape(*(x._shape for x in arrays))
-    return tuple(x if x._shape == shape else stretched(x, shape) for x in arrays)
+    """The arrays in one shape. Those that repeat for it are read-only views. Text and None become NumPy's arrays."""
+    context = context_of(args)
+    arrays: list[Any] = [array_in(context, x) if has_numbers(x) else host_array(x) for x in args]
+    shape = common_shape(*(x.shape for x in arrays))
+    return tuple(_stretched(x[...] if isinstance(x, Scalar) else x, shape) for x in arrays)
+
+
+def _stretched(x: Any, shape: Shape) -> Any:
+    """Matplotlib broadcasts its settings together with the data."""
+    return x if x.shape == shape else stretched(x, shape) if isinstance(x, Array) else np.broadcast_to(x, shape)
 
 
 class broadcast:
