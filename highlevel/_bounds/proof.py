@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from .._codegen.inequalities import Linear, constant, scaled, summed
 from .._codegen.ranges import Region, TooHard
-from .._codegen.terms import Facts, Formula, Given, Rounds, Unknown, Whole, unknowns_in
+from .._codegen.terms import Facts, Formula, Given, Rounds, Unknown, Whole, unknowns_behind, unknowns_in
 from .accesses import Access, Arguments, Survey
 
 Sizes = tuple[int, ...]
@@ -125,7 +125,7 @@ def telling_arguments(survey: Survey) -> tuple[frozenset[int], frozenset[int]]:
     varying = {one for one in indexing if not _is_argument(one)}
     varying |= {given for key, given in survey.givens.items() if key[0].endswith("_id")}
     guards = [used for condition, used in conditions.items() if used & varying and is_plain(condition)]
-    return _arguments_among(indexing.union(*guards)), _arguments_among(indexing.union(*conditions.values()))
+    return _arguments_among(indexing.union(*guards)), _arguments_among(unknowns_behind([*indexing, *conditions]))
 
 
 def is_plain(condition: Whole) -> bool:

@@ -74,7 +74,7 @@ class KernelBounds:
 
     def count(self, question: CountQuestion, arguments: Arguments) -> Count:
         try:
-            found = self._counter.count(question, self._only_watched(arguments))
+            found = self._counter.count(question, _only(arguments, self.watched))
             if found != Count(question.by_shape) and self._telling - self.watched:
                 if (better := self._counter.count(question, arguments)) != found:
                     self.watched, found = self._telling, better
@@ -87,9 +87,9 @@ class KernelBounds:
         if self.survey is None or not self._checkable:
             return frozenset()
         hopeless = self._never_proven if self._tries >= _TRIES else frozenset()
-        left = proof.unproven(self.survey, grid, self._only_watched(arguments), hopeless) & self._checkable
+        left = proof.unproven(self.survey, grid, _only(arguments, self.watched), hopeless) & self._checkable
         if left - hopeless and self._telling - self.watched:
-            if (fewer := proof.unproven(self.survey, grid, arguments, hopeless) & left) != left:
+            if (fewer := proof.unproven(self.survey, grid, _only(arguments, self._telling), hopeless) & left) != left:
                 self.watched, left = self._telling, fewer
         self._never_proven, self._tries = self._never_proven & left, self._tries + 1
         return left
@@ -115,9 +115,6 @@ class KernelBounds:
     def _counter(self) -> Counter:
         assert self.survey
         return Counter(self.survey)
-
-    def _only_watched(self, arguments: Arguments) -> Arguments:
-        return arguments._replace(values={at: data for at, data in arguments.values.items() if at in self.watched})
 
     def _build(self, accesses: frozenset[Access], block: tuple[int, ...] | None) -> CheckedBuild | None:
         from .._bounds.rewriting import rewrite  # Most programs never need it.
@@ -170,3 +167,8 @@ def _survey_of(build: Build, name: str) -> Survey:
     if build.outline is None:
         raise Unreadable("its source is not understood")
     return survey(build.outline.unit, name, asks_for_opencl_2(build.source.flags))
+
+
+def _only(arguments: Arguments, watched: frozenset[int]) -> Arguments:
+    """A proof must not see a value whose change would go unnoticed."""
+    return arguments._replace(values={at: data for at, data in arguments.values.items() if at in watched})

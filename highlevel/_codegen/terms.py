@@ -225,6 +225,16 @@ def unknowns_in(values: Iterable[Whole]) -> set[Unknown]:
     return {term for term in seen if isinstance(term, Unknown)}
 
 
+def unknowns_behind(values: Iterable[Whole]) -> set[Unknown]:
+    """All that a proof about some values may rest on: also what decides how many rounds their loops make."""
+    found, new = set[Unknown](), unknowns_in(values)
+    while new:
+        found |= new
+        loops = [one for one in new if isinstance(one, Rounds)]
+        new = unknowns_in(step.condition for one in loops for step in one.again.since(one.entry)) - found
+    return found
+
+
 def _formula(sign: str, *operands: Whole) -> Formula:
     uses = next(one for one in operands if isinstance(one, Formula)).uses
     if (made := uses.get((sign, operands))) is None:

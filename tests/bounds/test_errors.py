@@ -216,6 +216,20 @@ def test_a_value_that_no_index_depends_on_is_not_looked_at(monkeypatch):
         same(gather(*memories, add).found.get(), [30 + add, 10 + add])
 
 
+def test_a_value_that_reaches_an_index_only_through_the_rounds_of_loops_is_looked_at():
+    source = """__kernel void mark(__global int *out, int n, int is_on) {
+        int count = 0, place = 0;
+        for (int i = 0; i < n; i++) count++;
+        for (int i = 0; i < count; i++) place++;
+        if (is_on) out[place] = 1;
+    }"""
+    mark, whole = hl.load(source).using(threads=1), hl.Memory.allocate(64, np.int32)
+    mark(whole[:8], 3, 1)
+    with pytest.raises(hl.BoundsError, match="at index 50"):
+        mark(whole[:8], 50, 1).out.get()
+    assert not whole.get()[8:].any()
+
+
 def test_unchecked_functions_run_the_source_as_it_is():
     whole = hl.Memory.load(np.arange(256, dtype=np.int32))
     functions = [hl.load(GATHER, checked=False), hl.kernel(GATHER, checked=False), hl.load(GATHER).using(checked=False)]
