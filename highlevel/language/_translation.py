@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -50,10 +51,19 @@ class Translation:
         self.doubts = frozenset(found.needs)
         self.shared_updates, self.contested = independence.shared_updates(found), independence.contested(found)
         self.summed = [one for one in self.arrays if self._is_only_summed(one)]
-        self.counting = numbers_among(found.lengths or ())  # the leaves on which the grid's shape depends
+        # The leaves on which the grid's shape depends, or whether its steps meet.
+        self.deciding = numbers_among([*(found.lengths or ()), *independence.terms_of(found, self.contested)])
         statements = list(statements_in(out.body))
         self.own = [one.detail for one in statements if one.kind == "create"]
-        self.grid: Stmt | None = next((one for one in statements if one.kind == "grid" and found.steps), None)
+        self.grid: Stmt | None = next((one for one in statements if one.kind == "grid"), None)
+        # The pairs of arrays for which it matters whether they share memory.
+        used = [one for one in self.arrays if independence.touches_of(found, one)]
+        self.rivals = [
+            (one, other)
+            for one, other in itertools.combinations(used, 2)
+            if (one in found.written or other in found.written)
+            and (self.grid or not independence.may_alias(one, other))
+        ]
         self.has_loops = any(one.kind in ("range", "loop") for one in statements)
         # The variables that something reads, and the updates whose element is the same in each step.
         self.read = {x for one in statements for x in parts_of(one.values[: -1 if one.kind == "atomic" else None])}

@@ -39,7 +39,7 @@ def on(stream: Any) -> contextlib.AbstractContextManager[Any]:
     """0 is the current stream."""
     if isinstance(stream, (NumbaStream, Stream)):
         return stream.queue if isinstance(stream, NumbaStream) else stream
-    if stream not in (0, None):
+    if stream is not None and not (isinstance(stream, (int, np.integer)) and stream == 0):
         raise ArgumentError(f"a stream is 0 or comes from cuda.stream(), and this is {show(stream)}")
     return contextlib.nullcontext()
 

@@ -144,10 +144,8 @@ class atomic:
         """Count down, and from 0 back to `val`."""
         while True:
             old = kl.atomic_add(ary, idx, 0)
-            if (
-                kl.atomic_compare_exchange(ary, idx, old, np.int64(val) if old == 0 or old > val else np.int64(old) - 1)
-                == old
-            ):
+            new = np.int64(val) if old == 0 or old > val else np.int64(old) - 1
+            if kl.atomic_compare_exchange(ary, idx, old, new) == old:
                 return old
 
 
@@ -158,22 +156,12 @@ _REASONS |= dict.fromkeys(
     ["cg", "threadfence", "threadfence_block", "threadfence_system"],
     "OpenCL cannot order the threads of different blocks: end the kernel there, and launch another",
 )
-_REASONS |= dict.fromkeys(
-    [
-        "compile",
-        "compile_ptx",
-        "compile_ptx_for_current_device",
-        "declare_device",
-        "inline_ptx",
-        "libdevice",
-        "CUSource",
-    ],
-    "it needs PTX, and this is OpenCL: write that part in Python",
-)
+_OF_PTX = "compile compile_ptx compile_ptx_for_current_device declare_device inline_ptx libdevice CUSource"
+_REASONS |= dict.fromkeys(_OF_PTX.split(), "it needs PTX, and this is OpenCL: write that part in Python")
 
 
 class _Unsupported:
-    """It can be imported, so that only the kernels that use it fail."""
+    """It can be imported, so that only the kernels that use it fail. The compiler shows its `_refusal_`."""
 
     def __init__(self, name: str) -> None:
         self._refusal_ = f"cuda.{name} is not supported, since {_REASONS[name]}"

@@ -106,6 +106,23 @@ def test_a_value_that_leaves_its_proven_range_is_caught():
             row_of(out, a, row).out.get()
 
 
+def test_a_value_that_reaches_an_index_only_through_the_rounds_of_loops_is_caught():
+    @hl.kernel
+    def mark(out, n):
+        count = place = np.int32(0)
+        for _ in range(n):
+            count += 1
+        for _ in range(count):
+            place += 1
+        out[place] = 1
+
+    whole = np.zeros(64, np.int32)
+    mark(whole[:8], 3)
+    with pytest.raises(hl.BoundsError, match="index 50 is out of bounds"):
+        mark(whole[:8], 50)
+    assert not whole[8:].any()
+
+
 def test_globals_closures_and_helpers_are_never_stale():
     outer = define(
         """
@@ -239,3 +256,18 @@ def test_what_comes_before_an_empty_grid_still_raises():
     with pytest.raises(AssertionError, match=r"nothing to fill\n"):
         kernel(np.zeros((2, 0), np.int32))
     assert kernel(np.zeros((2, 1), np.int32)).out.all()
+
+
+def test_what_follows_a_helper_that_always_raises():
+    def require(holds):
+        if not holds:
+            raise ValueError("it takes a matrix")
+
+    @hl.kernel
+    def kernel(out):
+        require(out.ndim == 2)
+        for index in kl.grid(out.shape):
+            out[index] = 1
+
+    with pytest.raises(ValueError, match="it takes a matrix"):
+        kernel(np.zeros(2, np.int32))

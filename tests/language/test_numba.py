@@ -48,15 +48,17 @@ def test_literals_have_numbas_types():
     needs_doubles()
 
     @cuda.jit
-    def kernel(out, small, single):
+    def kernel(out, small, single, records):
         if small[0]:
             maybe = 5
         out[0], out[1], out[2] = small[0] + small[0], single[0] * 0.1, math.sqrt(single[0])
         out[3], out[4] = int32(small[0] * 2**31 + 1), maybe
+        out[5:] = ~(small[0] > 0), ~small[0], float(single[0]) * single[0], np.sqrt(small[0]), records[0].size
 
-    out, single = np.zeros(5), np.float32([0.3])
-    kernel[1, 1](out, np.uint8([201]), single)
-    np.testing.assert_allclose(out, [402, float(single[0]) * 0.1, np.sqrt(single[0]), 1 - 2**31, 5], rtol=1e-15)
+    out, single = np.zeros(10), np.float32([0.3])
+    kernel[1, 1](out, np.uint8([201]), single, np.array([(7,)], [("size", "i4")]))
+    np.testing.assert_allclose(out[:5], [402, float(single[0]) * 0.1, np.sqrt(single[0]), 1 - 2**31, 5], rtol=1e-15)
+    assert out[5:].tolist() == [0, 54, single[0] * single[0], np.sqrt(np.float32(201)), 7]
 
 
 def test_atomics_votes_and_memory_of_all_kinds():
@@ -116,6 +118,7 @@ def test_wrong_uses():
         (lambda: product(1, 2, 3), r"product\[grid, block\]"),
         (lambda: product[1, 1, 0, 64], "dynamic shared memory"),
         (lambda: times[1, 1], "device function"),
+        (lambda: cuda.to_device([1], np.zeros(2)), "a stream is 0"),
     ]:
         with pytest.raises(hl.Error, match=words):
             call()

@@ -101,6 +101,45 @@ def test_literals_are_weak_and_a_variable_holds_all_that_it_is_given():
     assert (whole[1, 0], whole[0, 1], real[0, 4]) == (44, 1000, 1e300)
 
 
+def test_a_value_that_only_pythons_number_can_hold():
+    needs_doubles()
+
+    def kernel(out, small, single):
+        for i in kl.grid(len(out)):
+            found, least = -1, 1e300
+            if small[i]:
+                found, least = small[i], single[i]
+            out[i, :4] = np.maximum(found, 0), np.abs(found), np.where(i < 2, found, 0), np.clip(found, 0, 250)
+            out[i, 4:] = least / 3, -least, least > 1e200, np.sqrt(least)
+
+    check(kernel, np.zeros((2, 8)), np.uint8([0, 255]), np.float32([0, 0.3]))
+
+
+def test_what_is_assigned_to_several_elements_is_read_first_and_broadcast():
+    def kernel(out, records):
+        own = kl.private_array((2, 2), np.int32)
+        own[:] = 1, 2
+        own[1] = (5,)
+        own[:] = own[::-1]
+        out[:2] = own
+        own[:] = own[1], own[0]
+        out[2:4], out[4] = own, ((3,), (4,))
+        records[:] = 7, (8, 9)
+
+    check(kernel, np.zeros((5, 2, 2), np.int32), np.zeros(2, [("a", "i4"), ("b", "i4", 2)]))
+
+
+def test_values_that_depend_on_the_way_or_on_the_time():
+    def kernel(out, single, n):
+        for _ in kl.grid(single.shape):
+            old, view, found, method = 5, out[0, ...], None if n else 3, out[0].conjugate
+            out[0] = (old := 1) if not n else old
+            out[1:] = view, found == 3, found != 3, math.lcm(-n, 6), math.lcm(n - 4, 0)
+            single[()] = n + method()
+
+    check(kernel, np.zeros(6, np.int32), np.zeros((), np.int32), 4)
+
+
 @pytest.mark.slow
 def test_math_and_numpys_functions():
     needs_doubles()
@@ -124,14 +163,16 @@ def test_math_and_numpys_functions():
 
 
 def test_complex_numbers_halves_and_any_true_byte():
-    def kernel(z, half, flags, out):
+    def kernel(z, half, flags, taken, out):
         for i in kl.grid(len(z)):
             z[i] = z[i] * 2j + z[i].real
             half[i] = half[i] * 3 + np.float16(0.1)
             out[i] = flags[i] + 1 + (flags[i] == flags[0]) * 2 + ~flags[i] * 4
+            out[i] += int(kl.atomic_exchange(taken, i, False)) * 8
 
     flags = np.array([1, 0, 255, 2], np.uint8).view(bool)
-    check(kernel, np.arange(4, dtype=np.complex64) + 1j, np.float16([0.1, 7, -300, 6e4]), flags, np.zeros(4, np.int32))
+    z, half = np.arange(4, dtype=np.complex64) + 1j, np.float16([0.1, 7, -300, 6e4])
+    check(kernel, z, half, flags, flags.copy(), np.zeros(4, np.int32))
 
 
 @pytest.mark.parametrize("is_aligned", [False, True])
@@ -169,6 +210,15 @@ def checked(out, a, divisor, case):
             out[i] = int(a[0, 0] / a[0, 0])
         elif case == 8:
             out[i] = first_above(a[0], i - 1) + 1
+        elif case == 9:
+            out[i] = 1 / divisor > 0
+        elif case == 10:
+            out[i] = divisor // -1 > 0
+        elif case == 11:
+            out[i] = math.lcm(divisor, divisor + 1) > 0
+        elif case == 12:
+            for place, _ in enumerate(range(2), divisor):
+                out[i] = place > 0
         elif case == 7 and i == 3:
             raise ValueError("no such step")
 
@@ -185,6 +235,10 @@ def checked(out, a, divisor, case):
         (6, 1, (OverflowError, ValueError), "a NaN, an infinity or a large number does not fit", "int(a"),
         (7, 1, ValueError, "no such step, in step 3", "raise ValueError"),
         (8, 1, TypeError, "arithmetic is given None", "first_above("),
+        (9, 0, ZeroDivisionError, "division by zero", "1 / divisor"),
+        (10, -(1 << 63), OverflowError, "more than the 64 bits", "divisor // -1"),
+        (11, 1 << 40, OverflowError, "more than the 64 bits", "math.lcm"),
+        (12, (1 << 63) - 1, OverflowError, "more than the 64 bits", "enumerate"),
     ],
 )
 def test_where_python_raises_so_does_the_kernel(case, divisor, error, words, line):

@@ -40,6 +40,8 @@ class Evaluation:
             return self(term.first) if self._rounds == 0 else None
         sign, values = term.operator, list(map(self, term.operands))
         if sign == "either" and values[0] is not None and values[2] is not None:
+            if np.any((values[0] != 0) & (values[2] != 0)):  # What is known of the two ways does not tell them apart.
+                return None
             if np.all(values[0]) or not np.any(values[0]):
                 return values[1 if np.all(values[0]) else 3]
             return None if values[1] is None or values[3] is None else np.where(values[0], values[1], values[3])

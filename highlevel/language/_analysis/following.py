@@ -10,10 +10,10 @@ from ..._codegen import terms
 from ..._codegen.operations import COMPARISONS
 from ..._codegen.terms import Carried, Facts, Given, Rounds, Unknown, Whole, apply, both, choice, negation
 from ...array._core.dtypes import INT64, DType
-from .._tree import Doubt, ElementPlace, Expr, Stmt, Storage, parts_of, statements_in
+from .._tree import Doubt, ElementPlace, Expr, Stmt, parts_of, statements_in
 from .spans import Spans
 
-_MOST_LENGTH = 1 << 48
+MOST_LENGTH = 1 << 48  # of an axis of an array or of the work-items
 _MOST_ROUNDS = 1 << 56  # of a `while`, which no device lives to see
 _NARROW = 1 << 30
 _DEEPEST = 16  # Of a deeper formula only the span is kept. It is a hash, not an index, and costs the analysis dearly.
@@ -39,13 +39,18 @@ class _Passage(NamedTuple):
 
 
 class Findings:
-    """`needs` has for each doubt the terms that must not be negative, each where some facts hold."""
+    """`needs` has for each doubt the terms that must not be negative, each where some facts hold.
+
+    It deletes the statements that cannot be reached.
+    """
 
     def __init__(self, body: list[Stmt], narrows: bool) -> None:
         self.start = Facts()
         self.givens: dict[tuple[Any, ...], Given] = {}
         self.needs: dict[Doubt, list[tuple[Facts, Whole]]] = {}
         self.touches: list[Touch] = []
+        targets = [one.values[0].detail.storage for one in statements_in(body) if one.kind in ("store", "atomic")]
+        self.written = [one for one in dict.fromkeys(targets) if one.space == "global"]  # the arguments that it changes
         self.lengths: tuple[Whole, ...] | None = None  # of the grid
         self.steps: tuple[Given, ...] = ()  # its indices
         self.counted_from: dict[Whole, Whole] = {}  # for an index, what was written before it counted from the end
@@ -59,11 +64,6 @@ class Findings:
         self._changing: set[Expr] = set()  # the variables that are set inside the grid
         self._statement: Stmt
         self._run(body)
-
-    @functools.cached_property
-    def written(self) -> dict[Storage, Stmt]:
-        """The arguments that it changes, each with the first statement that does."""
-        return {one.location.storage: one.statement for one in self.touches[::-1] if one.how != "read"}
 
     @property
     def _facts(self) -> Facts:
@@ -92,8 +92,9 @@ class Findings:
     # Statements
 
     def _run(self, body: list[Stmt]) -> None:
-        for statement in body:
-            if self._state is None:  # No way leads here, so nothing that follows needs a proof.
+        for position, statement in enumerate(body):
+            if self._state is None:  # No way leads here. What is not followed must not be printed either.
+                del body[position:]
                 return
             self._statement, kind = statement, statement.kind
             if kind in ("set", "store", "update", "atomic", "if", "block", "leave", "range", "loop", "grid"):
@@ -119,7 +120,9 @@ class Findings:
     def _store(self, statement: Stmt) -> None:
         element, value = statement.values
         self._term(value)
-        self._touch("store", element, statement, self._changing.isdisjoint(parts_of([value])))
+        parts = list(parts_of([value]))
+        reads_own = any(one.kind == "element" and one.detail.storage.space != "global" for one in parts)
+        self._touch("store", element, statement, self._changing.isdisjoint(parts) and not reads_own)
 
     def _update(self, statement: Stmt) -> None:
         count = len(self.touches)
@@ -240,7 +243,7 @@ class Findings:
         if kind == "input":
             if expr.detail[0] == "number":
                 return self._given(expr.detail, *_limits(expr.dtype)) if is_whole else 0
-            return self._given(expr.detail, int(expr.detail[0].endswith(("size", "groups"))), _MOST_LENGTH)
+            return self._given(expr.detail, int(expr.detail[0].endswith(("size", "groups"))), MOST_LENGTH)
         if kind == "element":
             self._touch("read", expr, self._statement)
             return _any(expr.dtype)

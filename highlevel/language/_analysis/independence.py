@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._codegen.terms import Carried, Formula, Rounds, Whole, unknowns_in
+from ...array._core.dtypes import DType, real_of
 from ...array._core.shapes import c_strides
 from .._tree import Stmt, Storage
 from .evaluation import Evaluation, Inputs
@@ -50,6 +52,18 @@ def are_apart(found: Findings, touches: Iterable[Touch]) -> bool:
     return all(one is not None and one == positions[0] for one in positions)
 
 
+def may_alias(one: Storage, other: Storage) -> bool:
+    """A compiler of C takes pointers to different types never to meet, but for their signs and for bytes."""
+    types, byte = (_c_types(one.dtype), _c_types(other.dtype)), ("i", 1)
+    return one.dtype == other.dtype or {byte} in types or len((types[0] | types[1]) - {byte}) == 1
+
+
+def _c_types(dtype: DType) -> set[tuple[str, int]]:
+    if dtype.names is not None:
+        return {one for name in dtype.names for one in _c_types(dtype[name].base)}
+    return {("f" if dtype.char in "fdFD" else "i", real_of(dtype).itemsize)}
+
+
 def touches_of(found: Findings, *storages: Storage) -> list[Touch]:
     return [one for one in found.touches if one.location.storage in storages]
 
@@ -74,6 +88,13 @@ def contested(found: Findings) -> list[Storage]:
     ]
 
 
+def terms_of(found: Findings, storages: Iterable[Storage]) -> list[Whole]:
+    """The indices of all accesses to these, and the conditions under which they are made."""
+    touches = touches_of(found, *storages)
+    conditions = [step.condition for one in touches for step in one.facts.since(None)]
+    return [*conditions, *(index for one in touches for index in one.indices)]
+
+
 def _may_clash(write: Touch, other: Touch) -> bool:
     if write.how in ("read", "atomic") or other.how == "atomic":  # Who writes atomic_add has thought about order.
         return False
@@ -86,9 +107,12 @@ def refuse_dependence(found: Findings, storage: Storage, inputs: Inputs, lengths
     """Try some steps at the ends and in the middle of each axis, and raise if one of them needs another's result."""
     each = max(int(_SAMPLED_STEPS ** (1 / len(lengths))) // 3, 1)
     axes = [sorted({*range(n)[:each], *range(n)[max(n - each, 0) // 2 :][:each], *range(n)[-each:]}) for n in lengths]
-    steps = np.array(list(itertools.islice(itertools.product(*axes), 2 * _SAMPLED_STEPS)), np.int64)
+    counts = list(map(len, axes))
+    picks = np.unravel_index(np.arange(min(math.prod(counts), 2 * _SAMPLED_STEPS)), counts)
+    steps = np.array([np.take(axis, pick) for axis, pick in zip(axes, picks, strict=True)], np.int64).T
     given = {**inputs, **{step.key: steps[:, axis] for axis, step in enumerate(found.steps)}}
-    evaluations = [Evaluation(given, rounds) for rounds in range(_SAMPLED_ROUNDS)]
+    has_loops = any(isinstance(one, Rounds) for one in unknowns_in(terms_of(found, [storage])))
+    evaluations = [Evaluation(given, rounds) for rounds in range(_SAMPLED_ROUNDS if has_loops else 1)]
     shape = [inputs["length", storage.number, axis] for axis in range(storage.rank)]
     with np.errstate(all="ignore"):
         _refuse_chance(found, storage, evaluations[0])

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from ..._bounds.proof import Grid, give_ids
 from ..._codegen.inequalities import constant
 from ..._codegen.ranges import Region, TooHard
-from ..._codegen.terms import Facts, Given, Rounds, Whole, unknowns_in
+from ..._codegen.terms import Facts, Given, Whole, unknowns_behind, unknowns_in
 from .._tree import Doubt
 from .following import Findings
 from .spans import Bounds, Spans
@@ -65,8 +65,7 @@ def numbers_behind(found: Findings, doubts: Collection[Doubt]) -> list[int]:
     needs = [need for doubt in doubts for need in found.needs[doubt]]
     roots = [term for _, term in needs]
     roots += [step.condition for facts in {facts for facts, _ in needs} for step in facts.since(None)]
-    loops = [one for one in unknowns_in(roots) if isinstance(one, Rounds)]
-    return numbers_among([*roots, *(step.condition for one in loops for step in one.again.since(one.entry))])
+    return numbers_among(unknowns_behind(roots))
 
 
 def numbers_among(roots: Iterable[Whole]) -> list[int]:

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from ..._streams.future import Future
 
 
+_TAKEN = (*Shaped, int, float, complex, np.number, np.bool_, str, np.dtype, type(None))
+
+
 class PythonCall:
     """One call's arguments, in the order of the parameters."""
 
@@ -60,16 +63,17 @@ class PythonCall:
             for x in self._translation.arrays
             if isinstance(self._leaves[x.number], np.ndarray)
         }
+        for storage, array in self.on_host.items():
+            if hasattr(type(array), "mask"):
+                raise ArgumentError(
+                    f"{self._name}: '{storage.name}' has a mask, which a kernel would ignore: pass its filled()"
+                )
         self._plan: LaunchPlan | None = None
 
     def _taken(self, name: str, value: Any) -> Any:
         if type(value) is Out and value.dtype is not None:
             return np.zeros(value.shape, value.dtype)
-        if isinstance(value, np.ndarray) and hasattr(value, "mask"):
-            raise ArgumentError(f"{self._name}: '{name}' has a mask, which a kernel would ignore: pass its filled()")
-        if isinstance(
-            value, (*Shaped, int, float, complex, np.number, np.bool_, str, np.dtype, type(None))
-        ) or callable(value):
+        if isinstance(value, _TAKEN) or callable(value):
             return value
         if isinstance(value, tuple):
             return tuple.__new__(type(value), [self._taken(name, item) for item in value])
@@ -136,7 +140,7 @@ class PythonCall:
     def _start(self, queue: Any, waits: bool) -> tuple[placing.HostArrays, list[Any], Any]:
         """Launch. It gives what to wait for, and what then makes the outputs."""
         try:
-            host = placing.HostArrays(self._runtime, queue, self.on_host, list(self._translation.found.written), waits)
+            host = placing.HostArrays(self._runtime, queue, self.on_host, self._translation.found.written, waits)
         except ArgumentError as error:
             raise ArgumentError(f"{self._name}: {error}") from None
         plan, arguments = self._planned(host.placed)

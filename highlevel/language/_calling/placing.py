@@ -24,7 +24,7 @@ from ..._streams.queue import Queue
 from ..._streams.runtime import Runtime
 from ..._values.elements import SCALARS, DType, Element, HostArray
 from ..._values.layout import Layout
-from ...array._core.shapes import c_strides
+from ...array._core.shapes import c_strides, overlaps_itself
 from .._tree import Storage
 
 _BYTE = Element(SCALARS["uchar"])
@@ -101,11 +101,10 @@ class HostArrays:
         self._written = [one for one in arrays if one in written]
         for storage in self._written:
             array = arrays[storage]
-            if not array.flags.writeable or (
-                array.size and any(n > 1 and not s for n, s in zip(array.shape, array.strides, strict=True))
-            ):
+            if not array.flags.writeable or overlaps_itself(array.shape, array.strides):
                 raise ArgumentError(
-                    f"the kernel writes to '{storage.name}', which is read-only or a broadcast: pass a copy()"
+                    f"the kernel writes to '{storage.name}', which is read-only or has elements that overlap: "
+                    "pass a copy()"
                 )
         self.nbytes = sum(one.nbytes for one in arrays.values())
         self.must_wait = waits and (bool(self._written) or self.nbytes > _SNAPSHOT_BYTES)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import struct
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from ..._launch.geometry import Options, Sizes, block_within
 from ..._launch.prepared import PreparedLaunch
 from ..._streams.runtime import Runtime
 from .._analysis import independence
+from .._analysis.following import MOST_LENGTH
 from .._analysis.proofs import numbers_behind, unproven
 from .._translation import Translation
 from .._tree import Storage
@@ -26,6 +26,7 @@ from .placing import Placed
 from .work_items import WorkItems
 
 _KEPT = 256
+_KEPT_VALUES = 8192  # such as the rows of an elimination
 _BOXES = 4  # of values, for launches with the same sizes
 _REACHES = (1 << 12, 1 << 8, 1 << 4)
 _PAUSE = 16  # new proofs, after even the least reach has failed
@@ -61,6 +62,7 @@ class LaunchPlanner:
         self._work_items, self._found = WorkItems(runtime, translation), translation.found
         self._builds: dict[BuildChoice, tuple[PythonBuild, list[int]]] = {}
         self._proven: Cache[object, _Proven] = Cache(_KEPT)
+        self._independent: Cache[object, bool] = Cache(_KEPT_VALUES)
         self._launches: Cache[object, tuple[PreparedLaunch, Callable[..., object]]] = Cache(_KEPT)
 
     def plan(self, leaves: Sequence[Any], options: Options, in_order: bool, builds: bool = True) -> LaunchPlan:
@@ -71,13 +73,16 @@ class LaunchPlanner:
             for key in self._found.givens
             if key[0] in ("length", "number")
         }
-        box = {number: (inputs["number", number],) * 2 for number in translation.counting}
+        box = {number: (inputs["number", number],) * 2 for number in translation.deciding}
         try:
+            if any(value > MOST_LENGTH for key, value in inputs.items() if key[0] == "length"):
+                raise ArgumentError(f"an axis of an array is beyond {MOST_LENGTH}, which is the most")
             lengths = self._work_items.lengths(inputs, options) if translation.grid else ()
             grid = None if translation.grid else self._work_items.by_hand(leaves, options)
             if not all(grid.threads if grid else lengths) and builds and not translation.checks_first:
                 return LaunchPlan(None, "", None, None, b"", box)
-            proven, is_quick, proven_box = self._prove(leaves, inputs, options.checked, lengths, grid)
+            self._refuse_dependence(leaves, inputs, lengths)
+            proven, is_quick, proven_box = self._prove(leaves, inputs, options.checked, grid)
             in_order |= not all(lengths)
             variant = "quick" if is_quick and not in_order else "careful"
             if translation.grid:
@@ -94,7 +99,7 @@ class LaunchPlanner:
         return LaunchPlan(proven.build, variant, launch, call, proven.layout, proven_box | box)
 
     def _prove(
-        self, leaves: Sequence[Any], inputs: dict[Any, int], checked: bool, lengths: Sizes, grid: Grid | None
+        self, leaves: Sequence[Any], inputs: dict[Any, int], checked: bool, grid: Grid | None
     ) -> tuple[_Proven, bool, Box]:
         translation, found = self._translation, self._found
         known = {key: (value, value) for key, value in inputs.items()}
@@ -106,9 +111,8 @@ class LaunchPlanner:
             units = frozenset(one.number for one in translation.arrays if _is_unit(one, leaves[one.number]))
             if (choice := BuildChoice(units, checked, self._flags)) not in self._builds:
                 left = unproven(found, translation.doubts, known, grid)
-                self._refuse_dependence(leaves, inputs, lengths)
                 build = PythonBuild(self._runtime, translation, choice, left)
-                self._builds.setdefault(choice, (build, self._watched(build)))
+                self._builds.setdefault(choice, (build, numbers_behind(found, translation.doubts - left)))
             proven = self._proven.put(key, _Proven(struct.pack(f"{len(numbers)}q", *numbers), *self._builds[choice]))
         now = {number: known["number", number] for number in proven.watched}
         for box in proven.wide:
@@ -121,19 +125,8 @@ class LaunchPlanner:
         def holds_for(box: Box) -> bool:
             return not trusted or not unproven(found, trusted, known | {("number", x): y for x, y in box.items()}, grid)
 
-        if left is None:
-            self._refuse_dependence(leaves, inputs, lengths)
         is_quick = proven.exact.put(values, left == proven.build.doubts or holds_for(now))
         return proven, is_quick, self._widened(proven, now, holds_for) if is_quick else now
-
-    def _watched(self, build: PythonBuild) -> list[int]:
-        """The leaves whose values may decide which kernel can run, or whether the steps are independent."""
-        numbers = [key[1] for key in self._found.givens if key[0] == "number"]
-        return (
-            numbers
-            if self._translation.contested
-            else numbers_behind(self._found, self._translation.doubts - build.doubts)
-        )
 
     def _widened(self, proven: _Proven, now: Box, holds_for: Callable[[Box], bool]) -> Box:
         """For a number that changes from call to call, such as a row or a seed, prove a whole range at once."""
@@ -155,9 +148,19 @@ class LaunchPlanner:
         return now
 
     def _refuse_dependence(self, leaves: Sequence[Any], inputs: dict[Any, int], lengths: Sizes) -> None:
-        for storage in self._translation.contested if all(lengths) else ():
-            shape = {("length", storage.number, axis): one for axis, one in enumerate(leaves[storage.number].shape)}
-            independence.refuse_dependence(self._found, storage, inputs | shape, lengths)
+        """That test tries values, so unlike a proof it holds for no range of them."""
+        translation = self._translation
+        if not translation.contested or not all(lengths):
+            return
+        key = (
+            *[inputs["number", at] for at in translation.deciding],
+            *[leaves[x.number].shape for x in translation.arrays],
+        )
+        if not self._independent[key]:
+            for storage in translation.contested:
+                shape = {("length", storage.number, axis): one for axis, one in enumerate(leaves[storage.number].shape)}
+                independence.refuse_dependence(self._found, storage, inputs | shape, lengths)
+            self._independent.put(key, True)
 
     def _launch(self, build: PythonBuild, variant: str, grid: Grid) -> tuple[PreparedLaunch, Callable[..., object]]:
         kernel, (threads, block, offset) = build.kernel(variant), grid
@@ -179,12 +182,14 @@ def _is_unit(storage: Storage, placed: Placed) -> bool:
 
 def must_run_in_order(translation: Translation, overlaps: Callable[[Storage, Storage], str]) -> bool:
     """`overlaps` gives "same" for two equal views, "partly" for others that share memory, and else ""."""
-    found = translation.found
-    for one, other in itertools.combinations(translation.arrays, 2) if translation.grid else ():
-        if (one in found.written or other in found.written) and (how := overlaps(one, other)):
-            touches = independence.touches_of(found, one, other)
-            if len({touch.location.storage for touch in touches}) == 2 and (
-                how != "same" or not independence.are_apart(found, touches)
-            ):
-                return True
-    return False
+    found, in_order = translation.found, False
+    for one, other in translation.rivals:
+        if not (how := overlaps(one, other)):
+            continue
+        if not independence.may_alias(one, other):
+            raise ArgumentError(
+                f"{translation.name}: '{one.name}' and '{other.name}' overlap, as {one.dtype} and as {other.dtype}, "
+                "and a compiler need not keep the order of such accesses: pass a copy()"
+            )
+        in_order |= how != "same" or not independence.are_apart(found, independence.touches_of(found, one, other))
+    return in_order

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -124,17 +123,13 @@ class WarmCall:
 
     def _test_sharing(self) -> None:
         """The arrays must overlap just as they did."""
-        translation, written = self._translation, self._translation.found.written
-        for one, other in itertools.combinations(translation.arrays, 2) if translation.grid else ():
+        for one, other in self._translation.rivals:
             (a, b), (left, right) = (one.number, other.number), (self._leaves[one.number], self._leaves[other.number])
-            if one in written or other in written:
-                self._tests.append(
-                    f"allocation{a} is{' not' * (left._allocation is not right._allocation)} allocation{b}"
-                )
-                if left._allocation is right._allocation:
-                    sizes = [1 if type(x) is Memory else x._dtype.itemsize for x in (left, right)]
-                    distance = self._name(left._offset * sizes[0] - right._offset * sizes[1])
-                    self._tests.append(f"leaf{a}._offset * {sizes[0]} - leaf{b}._offset * {sizes[1]} == {distance}")
+            self._tests.append(f"allocation{a} is{' not' * (left._allocation is not right._allocation)} allocation{b}")
+            if left._allocation is right._allocation:
+                sizes = [1 if type(x) is Memory else x._dtype.itemsize for x in (left, right)]
+                distance = self._name(left._offset * sizes[0] - right._offset * sizes[1])
+                self._tests.append(f"leaf{a}._offset * {sizes[0]} - leaf{b}._offset * {sizes[1]} == {distance}")
 
 
 @functools.lru_cache(maxsize=512)

@@ -13,7 +13,7 @@ from ..._launch.geometry import Limits, Options, Sizes, block_within, geometry_o
 from ..._streams.runtime import Runtime
 from ...array._core.traits import Traits
 from .._analysis.evaluation import Evaluation
-from .._analysis.following import Touch
+from .._analysis.following import MOST_LENGTH, Touch
 from .._lowering.kernels import tally_length
 from .._translation import Translation
 from .builds import PythonBuild, needs_of
@@ -115,6 +115,8 @@ class WorkItems:
             )
         threads = options.threads or ((1,) if translation.is_for_one else self._default_threads(leaves))
         threads, block, offset, _ = geometry_of(threads, options, limits)
+        if max(threads) + max(offset or (0,)) > MOST_LENGTH:
+            raise ArgumentError(f"its ids would go beyond {MOST_LENGTH}, which is the most")
         if (
             not block
             and all(threads)
@@ -128,6 +130,12 @@ class WorkItems:
         found, threads = self._found, []
         ids = {key[1]: given for key, given in found.givens.items() if key[0] == "global_id"}
         writes = [one for one in found.touches if one.how == "store"]
+        # An atomic has no say only where some store runs whenever it does.
+        writes += [
+            one
+            for one in found.touches
+            if one.how == "atomic" and not any(one.facts.shared_with(x.facts) is x.facts for x in writes)
+        ]
         for axis in range(max(ids, default=0) + 1):
             lengths = {self._length_along(one, ids.get(axis), leaves) for one in writes}
             if len(lengths) != 1 or -1 in lengths:

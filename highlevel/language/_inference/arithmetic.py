@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..._codegen.operations import COMPARISONS
-from ...array._core.dtypes import BOOL, DOUBLES, INT64, UINT64, OperandType
+from ...array._core.dtypes import BOOL, DOUBLES, FLOAT16, FLOAT32, INT64, UINT64, OperandType
 from ...array._core.graph import Operation
 from ...array._core.table import FUNCTIONS
 from .._faults import Refused
 from .._tree import FALSE, TRUE, Expr, constant
-from .values import Known, Numeric, Perhaps, Window, describe, literal, merged
+from .values import PYTHON_TYPES, Known, Numeric, Perhaps, Window, describe, literal, merged
 from .writer import Writer, cast
 
 OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
@@ -65,10 +66,37 @@ def operate(out: Writer, name: str, *operands: Numeric) -> Numeric:
 
 def function(out: Writer, name: str, *operands: Numeric) -> Numeric:
     """One of NumPy's."""
+    deciding = operands[1:] if name == "where" else operands
+    if all(one.is_weak for one in deciding) and any(one.meets is not None for one in deciding):
+        return _of_either_kind(out, name, operands)
+    return _applied(out, name, operands)
+
+
+def _of_either_kind(out: Writer, name: str, operands: Sequence[Numeric]) -> Numeric:
+    """Of variables that are NumPy scalars on some ways. A value that no such scalar can have is Python's number."""
+    operands = [out.reusable(one) for one in operands]
+    tests = [
+        _applied(out, "equal", [Numeric(one.expr), Numeric(cast(cast(one.expr, one.meets), one.dtype))])
+        for one in operands
+        if one.meets is not None
+    ]
+
+    def in_python() -> Numeric:
+        made = _applied(out, name, [Numeric(one.expr, one.is_weak, None, one.literals) for one in operands])
+        return Numeric(made.expr, made.dtype in map(out.typing.of_python, PYTHON_TYPES.values()))
+
+    fit = functools.reduce(functools.partial(function, out, "logical_and"), tests)
+    chosen: Numeric = choose(out, fit.expr, lambda: _applied(out, name, operands), in_python)
+    return chosen
+
+
+def _applied(out: Writer, name: str, operands: Sequence[Numeric]) -> Numeric:
     types: list[OperandType] = [one.dtype if out.typing.is_numbas else one.operand_type for one in operands]
     if name in COMPARISONS and all(one.dtype.kind in "biu" for one in operands):  # NumPy compares any integers exactly.
         types = [_for_comparing(one, other) for one, other in zip(operands, operands[::-1], strict=True)]
     operation = resolve(out, name, types)
+    if out.typing.is_numbas and operation.dtype == FLOAT16 and FLOAT16 not in types:  # Numba makes no halves.
+        operation = resolve(out, name, [FLOAT32] * len(types))
     exprs = [out.converted(one, dtype) for one, dtype in zip(operands, operation.inputs, strict=True)]
     if name == "pow" and operation.dtype.kind == "i" and not out.typing.is_numbas:
         exprs[1] = _within(out, exprs[1], 0, _LARGEST, ValueError, "an integer cannot have the negative power {value}")
@@ -132,10 +160,16 @@ def _of_python_numbers(out: Writer, name: str, operands: list[Numeric]) -> Numer
         return _of_python_numbers(out, "subtract", [zero, left])
     if name == "abs":
         operands = [left.being(_within(out, left.expr, -_LARGEST, _LARGEST, OverflowError, _OVERFLOW))]
-    elif name in ("floor_divide", "remainder"):
+    elif name in ("divide", "floor_divide", "remainder"):
         right = out.reusable(right)
         is_safe = operate(out, "not_equal", right, zero)
         operands[1] = right.being(provided(out, right.expr, is_safe, ZeroDivisionError, "integer division by zero"))
+        if name == "floor_divide" and not (right.is_constant and right.expr.detail != -1):
+            left = out.reusable(left)
+            apart = [function(out, "not_equal", x, literal(y, out.typing)) for x, y in ((left, ~_LARGEST), (right, -1))]
+            operands[0] = left.being(
+                provided(out, left.expr, function(out, "logical_or", *apart), OverflowError, _OVERFLOW)
+            )
     elif name == "pow":
         return _power(out, left, right)
     elif name.endswith("_shift"):
@@ -186,6 +220,10 @@ def _as_numba(out: Writer, name: str, operands: Sequence[Numeric]) -> Numeric:
     kinds = [one.dtype.kind for one in operands]
     if name == "pow" and kinds[0] in "fc" and kinds[1] in "biu":
         return function(out, name, operands[0], Numeric(cast(operands[1].expr, operands[0].dtype)))
+    if name == "bitwise_invert" and kinds == ["b"]:
+        return function(out, name, *operands)
+    if name in ("bitwise_invert", "negative") and kinds == ["u"]:  # These wrap before they are widened.
+        return Numeric(cast(function(out, name, *operands).expr, UINT64))
     if set(kinds) <= set("biu") and name not in COMPARISONS and not (set(kinds) == {"b"} and name in _LOGICAL):
         deciding = kinds[:1] if name.endswith("_shift") else kinds
         dtype = out.typing.real if name == "divide" else UINT64 if set(deciding) == {"u"} else INT64

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+from ...array._core.dtypes import DType
 from .._faults import Refused
 from .._tree import ZERO, Expr, constant
 from . import subscripts
@@ -56,27 +57,53 @@ class AssignmentInference(ExpressionInference):
         return found
 
     def _store(self, target: Window, value: Any) -> None:
-        out = self.out
-        if target.shape and not isinstance(value, Numeric):
-            items = out.hold(subscripts.items_of(out, value))
-            fits = function(out, "equal", integer(target.shape[0]), integer(constant(len(items))))
-            self._check(fits.expr, ValueError, f"{len(items)} values are assigned to another number of elements")
-            for place, item in enumerate(items):
-                self._store(subscripts.subscript(out, target, integer(constant(place))), item)
+        rows = [one for one in value if isinstance(one, Window) and one.shape] if isinstance(value, tuple) else []
+        if rows and len(value) > 1 and len(rows[0].shape) + 1 == len(target.shape):
+            for row, item in zip(self._rows(target, len(value)), self.out.hold(value), strict=True):
+                self._store(row, item)  # NumPy takes such arrays in turn, so one may have been overwritten.
+        elif target.shape or target.dtype.names is not None:
+            self._broadcast(target, self._copied(value, target.dtype))
+        else:
+            self.out.emit(
+                "store", element_of(target), self.out.stored(self.out.number(value, "an element"), target.dtype)
+            )
+
+    def _rows(self, target: Window, count: int) -> list[Window]:
+        fits = function(self.out, "equal", integer(target.shape[0]), integer(constant(count)))
+        self._check(fits.expr, ValueError, f"{count} values are assigned to another number of elements")
+        return [subscripts.subscript(self.out, target, integer(constant(place))) for place in range(count)]
+
+    def _copied(self, value: Any, dtype: DType) -> Any:
+        """All its numbers, read before any is overwritten. An axis becomes a list, and a record a tuple."""
+        out, fields = self.out, dtype.names
+        if (isinstance(value, Window) and value.shape) or (isinstance(value, tuple) and fields is None):
+            return [self._copied(item, dtype) for item in subscripts.items_of(out, value)]
+        if fields is None:
+            return out.hold(out.number(value, "an element"))
+        if isinstance(value, Window) and value.dtype.names is not None:
+            value = tuple(field_of(value, name) for name in value.dtype.names)
+        if not isinstance(value, tuple) or len(value) != len(fields):
+            raise Refused(f"a record of {len(fields)} fields cannot be set from {describe(value)}")
+        return tuple(self._copied(item, dtype[name].base) for name, item in zip(fields, value, strict=True))
+
+    def _broadcast(self, target: Window, value: Any) -> None:
+        """As in NumPy, the last axes match, and a missing axis or one of length 1 is repeated."""
+        out, rank = self.out, len(_shape_of(value))
+        if rank > len(target.shape):
+            raise Refused(f"values on {rank} axes cannot be assigned to {describe(target)}")
+        if rank and rank == len(target.shape) and len(value) != 1:
+            for row, item in zip(self._rows(target, len(value)), value, strict=True):
+                self._broadcast(row, item)
         elif target.shape:
-            value, counter = out.hold(value), Expr("variable", ZERO.dtype, detail="at")
+            counter, item = Expr("variable", ZERO.dtype, detail="at"), value[0] if rank == len(target.shape) else value
             ends, doubts = (ZERO, target.shape[0], constant(1)), (out.doubt(), out.doubt())
             with out.inside(out.emit("range", counter, *ends, bodies=([],), detail=doubts).bodies[0]):
-                self._store(subscripts.subscript(out, target, integer(counter)), value)
-        elif (fields := target.dtype.names) is not None:
-            if isinstance(value, Window) and value.dtype.names is not None and not value.shape:
-                value = tuple(subscripts.loaded(field_of(value, name)) for name in value.dtype.names)
-            if not isinstance(value, tuple) or len(value) != len(fields):
-                raise Refused(f"a record of {len(fields)} fields cannot be set from {describe(value)}")
-            for name, item in zip(fields, out.hold(value), strict=True):
-                self._store(field_of(target, name), item)
+                self._broadcast(subscripts.subscript(out, target, integer(counter)), item)
+        elif target.dtype.names is not None:
+            for name, item in zip(target.dtype.names, value, strict=True):
+                self._broadcast(field_of(target, name), item)
         else:
-            out.emit("store", element_of(target), out.stored(out.number(value, "an element"), target.dtype))
+            self._store(target, value)
 
     def _do_AugAssign(self, node: ast.AugAssign) -> None:
         out = self.out
@@ -103,3 +130,11 @@ class AssignmentInference(ExpressionInference):
 
     def _check(self, condition: Expr, error: type[Exception], message: str) -> None:
         self.out.emit("evaluate", provided(self.out, ZERO, Numeric(condition), error, message))
+
+
+def _shape_of(value: Any) -> tuple[int, ...]:
+    if not isinstance(value, list):
+        return ()
+    if len(shapes := set(map(_shape_of, value))) > 1:
+        raise Refused("the rows that are assigned here have different lengths")
+    return len(value), *(shapes.pop() if shapes else ())

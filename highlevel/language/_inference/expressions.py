@@ -18,7 +18,7 @@ from .._tree import Expr, constant
 from . import library, subscripts
 from .arithmetic import OPERATORS, choose, negation, operate, truth
 from .inputs import KernelInputs
-from .values import Known, Numeric, Perhaps, Unusable, Window, describe, is_none, like, literal
+from .values import NONE, Known, Numeric, Perhaps, Unusable, Window, describe, is_none, like, literal
 from .writer import Writer
 
 _FIXED_MODULES = ("numpy", "math", "cmath", "highlevel")  # Nobody changes what these hold.
@@ -85,11 +85,21 @@ class ExpressionInference:
         return Numeric(made.expr, made.is_weak)
 
     def _chosen(self, condition: Expr, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-        before = dict(self.names)
-        made = choose(self.out, condition, then, otherwise)
-        for name, value in self.names.items() if condition.kind != "constant" else ():
-            if before.get(name) is not value:
-                self.names[name] = Unusable("is set in a part of an expression that may not run: set it before")
+        if condition.kind == "constant":
+            return then() if condition.detail else otherwise()
+        before, changed = dict(self.names), set[str]()
+
+        def apart(side: Callable[[], Any]) -> Any:
+            """What := sets on one side, the other must not see."""
+            value = side()
+            changed.update(name for name, one in self.names.items() if before.get(name) is not one)
+            self.names = dict(before)
+            return value
+
+        made = choose(self.out, condition, lambda: apart(then), lambda: apart(otherwise))
+        self.names |= dict.fromkeys(
+            changed, Unusable("is set in a part of an expression that may not run: set it before")
+        )
         return made
 
     def _Constant(self, node: ast.Constant) -> Any:
@@ -121,7 +131,10 @@ class ExpressionInference:
         return slice(*[part and self.out.hold(self.value(part)) for part in (node.lower, node.upper, node.step)])
 
     def _Subscript(self, node: ast.Subscript) -> Any:
-        return subscripts.loaded(subscripts.subscript(self.out, *self.values([node.value, node.slice])))
+        owner, key = self.values([node.value, node.slice])
+        found, keys = subscripts.subscript(self.out, owner, key), key if isinstance(key, tuple) else (key,)
+        is_view = any(isinstance(one, Known) and one.value is ... for one in keys)  # even where no axis is left
+        return found if is_view else subscripts.loaded(found)
 
     def _BinOp(self, node: ast.BinOp) -> Any:
         chain = [node]  # A generated formula may be a sum of thousands of terms, too deep for recursion.
@@ -187,9 +200,15 @@ class ExpressionInference:
             found = constant(left == right, BOOL) if is_settled else self._logical(True, tests).expr
         elif isinstance(left, Perhaps) and is_none(right) and (is_equality or isinstance(sign, (ast.Is, ast.IsNot))):
             found = negation(left.is_there.expr)
-        elif isinstance(right, Perhaps) and is_none(left):
+        elif isinstance(right, Perhaps) and (is_none(left) or (is_equality and not isinstance(left, Perhaps))):
             return self._compared(sign, right, left)
-        elif isinstance(sign, (ast.Is, ast.IsNot)) or (is_equality and any(are_known)):
+        elif isinstance(left, Perhaps) and is_equality:
+            right = out.hold(right)
+            sides = [functools.partial(self._compared, ast.Eq(), one, right) for one in (left.number, NONE)]
+            found = choose(out, left.is_there.expr, *sides).expr
+        elif isinstance(sign, (ast.Is, ast.IsNot)) or (
+            is_equality and (all(are_known) or any(map(_equals_no_number, (left, right))))
+        ):
             if not any(are_known):
                 raise Refused("in a kernel `is` compares only with None: use ==")
             out.hold((left, right))
@@ -213,7 +232,10 @@ class ExpressionInference:
             and isinstance(found.fget, FunctionType)
             and "numpy" not in type(holder).__module__
         ):
-            return self.call_function(found.fget, [owner], {})
+            effects, value = self.out.effects, self.call_function(found.fget, [owner], {})
+            if self.out.effects > effects:  # Only around a call are the elements of an expression read in order.
+                raise Refused(f"the property '{name}' writes or prints: make it a method")
+            return value
         if isinstance(found, FunctionType) and name not in getattr(holder, "__dict__", ()):
             return subscripts.BoundMethod(self.inputs.captured(self.out, type(holder), name, "attribute"), owner)
         if reason := getattr(holder, "_refusal_", None) or getattr(getattr(holder, name, None), "_refusal_", None):
@@ -254,6 +276,14 @@ class ExpressionInference:
         """A named tuple's field may have taken its default."""
         is_ours = isinstance(item, (Numeric, Perhaps, Window, Known, tuple))
         return item if is_ours else self.inputs.value(self.out, "a default", item, (int, float, complex, np.generic))
+
+
+def _equals_no_number(value: Any) -> bool:
+    """An object with an `==` of its own, such as a Fraction, may equal one."""
+    if not isinstance(value, Known):
+        return False
+    equals: object = type(value.value).__eq__
+    return isinstance(value.value, (str, bytes, type(None), np.dtype)) or equals is object.__eq__
 
 
 @functools.lru_cache(maxsize=4096)

@@ -15,12 +15,12 @@ from typing import Any
 
 from ... import language
 from ..._limits import PRIVATE_BYTES
-from ...array._core.dtypes import INT64
+from ...array._core.dtypes import INT64, DType, common_dtype
 from ...array._core.graph import Operation
 from .._faults import Refused
 from .._tree import ZERO, Expr, Storage, constant
 from . import mathematics, subscripts
-from .arithmetic import function, provided, resolve
+from .arithmetic import function, operate, provided, resolve
 from .mathematics import Handler
 from .values import NONE, Known, Numeric, Series, Window, describe, integer, literal
 from .windows import element_of, plain, whole
@@ -69,13 +69,11 @@ def _range(out: Writer, first: Any, second: Any = None, third: Any = None, /) ->
 
 
 def _enumerate(out: Writer, iterable: Any, start: Any = None) -> Series:
-    series, first = (
-        subscripts.counted(out, iterable),
-        ZERO if start is None else out.held(out.index(start, "enumerate")),
-    )
+    series = subscripts.counted(out, iterable)
+    first = None if start is None else integer(out.held(out.index(start, "enumerate")))
 
     def item(at: Expr) -> Any:
-        return integer(at if first is ZERO else subscripts.stepped(out, first, at, constant(1))), series.item(at)
+        return out.hold(operate(out, "add", first, integer(at))) if first else integer(at), series.item(at)
 
     return Series(ZERO, series.stop, series.step, item)
 
@@ -151,11 +149,24 @@ def _atomic(name: str, out: Writer, array: Any, index: Any, value: Any, expected
         out.stored(Numeric(constant(0, operation.dtype)), dtype)
         operands = [out.converted(number, operation.inputs[1])]
     else:
-        numbers = [number] if expected is None else [out.number(expected, "an atomic"), number]
-        operands = [out.stored(one, dtype) for one in numbers]
+        operands = [out.stored(number, dtype)]
+        if name in ("minimum", "maximum"):  # A value that has wrapped would compare wrongly.
+            operands = [out.fitted(number, dtype)]
+        elif expected is not None:
+            operands.insert(0, _expected(out, out.number(expected, "an atomic"), dtype))
         operation = Operation(name, (dtype,) * (1 + len(operands)), dtype, lambda old, *_: old)
     out.emit("atomic", element_of(target), *operands, old := Expr("variable", dtype, detail=""), detail=operation)
     return Numeric(old)
+
+
+def _expected(out: Writer, number: Numeric, dtype: DType) -> Expr:
+    """It is converted to the element's type, which must not make it equal to another value."""
+    made = out.fitted(number, dtype)
+    is_exact = made.kind == "constant" and made.detail == number.expr.detail
+    is_exact |= number.dtype.kind in "biu" and dtype.kind in "iu"
+    if not (is_exact or out.typing.is_numbas or common_dtype((dtype, number.operand_type), True) == dtype):
+        raise Refused(f"{describe(number)} cannot be compared with {dtype} in one step: convert it first")
+    return made
 
 
 def _atomic_handler(name: str) -> Handler:

@@ -19,7 +19,7 @@ from .._faults import Refused
 from .._tree import Expr
 from . import subscripts
 from .arithmetic import choose, function, operate, truth
-from .values import PYTHON_TYPES, Known, Numeric, Window, is_none, literal
+from .values import PYTHON_TYPES, Known, Numeric, Window, integer, is_none, literal
 from .writer import Writer, cast, is_numbas_type
 
 Handler = Callable[..., Any]
@@ -39,9 +39,8 @@ _OF_OPENCL = {
 
 
 def handler_for(callee: Any) -> Handler | None:
-    if isinstance(name := getattr(callee, "__name__", None), str) and callee is vars(
-        sys.modules["highlevel.array"]
-    ).get(name):
+    name = getattr(callee, "__name__", None)
+    if isinstance(name, str) and callee is vars(sys.modules["highlevel.array"]).get(name):
         callee = getattr(np, name, callee)  # A program may have our arrays in NumPy's place.
     if isinstance(callee, np.ufunc):
         row = _ROWS.get(callee.__name__, callee.__name__)
@@ -69,7 +68,7 @@ def _as_dtype(out: Writer, number: Numeric, dtype: DType) -> Numeric:
 
 def _as_python(kind: type, out: Writer, value: Any, /) -> Numeric:
     number, dtype = out.number(value, f"{kind.__name__}()"), out.typing.of_python(kind)
-    if kind is int and out.typing.is_numbas and number.dtype.kind in "iu":
+    if out.typing.is_numbas and number.dtype.kind in {int: "iu", float: "f"}.get(kind, ""):
         return number
     made = out.stored(Numeric(number.expr, True), dtype)
     return literal(kind(made.detail), out.typing) if made.kind == "constant" else Numeric(made, True)
@@ -97,13 +96,12 @@ def _complex(out: Writer, real: Any, imag: Any = None) -> Numeric:
 
 def _extreme(name: str, out: Writer, first: Any, /, *others: Any) -> Numeric:
     """As Python's, it gives one of its operands, and the first where a NaN leaves them without an order."""
-    best, *rest = [out.number(one, name) for one in ((first, *others) if others else subscripts.items_of(out, first))]
+    if not (items := (first, *others) if others else subscripts.items_of(out, first)):
+        raise Refused(f"{name}() is given no numbers")
+    best, *rest = [out.number(one, name) for one in items]
     for other in rest:
-        if best.dtype.kind in "iu" and (best.is_weak, best.meets, best.dtype) == (
-            other.is_weak,
-            other.meets,
-            other.dtype,
-        ):
+        is_alike = (best.is_weak, best.meets, best.dtype) == (other.is_weak, other.meets, other.dtype)
+        if is_alike and best.dtype.kind in "iu":
             if best.is_weak and best.is_constant and other.is_constant:
                 best = literal({"min": min, "max": max}[name](best.expr.detail, other.expr.detail), out.typing)
             else:
@@ -177,8 +175,16 @@ def _hypot(out: Writer, first: Any, /, *others: Any) -> Numeric:
     return made
 
 
-def _of_integers(row: str, out: Writer, a: Any, b: Any, /) -> Numeric:
-    return Numeric(function(out, row, *[Numeric(out.index(one, row)) for one in (a, b)]).expr, True)
+def _gcd(out: Writer, a: Any, b: Any, /) -> Numeric:
+    sizes = [operate(out, "abs", integer(out.index(one, "gcd"))) for one in (a, b)]
+    return integer(function(out, "gcd", *[Numeric(out.converted(one, INT64)) for one in sizes]).expr)
+
+
+def _lcm(out: Writer, a: Any, b: Any, /) -> Numeric:
+    """In Python's integers, which raise where NumPy's wrap."""
+    a, b = (integer(out.held(out.index(one, "lcm"))) for one in (a, b))
+    divisor = _extreme("max", out, _gcd(out, a, b), literal(1, out.typing))
+    return operate(out, "abs", operate(out, "multiply", operate(out, "floor_divide", a, divisor), b))
 
 
 def _ldexp(out: Writer, x: Any, i: Any, /) -> Numeric:
@@ -247,7 +253,8 @@ _HANDLERS: dict[Any, Handler] = {
     },
     **{getattr(cmath, name): _of_module(name, complex, 1) for name in _BOTH.split()},
     **{getattr(math, name): functools.partial(_to_whole, name) for name in ("ceil", "floor", "trunc")},
-    **{getattr(math, name): functools.partial(_of_integers, name) for name in ("gcd", "lcm")},
+    math.gcd: _gcd,
+    math.lcm: _lcm,
     math.log: functools.partial(_log, float),
     math.hypot: _hypot,
     math.ldexp: _ldexp,

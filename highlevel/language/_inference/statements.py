@@ -43,6 +43,7 @@ _CARRIED = (
     "would carry a value from one step of grid to the next, and the steps run at once: "
     "set it at the start of the step, or add into an array, as in `total[0] += x`"
 )
+_IDLE = ("pass", "return", "return None")
 _FREE_ROUNDS = 4  # After so many guesses at a loop's types, they only widen, so that they settle.
 _ADVICE: dict[type[ast.AST], str] = {
     **dict.fromkeys([ast.Global, ast.Nonlocal], "a kernel cannot assign to a name outside: write into an array"),
@@ -106,7 +107,7 @@ class Inference(AssignmentInference):
                 default = () if parameter.kind is parameter.VAR_POSITIONAL else parameter.default
                 names[name] = self.inputs.default(out, source, name, default)
         if signature:  # Numba's, which converts the numbers that go in and out.
-            for name, dtype in zip(names, signature[1:], strict=False):
+            for name, dtype in zip(source.signature.parameters, signature[1:], strict=False):
                 names[name] = self._declared(names[name], dtype)
         value = Inference(out, self.inputs, source, names).result()
         out.line = line
@@ -138,7 +139,7 @@ class Inference(AssignmentInference):
             self.out.statements += 1
             if self.out.statements > INFERRED_STATEMENTS:
                 raise Refused("the kernel is too large, with each function counted for each call: call them from loops")
-            if self.out.has_grid and not self.out.in_grid and not isinstance(node, (ast.Pass, ast.Return)):
+            if self.out.has_grid and not self.out.in_grid and ast.unparse(node) not in _IDLE:
                 raise Refused(
                     "nothing can follow the loop over grid, whose steps run at once: put this in a second kernel"
                 )
@@ -312,10 +313,12 @@ class Inference(AssignmentInference):
 
     def _grid(self, node: ast.For, shape: Sequence[Any]) -> None:
         out = self.out
-        if out.effects or not out.is_kernel:
+        if not out.is_kernel:
+            raise Refused("a ufunc is one step, so it cannot use grid: use range, or hl.kernel")
+        if out.effects:
             raise Refused("grid cannot follow what writes to an array, which every step would repeat: use two kernels")
         given = [*shape[0], *shape[1:]] if shape and isinstance(shape[0], tuple) else shape
-        lengths = [out.held(out.index(one, "grid")) for one in given]
+        lengths = [out.held(out.index(one, "grid")) for one in given] or [constant(1)]  # No axes are one step.
         targets = node.target.elts if isinstance(node.target, ast.Tuple) else [node.target]
         names = [getattr(one, "id", "") for one in targets] if len(targets) == len(lengths) else ["step"] * len(lengths)
         indices = tuple(Expr("variable", ZERO.dtype, detail=name) for name in names)
@@ -328,8 +331,8 @@ class Inference(AssignmentInference):
             out.inside(out.emit("grid", *lengths, bodies=([],), detail=indices).bodies[0]),
             self._block(loop.continues),
         ):
-            is_single = len(indices) == 1 and not isinstance(node.target, ast.Tuple)
-            self._assign(node.target, integer(indices[0]) if is_single else tuple(map(integer, indices)))
+            step = tuple(map(integer, indices[: len(given)]))
+            self._assign(node.target, step[0] if len(step) == 1 and not isinstance(node.target, ast.Tuple) else step)
             self._run(node.body)
         self._loops.pop()
         out.in_grid, self.is_live = False, True

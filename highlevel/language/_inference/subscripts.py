@@ -51,8 +51,9 @@ def subscript(out: Writer, owner: Any, key: Any) -> Any:
     for axis, one in zip(free, keys, strict=False):
         if isinstance(one, slice):
             start, stop, step = (None if is_none(part) else part for part in (one.start, one.stop, one.step))
-            if not (step := out.fixed_integer(step, "a slice's step") if step else 1):
-                raise Refused("a slice's step cannot be zero")
+            step = out.fixed_integer(step, "a slice's step") if step else 1
+            if not 0 < abs(step * runs[axis].step) < 1 << 62:  # Positions must not overflow.
+                raise Refused(f"a slice's step cannot be {step}")
             runs[axis] = windows.sliced(runs[axis], *[x and out.index(x, "a slice") for x in (start, stop)], step)  # type: ignore[call-arg, arg-type]
         else:
             runs[axis] = windows.at(runs[axis], _index(out, one), out.line, f"axis {axis} of '{owner.storage.name}'")
@@ -101,7 +102,8 @@ def attribute(out: Writer, owner: Any, name: str) -> Any:
         size = functools.reduce(functools.partial(plain, "multiply"), owner.shape, constant(1))
         facts = {"shape": tuple(lengths), "size": integer(size), "dtype": Known(owner.dtype)}
         facts |= {"ndim": literal(len(lengths), out.typing), "itemsize": literal(owner.dtype.itemsize, out.typing)}
-        if name in facts:
+        is_numbas_field = out.typing.is_numbas and not owner.shape and name in (owner.dtype.names or ())
+        if name in facts and not is_numbas_field:
             return facts[name]
         if owner.dtype.names is not None:
             return windows.field_of(owner, name)
@@ -112,7 +114,7 @@ def attribute(out: Writer, owner: Any, name: str) -> Any:
         if name in ("real", "imag"):
             return part_of(out, owner, name)
         if name in ("conjugate", "conj"):
-            return BoundMethod(Known(conjugate), owner)
+            return BoundMethod(Known(conjugate), out.hold(owner))
     advice = ": loop over its elements" if isinstance(owner, Window) else ""
     raise Refused(f"in a kernel, {describe(owner)} has no attribute '{name}'{advice}")
 
@@ -165,9 +167,9 @@ def counted(out: Writer, value: Any) -> Series:
     # In 64 bits that wrap, since the ends of a range may be anywhere.
     distance = function(out, "subtract", Numeric(start), Numeric(stop))
     count = function(out, "negative", function(out, "floor_divide", distance, Numeric(step)))
-    return Series(ZERO, out.held(count.expr), constant(1), lambda at: series.item(stepped(out, start, at, step)))
 
+    def item(at: Expr) -> Any:
+        passed = function(out, "multiply", Numeric(at), Numeric(step))
+        return series.item(out.held(function(out, "add", Numeric(start), passed).expr))
 
-def stepped(out: Writer, start: Expr, count: Expr, step: Expr) -> Expr:
-    distance = function(out, "multiply", Numeric(count), Numeric(step))
-    return out.held(function(out, "add", Numeric(start), distance).expr)
+    return Series(ZERO, out.held(count.expr), constant(1), item)

@@ -37,7 +37,7 @@ class Numeric:
     """A NumPy scalar, or a Python number, which `is_weak`: it adapts to what it is combined with.
 
     One that is a Python number on some ways and a NumPy scalar on others is weak, and `meets` the latter's dtype.
-    `literals` are all the values that a weak one can have, if they are known.
+    It is held as the Python number. `literals` are all the values that a weak one can have, if they are known.
     """
 
     expr: Expr
@@ -250,6 +250,11 @@ def _holding(name: str, numbers: Sequence[Numeric], typing: Typing) -> Numeric:
     if typing.is_numbas:
         return Numeric(Expr("merged", common_dtype(tuple(one.dtype for one in numbers), typing.fp64), detail=name))
     dtype = common_dtype(types, typing.fp64)
+    if dtype.kind == "f" and all(one.dtype.kind in "biu" for one in numbers):
+        signed, unsigned = (next(one for one in numbers if one.dtype.kind == kind) for kind in "iu")
+        raise Refused(
+            f"is {describe(signed)} on one way and {describe(unsigned)} on another, and no type holds both: convert one"
+        )
     holder = typing.of_python(PYTHON_TYPES[dtype.kind.replace("u", "i")])
     if dtype.itemsize >= holder.itemsize or (literals is not None and all(_holds(dtype, one) for one in literals)):
         return Numeric(Expr("merged", dtype, detail=name))

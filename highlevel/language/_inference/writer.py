@@ -11,7 +11,7 @@ import numpy as np
 from ..._errors import show
 from ...array._core.dtypes import BOOL, DOUBLES, INT64, DType, as_number, known_dtype
 from .._faults import PythonLine, Refused
-from .._tree import Doubt, Expr, Stmt, constant, parts_of
+from .._tree import Doubt, Expr, Stmt, Storage, constant, parts_of
 from .values import (
     PYTHON_TYPES,
     Known,
@@ -35,6 +35,7 @@ class Writer:
         self.statements = 0  # of Python, that have been read
         self.effects = 0  # how many statements so far may have changed memory, or printed
         self.has_grid = self.in_grid = False
+        self._before_grid: set[Storage] = set()  # the kernel's own arrays that are made outside the steps
         self.hand_written = ""  # the first function that tells of work-items and groups
 
     def by_hand(self, name: str, in_grid: bool = False) -> None:
@@ -48,6 +49,13 @@ class Writer:
         self.hand_written = self.hand_written or name
 
     def emit(self, kind: str, *values: Expr, bodies: tuple[list[Stmt], ...] = (), detail: Any = None) -> Stmt:
+        if kind == "create" and not self.in_grid:
+            self._before_grid.add(detail)
+        if kind in ("store", "atomic") and self.in_grid and (storage := values[0].detail.storage) in self._before_grid:
+            raise Refused(
+                f"'{storage.name}' would carry values from one step of grid to the next, and the steps run at once: "
+                "make it inside the step"
+            )
         self.effects += kind in ("store", "update", "atomic", "barrier", "print")
         self.body.append(made := Stmt(kind, self.line, values, bodies, detail))
         return made

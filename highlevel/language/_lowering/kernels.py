@@ -144,7 +144,10 @@ class _KernelLowering(ArgumentLowering):
     def _do_atomic(self, statement: Stmt) -> None:
         element, *operands, old = statement.values
         made = self._atomic(element, statement.detail, list(map(self.typed, operands)), old in self._translation.read)
-        self.emit(assign(self.variable(old), made) if old in self._translation.read else made)
+        if old in self._translation.read:
+            self.emit(assign(self.variable(old), made != 0 if old.dtype.kind == "b" else made))
+        else:
+            self.emit(made)
 
     def _do_update(self, statement: Stmt) -> None:
         element, operand = statement.values
