@@ -13,6 +13,7 @@ import rawcl
 from .._driver.devices import Device
 from .._driver.interrupts import in_background
 from .._driver.process import process
+from .._driver.reentry import Lock
 from .._driver.sanitizer import SimulatorLog
 from .._errors import Error
 from . import service
@@ -49,6 +50,7 @@ class Runtime(Queues):
         self._sweep: _Sweep | None = None
         self._last_marks: dict[Queue, tuple[Mark, bool]] = {}  # the service's, and whether the stream had gone by then
         self._is_busy = False
+        self._tending = Lock()  # The service and a close take turns, since each holds handles while it works.
         self._released = 0  # how many of the releases that were put off have been made
         self._waits_sweep = self.commands.sweep_in_waits(lambda: self.lock.between_calls(self._sweep_here))
         runtimes[self] = None
@@ -99,13 +101,17 @@ class Runtime(Queues):
         self.lock.if_free_within(-1 if wait else _SWEEP_SECONDS, self.forget_span)
         try:
             if wait and self._handle is not None:
-                self.finish()
-                self.lock.between_calls(self._release_all)
+                with self._tending if self.lock.may_wait() else contextlib.nullcontext():
+                    self.finish()
+                    self.lock.between_calls(self._release_all)
         finally:
             service.remind(self)
 
     def tend(self) -> float | None:
-        """The service's chore: now and then, sweep up what finished work has left."""
+        """The service's chore: now and then, sweep up what finished work has left. A close reminds it when it ends."""
+        return self._tending.if_free_within(0, self._take_turn)
+
+    def _take_turn(self) -> float | None:
         self._is_tended, now = False, time.monotonic()
         if self._is_ending() or not self._waits_sweep:
             if now >= self._next_sweep:

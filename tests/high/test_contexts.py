@@ -1,6 +1,7 @@
 import gc
 import os
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import pytest
 import highlevel as hl
 import rawcl
 from highlevel._driver.ownership import live_count
+from highlevel._streams import service
+from highlevel._streams.marks import Mark
 from rawcl import CL, c, check
 from tests.support import missing, output_of
 
@@ -89,6 +92,28 @@ def test_closing_releases_everything():
         with pytest.raises(hl.UnloadedError, match="closed"):
             use()
     context.close()
+
+
+def test_the_service_holds_no_handle_when_a_close_returns(monkeypatch):
+    gc.collect()
+    hl.synchronize()
+    before = live_count()
+    with hl.Context() as context:
+        runtime, poll, finish = context._runtime, Mark._poll, context._runtime.finish
+
+        def slow_poll(mark):
+            held = mark._pending()
+            time.sleep(0.3 if held and threading.current_thread().name == "highlevel service" else 0)
+            return poll(mark)
+
+        def slow_finish():
+            service.remind(runtime)
+            time.sleep(0.05)
+            finish()
+
+        monkeypatch.setattr(Mark, "_poll", slow_poll)
+        monkeypatch.setattr(runtime, "finish", slow_finish)
+    assert live_count() <= before
 
 
 def test_adopting_handles_takes_and_gives_back_one_reference():
