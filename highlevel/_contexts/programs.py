@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import functools
 import time
+from contextlib import suppress
 
-from rawcl import CL, CLResultCode, c
+import rawcl
+from rawcl import CL, CLResultCode, c, check
 
-from .._driver import one_copy, quirks, sanitizer, short_header
+from .._driver import kept_binaries, one_copy, quirks, sanitizer, short_header, wheel_binary
 from .._driver.commands import failure, outs_of
 from .._driver.devices import Device
 from .._driver.ownership import Owned
 from .._driver.stacks import harmless_length, require_stack, stack_bytes
+from .._errors import DeviceError
 from .._source.branches import AskCompiler
 from .._source.lanes import overloads_for
 from .._source.nesting import depth_of
 from .._streams.runtime import Runtime
 from .._streams.timing import Timing, collectors
 from .slow_builds import told_if_slow
+
+# A stack this large shows that memory is not tightly limited. For a binary, the wheel takes 256 MiB without a check.
+_STACK_WITH_ROOM = 256 << 20
 
 
 def create_program(runtime: Runtime, text: str, scanned: str = "", ask_compiler: AskCompiler | None = None) -> Owned:
@@ -35,17 +41,55 @@ def build_generated(
     runtime: Runtime, text: str, options: str, name: str, lone_items: bool = False
 ) -> tuple[Owned, CLResultCode]:
     """Build a source whose program no user sees, by the quickest way. `lone_items` is for work-groups of one."""
-    require_stack(depth_of(text, None, harmless_length()))
+    # Our macros nest little, and those of a user's function were measured when it was built alone.
+    if len(text) > (harmless := harmless_length()):
+        require_stack(depth_of(text, None, harmless))
     text = with_overloads(runtime.device, text)
-    if (short := short_header.shortened(runtime.device, text)) is not None:
+    if quirks.is_the_wheel(runtime.device):
         quick = f"{options} {short_header.options()}"
         if lone_items:
-            short, quick = one_copy.compiled_once(short), f"{quick} {one_copy.OPTIONS}"
-        program = _created(runtime, short)
-        if not (code := compile_program(runtime, program, quick, name)):
-            return program, code
+            program = _kept_or_built(runtime, one_copy.compiled_once(text), f"{quick} {one_copy.OPTIONS}", name)
+        else:
+            program = _built(runtime, short_header.shortened(text), quick, name)
+        if program is not None:
+            return program, CLResultCode.Success
     program = _created(runtime, text)
     return program, compile_program(runtime, program, options, name)
+
+
+def _built(runtime: Runtime, text: str, options: str, name: str) -> Owned | None:
+    program = _created(runtime, text)
+    return None if compile_program(runtime, program, options, name) else program
+
+
+def _kept_or_built(runtime: Runtime, text: str, options: str, name: str) -> Owned | None:
+    """For the wheel, and kernels whose parameters are only buffers and values."""
+    folder, key = kept_binaries.folder(), wheel_binary.key_of(runtime.device, text, _all_options(runtime, options))
+    if folder and key and (binary := kept_binaries.load(folder, key)):
+        code, handle, _ = CL.CreateProgramWithBinary(runtime.handle.handle, [runtime.device.handle], [binary])
+        if not code and not compile_program(runtime, kept := runtime.own(handle, "clReleaseProgram"), options, name):
+            return kept
+    text = short_header.shortened(text)
+    program = _built(runtime, text, options, name)
+    if folder and key and program and (binary := _binary_of(runtime, program, text, options)):
+        kept_binaries.save(folder, key, binary)
+    return program
+
+
+def _binary_of(runtime: Runtime, program: Owned, text: str, options: str) -> bytes | None:
+    if (stack := stack_bytes()) < _STACK_WITH_ROOM:
+        return None
+    with suppress(DeviceError, rawcl.CLError):
+        compiled, devices = _created(runtime, text), [runtime.device.handle]
+        options = _all_options(runtime, options)
+        check(runtime.commands.interruptibly(lambda: CL.CompileProgram(compiled.handle, devices, options), stack))
+        return wheel_binary.joined(program.handle, compiled.handle, runtime.device)
+    return None
+
+
+def _all_options(runtime: Runtime, options: str) -> str:
+    options += quirks.cache_option(runtime.device) + quirks.inlining_option(runtime.device)
+    return f"{options} {sanitizer.BUILD_OPTION}" if runtime.commands.sanitizes else options
 
 
 def with_overloads(device: Device, text: str) -> str:
@@ -57,10 +101,7 @@ def compile_program(
 ) -> CLResultCode:
     """`name` is for profiles, which otherwise call a build by its kernels. The user knows it by `source_name`."""
     build, devices, start = runtime.commands.CL.BuildProgram, [runtime.device.handle], time.perf_counter()
-    options += quirks.cache_option(runtime.device) + quirks.inlining_option(runtime.device)
-    if runtime.commands.sanitizes:
-        options += f" {sanitizer.BUILD_OPTION}"
-    call, stack = functools.partial(build, program.handle, devices, options), stack_bytes()
+    call, stack = functools.partial(build, program.handle, devices, _all_options(runtime, options)), stack_bytes()
     with told_if_slow(name or source_name or "a program", runtime.device.name):
         code = runtime.commands.interruptibly(call, stack) if stack else call()
     if code == quirks.KERNEL_FAULT:

@@ -14,6 +14,7 @@ _MODERATE = "all(fabs(convert_TYPE(_y)) * (fabs(logb(_x)) + 1) < 1000)"  # No la
 _FUNCTIONS |= {"pow": ("double", "double", _MODERATE), "powr": ("double", "double", _MODERATE)}
 _FUNCTIONS |= {"pown": ("double", "int", _MODERATE), "rootn": ("double", "int", "0")}
 _NAMED = re.compile(rf"\b({'|'.join(_FUNCTIONS)}|sincos)\b(\s*\([^()]*\)\s*(?:\{{|__attribute))?")
+_ENDINGS = [re.compile(rf"{name}\b") for name in ("sin", "cos", "tan", "pow[rn]?", "rootn")]  # far quicker to look for
 
 # Among equal overloads, Clang prefers the one with more `enable_if`. So no name changes, and no scalar call does.
 _PREFERRED = '__attribute__((enable_if(1, "")))'
@@ -30,7 +31,9 @@ _SINCOS = "{own} {preferred} {type} sincos({type} _x, {space} {type} *_y) {{ *_y
 
 def overloads_for(text: str, faulty_types: Collection[str]) -> str:
     """What goes before a text that names such functions. One that the text defines itself is left to it."""
-    found = _NAMED.findall(mask(text)) if faulty_types and re.search("sin|cos|tan|pow|rootn", text) else []
+    if not faulty_types or not any(ending.search(text) for ending in _ENDINGS):
+        return ""
+    found = _NAMED.findall(mask(text))
     names = {name for name, _ in found}
     names |= {"sin", "cos"} if "sincos" in names else set()
     names |= {f"half_{name}" for name in names if "half_" in text}  # A macro may paste the two together.

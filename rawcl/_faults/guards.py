@@ -6,7 +6,7 @@ from typing import Any
 from .._drivers.platform import ask
 from .._generated import constants as c
 from .._generated.objects import CLContext, CLProgram
-from . import nvidia, pocl, pocl_cache
+from . import nvidia, pocl, pocl_cache, pocl_wheel
 from .signals import handlers_preserved
 
 GUARDED_COMMANDS = pocl.GUARDED_COMMANDS | {"clCreateProgramWithBinary", "clCreateProgramWithBuiltInKernels"}
@@ -49,6 +49,8 @@ def watch(api: Any, name: str, arguments: dict[str, Any], call: Callable[[], Any
             return code or c.CL_OUT_OF_HOST_MEMORY
         if source == b"\0":
             source = ask(getter, "clGetProgramInfo", program, c.CL_PROGRAM_IL)
+            if not source and pocl_wheel.is_wheel(platform.file):  # A binary's folder was checked when it was unpacked.
+                return call()
         settings = f"{platform.file} {name} {arguments['options']!r}".encode(errors="replace")
         return pocl_cache.build(program, source + settings, call)
 

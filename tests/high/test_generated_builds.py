@@ -66,14 +66,22 @@ def test_a_name_that_is_pasted_together_gets_the_whole_header(wheel, attempts):
 
 
 def test_the_short_header_loses_no_declaration(wheel):
-    header = short_header._COMMENT.sub("", short_header._path().read_text())
-    everything = short_header.shortened(wheel.device, " ".join(short_header._header()))
+    header = short_header._read("opencl-c.h")
+    everything = short_header.shortened(" ".join(short_header._header()))
 
     def declarations(text):
         return [line for line in text.splitlines() if line.rstrip().endswith(";")]
 
     assert declarations(everything) == declarations(header)
-    assert len(short_header.shortened(wheel.device, "get_global_id")) < len(header) / 100
+    assert len(short_header.shortened("get_global_id")) < len(header) / 100
+
+
+@pytest.mark.parametrize("value", ["min(v, v).s0", "min(v.lo, v.hi).x", "min(v.s01, v.s23).x", "min(v.s0, v.s1)"])
+def test_the_short_header_has_the_widths_that_a_source_can_have(wheel, attempts, value):
+    source = f"__kernel void k(__global int8 *x, __global int *y) {{ int8 v = *x; *y = {value}; }}"
+    programs.build_generated(wheel._runtime, source, "-w", "k")
+    assert attempts == [("k", 0)]
+    assert "int4" not in short_header.shortened("int8 min")
 
 
 def test_kernels_of_one_text_share_a_build(attempts):
