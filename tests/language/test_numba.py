@@ -73,12 +73,14 @@ def test_atomics_votes_and_memory_of_all_kinds():
             cuda.atomic.add(counts, 0, own[1])
             cuda.atomic.max(counts, 1, odd + cuda.blockIdx.x * cuda.blockDim.x)
             cuda.atomic.inc(counts, 2, 6)
+            cuda.atomic.dec(counts, 3, 6)
+            cuda.atomic.compare_and_swap(counts[4:], 0, 9)
             cuda.atomic.nanmax(extremes, 0, values[i])
 
-    counts, extremes = cuda.to_device(np.zeros(3, np.int32)), cuda.to_device(np.float32([np.nan]))
+    counts, extremes = cuda.to_device(np.zeros(5, np.int32)), cuda.to_device(np.float32([np.nan]))
     kernel.forall(9, tpb=8)(counts, extremes, np.float32([*range(29), np.nan]))
     cuda.synchronize()
-    assert (counts.copy_to_host().tolist(), extremes[0]) == ([1110, 12, 30 % 7], 28)
+    assert (counts.copy_to_host().tolist(), extremes[0]) == ([1110, 12, 30 % 7, -30 % 7, 9], 28)
 
 
 def test_arrays_on_the_device():

@@ -49,8 +49,6 @@ class Findings:
         self.givens: dict[tuple[Any, ...], Given] = {}
         self.needs: dict[Doubt, list[tuple[Facts, Whole]]] = {}
         self.touches: list[Touch] = []
-        targets = [one.values[0].detail.storage for one in statements_in(body) if one.kind in ("store", "atomic")]
-        self.written = [one for one in dict.fromkeys(targets) if one.space == "global"]  # the arguments that it changes
         self.lengths: tuple[Whole, ...] | None = None  # of the grid
         self.steps: tuple[Given, ...] = ()  # its indices
         self.counted_from: dict[Whole, Whole] = {}  # for an index, what was written before it counted from the end
@@ -62,8 +60,13 @@ class Findings:
         self._terms: dict[Expr, Whole] = {}
         self._leaving: dict[Stmt | None, list[_Passage]] = {}
         self._changing: set[Expr] = set()  # the variables that are set inside the grid
+        self._deleted: list[Stmt] = []
         self._statement: Stmt
         self._run(body)
+        # The arguments that it changes. Deleted stores count too, since a call that writes nothing need not wait.
+        places = [one.location for one in self.touches if one.how != "read"]
+        places += [one.values[0].detail for one in statements_in(self._deleted) if one.kind in ("store", "atomic")]
+        self.written = list(dict.fromkeys(one.storage for one in places if one.storage.space == "global"))
 
     @property
     def _facts(self) -> Facts:
@@ -94,6 +97,7 @@ class Findings:
     def _run(self, body: list[Stmt]) -> None:
         for position, statement in enumerate(body):
             if self._state is None:  # No way leads here. What is not followed must not be printed either.
+                self._deleted += body[position:]
                 del body[position:]
                 return
             self._statement, kind = statement, statement.kind

@@ -67,7 +67,7 @@ def operate(out: Writer, name: str, *operands: Numeric) -> Numeric:
 def function(out: Writer, name: str, *operands: Numeric) -> Numeric:
     """One of NumPy's."""
     deciding = operands[1:] if name == "where" else operands
-    if all(one.is_weak for one in deciding) and any(one.meets is not None for one in deciding):
+    if any(one.meets is not None for one in deciding) and all(one.is_weak for one in deciding):
         return _of_either_kind(out, name, operands)
     return _applied(out, name, operands)
 

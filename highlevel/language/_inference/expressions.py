@@ -36,7 +36,7 @@ Names = dict[str, Any]
 
 
 class ExpressionInference:
-    """It reads one call of one function."""
+    """It reads one call of one function. Each class of `ast` has a method of its name, such as `_BinOp`."""
 
     def __init__(self, out: Writer, inputs: KernelInputs, source: PythonSource, names: Names) -> None:
         self.out, self.inputs, self.source, self.names = out, inputs, source, names

@@ -52,7 +52,7 @@ class Identifiers:
 
 
 class ExpressionLowering:
-    """A subclass says where inputs and arrays are, and what a failed check does."""
+    """Each kind of `Expr` has a method of its name. A subclass knows the inputs, the arrays and how checks fail."""
 
     takes_clangs_builtins = False
 
