@@ -23,7 +23,7 @@ from .._source.casts import Casts, casts_in
 from .._source.options import compiler_options, define_lines, defined_by
 from .._source.outline import Outline, outline_of
 from .._source.parser.cursor import Dialect
-from .._source.private import Estimate
+from .._source.private_data import Estimate
 from .._source.source import Source
 from .cache import BuildCache
 from .compiler import create_kernel, kernel_names

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from .._driver import quirks
 from .._driver.stacks import worker_stack_bytes
 from .._errors import ArgumentError
-from .._source.private import Estimate, estimate
+from .._source.private_data import Estimate, estimate
 from .build import Build
 from .trial import trial_binary
 

@@ -123,7 +123,7 @@ class SimulatorLog:
 
 
 def _fault(log: str, kernel: rawcl.CLKernel) -> DeviceError:
-    from .._source.reports import describe  # Only a fault needs it.
+    from .._source.sanitizer_reports import describe  # Only a fault needs it.
 
     program = rawcl.check(CL.GetKernelInfo(kernel, c.CL_KERNEL_PROGRAM))
     text = rawcl.check(CL.GetProgramInfo(program, c.CL_PROGRAM_SOURCE))

@@ -8,7 +8,7 @@ import pytest
 import highlevel as hl
 import highlevel.array as xp
 from highlevel._cache import Cache
-from highlevel._source.private import estimate
+from highlevel._source.private_data import estimate
 from highlevel.array._algorithms import kernels
 from highlevel.array._algorithms.reduce import reduce_with
 from highlevel.array._algorithms.scan import scan_with

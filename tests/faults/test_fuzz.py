@@ -15,7 +15,7 @@ from highlevel._source.casts import casts_in
 from highlevel._source.image_accesses import accesses
 from highlevel._source.lexing import Unreadable, mask, tokenize
 from highlevel._source.outline import outline_of
-from highlevel._source.private import estimate
+from highlevel._source.private_data import estimate
 from highlevel._source.recursion import cycle_in
 from highlevel._source.variables import undefined_in
 from tests.high import test_parser
