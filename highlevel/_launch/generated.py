@@ -44,11 +44,7 @@ class _AllocationSlot(Slot):
     def send(self, value: Allocation, queue: Any) -> bool:
         if value.ready[self.access] is not queue.span and not value.use(queue, self.access):
             return False
-        if (argument := value.block.argument) is not self.sent:  # type: ignore[union-attr]
-            self.sent = NOTHING  # This is `_store` written out, as each operation on arrays comes here several times.
-            if code := self._set(self._state.handle, self._index, self._size, argument):
-                raise self._failure(code)
-            self.sent = argument
+        self.set_object(value.block.argument)  # type: ignore[union-attr]
         return True
 
     def prepare(self, value: Allocation, queue: Any) -> None:
@@ -60,12 +56,8 @@ class _StructSlot(Slot):
     IS_SENT = "{value} == {slot}.sent"
 
     def send(self, value: bytes, queue: Any) -> bool:
-        if self.sent is NOTHING:  # A kernel's values are always of one size.
-            self._size = pointer(len(value))
-        self.sent = NOTHING
-        if code := self._set(self._state.handle, self._index, self._size, value):
-            raise self._failure(code)
-        self.sent = value
+        self.size = pointer(len(value))
+        self._store(value, value)
         return True
 
 
@@ -109,11 +101,13 @@ class GeneratedKernel(Kernel):
             PreparedLaunch(self, Options((min(most, groups - first) * block,), (block,), (first * block,)), label)
             for first in range(0, groups, most)
         ]
-        if len(parts) == 1:
-            return parts[0].caller()
+        is_simple = self.is_plain and type(self.slots[-1]) is _StructSlot
+        calls = [part.own_caller() if is_simple else part.caller() for part in parts]
+        if len(calls) == 1:
+            return calls[0]
         sequence = LaunchSequence(self.runtime)
-        for part in parts:
-            sequence.add(part.caller(), *map(Argument, range(len(self.slots))))
+        for call in calls:
+            sequence.add(call, *map(Argument, range(len(self.slots))))
         return sequence.function(len(self.slots))
 
     def release(self) -> None:

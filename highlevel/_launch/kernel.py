@@ -40,14 +40,14 @@ class Slot:
     launch's geometry needs to know of it.
     """
 
-    __slots__ = ("_index", "_set", "_size", "_state", "access", "extent", "sent", "token")
+    __slots__ = ("_index", "_set", "_state", "access", "extent", "sent", "size", "token")
 
     # For the written-out launch: what holds of `{value}` if `send` has nothing to do.
     IS_SENT = "{value} is {slot}.token"
 
     def __init__(self, state: ArgumentState, index: int, access: int = READ) -> None:
         self._state, self._index, self.access = state, index, access
-        self._set, self._size = state.runtime.commands.set_argument, pointer(len(NULL))
+        self._set, self.size = state.runtime.commands.set_argument, pointer(len(NULL))
         self.extent: tuple[int, ...] | None = None
         self.forget()
 
@@ -73,17 +73,17 @@ class Slot:
     def send_again(self) -> None:
         """Give what was last sent to another `cl_kernel`."""
         if code := self._set(
-            self._state.handle, self._index, self._size, self.sent if type(self.sent) is not int else None
+            self._state.handle, self._index, self.size, self.sent if type(self.sent) is not int else None
         ):
-            raise self._failure(code)
+            raise self.failure(code)
 
     def _store(self, data: bytes | None, sent: object) -> None:
         self.token = self.sent = NOTHING
-        if code := self._set(self._state.handle, self._index, self._size, data):
-            raise self._failure(code)
+        if code := self._set(self._state.handle, self._index, self.size, data):
+            raise self.failure(code)
         self.sent = sent
 
-    def _failure(self, code: int) -> Exception:
+    def failure(self, code: int) -> Exception:
         return failure(code, f"setting argument {self._index + 1} of {self._state.name}")
 
 

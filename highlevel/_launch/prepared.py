@@ -139,6 +139,10 @@ class PreparedLaunch:
         """
         return written_out.caller(self, in_general or self._run_here, with_keywords, outputs, tuple(returned))
 
+    def own_caller(self) -> Callable[..., Any]:
+        """The same for a kernel of ours, which takes allocations and then bytes. It returns nothing."""
+        return written_out.own_caller(self, self._run_here)
+
     def bound(
         self, values: Sequence[Any], in_general: Callable[[Sequence[Any]], Any], outputs: Any
     ) -> Callable[[], Any]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._memory.allocation import Allocation
+from .._memory.spares import supply_of
 from .._streams.runtime import Runtime
-from .._streams.scope import current_queue
 from .written_out import compiled
 
 _TEMPLATE = """
-def make(runtime, unfilled, current_queue, {slots}):
+def make(runtime, {slots}):
     def run({parameters}):
         {body}
 
@@ -37,11 +36,12 @@ class LaunchSequence:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._lines: list[str] = []
-        self._fixed: list[object] = []  # the launches, sizes and bytes that the lines name
+        self._fixed: list[object] = []  # the launches, supplies and bytes that the lines name
 
     def temporary(self, nbytes: int) -> Temporary:
         made = Temporary(len(self._lines))
-        self._lines.append(f"{self._name(made)} = unfilled(runtime, {self._name(nbytes)}, current_queue(runtime))")
+        supply = self._name(supply_of(self._runtime, nbytes))
+        self._lines.append(f"{self._name(made)} = {supply}(current_queue(runtime) if diversions else runtime.default)")
         return made
 
     def add(self, launch: Callable[..., object], *arguments: Any) -> None:
@@ -52,7 +52,7 @@ class LaunchSequence:
         """The sequence, as a function of so many arguments."""
         parameters = ", ".join(self._name(Argument(position)) for position in range(count))
         make = compiled(_TEMPLATE, len(self._fixed), parameters=parameters, body="; ".join(self._lines))
-        return make(self._runtime, Allocation.unfilled, current_queue, *self._fixed)
+        return make(self._runtime, *self._fixed)
 
     def _name(self, thing: Any) -> str:
         if type(thing) is list:

@@ -89,7 +89,7 @@ class ParameterSlot(Slot):
     def _blame(self, error: Exception) -> Exception:
         return self.parameter.blame(self._state.name, error)
 
-    def _failure(self, code: int) -> Exception:
+    def failure(self, code: int) -> Exception:
         return failure(code, f"setting the argument '{self.parameter.name}'")
 
     def _resize(self, extent: Shape | None) -> None:
@@ -114,7 +114,7 @@ class ValueSlot(ParameterSlot):
         super().__init__(state, parameter)
         element = parameter.element
         code = element.dtype.char if element and element.width == 1 and element.dtype.char in "bBhHiIlLqQfd" else None
-        self._size = pointer(element.size if element else 0)
+        self.size = pointer(element.size if element else 0)
         # `struct` checks ranges as we do, and is much quicker than NumPy. What it refuses takes the long way.
         # It checks a float's range only in its standard mode, and agrees on an `l` only in its native one.
         self._pack: Callable[[Any], bytes] = struct.Struct(f"{'=' * (code == 'f')}{code or 'x'}").pack
@@ -146,8 +146,8 @@ class ValueSlot(ParameterSlot):
             self.token = self.sent = NOTHING
             if self._is_watched and not self._least <= value <= self._most:
                 self._state.extents = object()
-            if code := self._set(self._state.handle, self._index, self._size, data):
-                raise self._failure(code)
+            if code := self._set(self._state.handle, self._index, self.size, data):
+                raise self.failure(code)
             self.sent = data
         self.token = value
         return True
@@ -279,7 +279,7 @@ class BufferSlot(ParameterSlot):
 
     def _set_svm(self, address: int) -> None:
         if code := self._runtime.commands.set_svm_argument(self._state.handle, self._index, pointer(address)):
-            raise self._failure(code)
+            raise self.failure(code)
 
 
 class LocalSlot(ParameterSlot):
@@ -310,7 +310,7 @@ class LocalSlot(ParameterSlot):
         if nbytes > limit:
             raise ArgumentError(f"it asks for {nbytes} bytes of local memory, where the device has {limit}")
         if nbytes != self.sent:
-            self._size = pointer(nbytes)
+            self.size = pointer(nbytes)
             self._resize((nbytes,))
             self._store(None, nbytes)
         self.token = value

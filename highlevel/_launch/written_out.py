@@ -42,7 +42,7 @@ def make(launch, in_general, with_keywords, outputs, fixed, {slots}):
             if span is not None and {is_plain} and kernel.is_free:
                 try:
                     kernel.is_free = False
-                    if {is_sent}:
+                    if {is_sent}:{sends}
                         if launch.extents is not state.extents or launch.mode is not queue.mode:
                             launch.aim_at(queue)
                         note(label)
@@ -60,6 +60,12 @@ def make(launch, in_general, with_keywords, outputs, fixed, {slots}):
 
     return call
 """
+_SEND = """
+                        if {is_new}:
+                            {slot}.sent = NOTHING
+                            if code := set_argument(state.handle, {index}, {slot}.size, {argument}):
+                                raise {slot}.failure(code)
+                            {slot}.sent = {argument}"""
 Call = Callable[..., Any]
 _Shape = tuple[tuple[str, int], ...]  # for each slot, its IS_SENT and its access
 
@@ -74,6 +80,12 @@ def caller(launch: Any, in_general: Any, with_keywords: Any, outputs: Any, retur
     return _caller(_shape_of(slots), returned, launch.kernel.is_plain)(
         launch, in_general, with_keywords, outputs, None, *slots
     )
+
+
+def own_caller(launch: Any, in_general: Any) -> Call:
+    """For a kernel that takes some allocations, and then bytes. Its slots' work is written out too."""
+    *buffers, _ = slots = launch.kernel.slots
+    return _own_caller(tuple([slot.access for slot in buffers]))(launch, in_general, None, None, None, *slots)
 
 
 def bound(launch: Any, values: Sequence[Any], in_general: Any, outputs: Any) -> Call:
@@ -99,11 +111,37 @@ def _caller(shape: _Shape, returned: tuple[int, ...], is_plain: bool) -> Callabl
         _LAUNCHER,
         count,
         is_plain=str(is_plain),
+        sends="",
         before="",
         parameters=_each("value{}=NOTHING, ", range(count)) + "/, " * bool(count) + "*more, **named",
         first=f"if {is_irregular}: return with_keywords([x for x in ({values} *more,) if x is not NOTHING], named)",
         is_sent=_sending(shape),
         result=f"outputs(({_each('value{}, ', returned)}))",
+        given=f"({values})",
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _own_caller(accesses: tuple[int, ...]) -> Callable[..., Call]:
+    last, values = len(accesses), _each("value{}, ", range(len(accesses) + 1))
+    ready = [
+        f"(value{i}.ready[{access}] is span or value{i}.use(queue, {access}))" for i, access in enumerate(accesses)
+    ]
+    changes = [(f"(argument := value{i}.block.argument) is not slot{i}.sent", "argument") for i in range(last)]
+    changes.append((f"value{last} != slot{last}.sent", f"value{last}"))
+    return compiled(
+        _LAUNCHER,
+        last + 1,
+        is_plain="True",
+        sends="".join(
+            _SEND.format(is_new=is_new, slot=f"slot{i}", index=i, argument=argument)
+            for i, (is_new, argument) in enumerate(changes)
+        ),
+        before="set_argument = runtime.commands.set_argument",
+        parameters=values,
+        first="",
+        is_sent=" and ".join([f"slot{last}.sent is not NOTHING", *ready]),  # Only then does it know its size.
+        result="None",
         given=f"({values})",
     )
 
@@ -115,6 +153,7 @@ def _bound(accesses: tuple[int | None, ...], is_plain: bool) -> Callable[..., Ca
         _LAUNCHER,
         len(accesses),
         is_plain=str(is_plain),
+        sends="",
         before=f"[{_each('value{}, ', range(len(accesses)))}] = fixed",
         parameters="",
         first="",

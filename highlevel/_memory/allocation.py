@@ -35,6 +35,7 @@ class Claimant(Protocol):
     """Work that has been put off. It must be done before other work uses the memory that it claims."""
 
     runner: int  # the thread that is busy with it, which its claims do not hold up
+    written: Collection[Allocation]  # The rest of its memory it only reads.
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
         """Do the work that must come before that read or write, and drop the claims that it no longer needs."""
@@ -77,7 +78,7 @@ class Allocation:
         self.block: Block | None = None
         self.ready: list[object] = [False, False, False]
         self.pending: list[Any] = []  # host data that is yet to be uploaded: each an offset, and bytes that stay
-        self.claims: dict[Claimant, bool] | None = None  # work that is put off, and whether that will write here
+        self.claims: set[Claimant] | None = None  # work that is put off
         self.host_status = self.device_status = UNINITIALIZED
         self.needs_clearing = True
         self.awaits_replay = False  # It was made in a recording, and has no contents before that has run.
@@ -147,21 +148,22 @@ class Allocation:
         if self._read_version == self.version:
             self.host_status = SYNCHRONIZED
 
-    def claim(self, claimant: Claimant, writes: bool) -> None:
+    def claim(self, claimant: Claimant) -> None:
         """Have later work, from any thread, call `claimant.settle` first, unless both only read."""
         with self.runtime.lock:
-            self.claims = {**self.claims, claimant: writes} if self.claims else {claimant: writes}
-            self.ready = [not writes and self.ready[READ], False, False]
+            if self.claims is None:
+                self.claims = set()
+            self.claims.add(claimant)
+            self.ready = [self not in claimant.written and self.ready[READ], False, False]
 
     def unclaim(self, claimant: Claimant) -> None:
-        claims = dict(self.claims or ())  # Another thread may be reading the old ones.
-        claims.pop(claimant, None)
-        self.claims = claims or None
+        if self.claims:
+            self.claims.discard(claimant)
 
     def settle(self, access: int) -> None:
         """Have the work done that was put off and must come first. The lock is not held."""
-        for claimant, writes in (self.claims or {}).items():
-            if (writes or access) and claimant.runner != get_ident():
+        for claimant in self.claims.copy() if self.claims else ():
+            if (access or self in claimant.written) and claimant.runner != get_ident():
                 claimant.settle(self, access != READ)
 
     def use(self, queue: Any, access: int) -> bool:
@@ -169,10 +171,11 @@ class Allocation:
 
         This never waits. False means that `prepare`, which may, must come first.
         """
-        if claims := self.claims:
-            for claimant, writes in claims.items():
-                if (writes or access) and claimant.runner != get_ident():
-                    return False
+        is_claimed = will_be_written = False
+        for claimant in self.claims.copy() if self.claims else ():  # A claim may end at any moment.
+            is_claimed, will_be_written = True, will_be_written or self in claimant.written
+            if (access or self in claimant.written) and claimant.runner != get_ident():
+                return False
         if queue.records:
             self.require()
             queue.note_use(self, access, access == WRITE)
@@ -180,10 +183,11 @@ class Allocation:
         behind = self.block is None or self.pending or self.needs_clearing or self.awaits_replay
         if behind and not self._catch_up(queue):
             return False
-        if queue.use(self.block, access != READ):
-            if not claims:
+        block: Any = self.block
+        if (block.write is queue.span and not block.lent) or queue.use(block, access != READ):
+            if not is_claimed:
                 self.ready[: access + 1] = (queue.span,) * (access + 1)
-            elif True not in claims.values():
+            elif not will_be_written:
                 self.ready[READ] = queue.span
         if access:
             self.version += 1
@@ -337,7 +341,7 @@ class Allocation:
             assert block is not None
             was_lent, block.lent = block.lent, True
             self.ready[:] = _NOT_READY
-            self.runtime.part(Allocator).pool.give_away(block)
+            block.give_away()
             if not was_lent and queue is not self.runtime.default:
                 self.runtime.default.follow(queue.mark())
             return block, was_lent

@@ -36,6 +36,7 @@ class Block(History):
         self.clearing: list[Command] | None = None  # the commands that zero it
         self._owned: Owned | None = owned
         self._parts: Parts | None = None
+        self.is_reusable = True
         runtime.resources.add(self)
 
     @property
@@ -49,8 +50,12 @@ class Block(History):
         parts = self._parts or self._start_parts()
         part = parts.get(offset, nbytes)
         if parts.is_full:  # It is not reused, since its next owner could make no more sub-buffers.
-            self.runtime.part(Allocator).pool.give_away(self)
+            self.give_away()
         return part
+
+    def give_away(self) -> None:
+        self.is_reusable = False
+        self.runtime.part(Allocator).pool.give_away(self)
 
     def lent_part(self, offset: int, nbytes: int) -> Part:
         """A sub-buffer that lasts as long as the block."""

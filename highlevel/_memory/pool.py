@@ -39,7 +39,7 @@ class Pool(Generic[Item]):
     """
 
     def __init__(self, limit: int, ceiling: int = 0, discard: Callable[[Item], object] = lambda item: None) -> None:
-        self._limit, self._ceiling, self._discard = limit, max(limit, ceiling), discard
+        self.limit, self._ceiling, self._discard = limit, max(limit, ceiling), discard
         self._lock = threading.RLock()
         self._lent: dict[int, _Loan] = {}  # by the item's id
         self._returned: collections.deque[_Loan] = collections.deque()
@@ -50,7 +50,7 @@ class Pool(Generic[Item]):
         self._largest = 0  # No idle item is larger.
         self._come_back = self._returned.append
         self._is_tended = False
-        _pools.add(self)
+        pools.add(self)
 
     @property
     def idle_bytes(self) -> int:
@@ -119,7 +119,7 @@ class Pool(Generic[Item]):
     def trim(self, everything: bool = False) -> None:
         with self._lock:
             self._collect()
-            limit = -1 if everything else min(max(self._limit, self._lent_bytes), self._ceiling)
+            limit = -1 if everything else min(max(self.limit, self._lent_bytes), self._ceiling)
             if self._largest > limit:  # What could never stay goes first, or it would take all the others with it.
                 for size in [size for size in self._by_size.copy() if size > limit]:
                     for loan in [*self._by_size.get(size, ())]:
@@ -142,7 +142,7 @@ class Pool(Generic[Item]):
             self._lent_bytes = 0
 
     def _may_overflow(self) -> bool:
-        return self._idle_bytes + self._lent_bytes > self._limit or len(self._idle) + len(self._lent) > _MOST_IDLE
+        return self._idle_bytes + self._lent_bytes > self.limit or len(self._idle) + len(self._lent) > _MOST_IDLE
 
     def _lend(self, item: Item, size: int, life: object) -> None:
         loan = self._lent[id(item)] = _Loan(life, self._come_back)
@@ -177,7 +177,7 @@ class Pool(Generic[Item]):
             self._discard(loan.item)
 
 
-_pools = Registry()
+pools = Registry()  # all that keep memory for reuse, and have `trim`
 
 
 def size_class(nbytes: int) -> int:
@@ -195,7 +195,7 @@ def with_room(allocate: Callable[[], Item]) -> Item:
             raise
     reachable = within_reach(list(runtimes), lambda runtime: runtime.lock)
     for _ in range(3):  # What work held goes to the pools, from there to the releases, and parents follow their parts.
-        for pool in _pools.items():
+        for pool in pools.items():
             pool.trim(everything=True)
         for runtime in reachable:
             with contextlib.suppress(Error):

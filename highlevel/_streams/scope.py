@@ -22,7 +22,8 @@ _other_blocks: set[object] = set()
 
 _queues: Nesting[Queue] = Nesting("highlevel queue")
 recordings: Nesting[Recording | None] = Nesting("highlevel recording")
-deferrals: Nesting[Any] = Nesting("highlevel deferral")  # of array operations that are put off, as `fuse` does
+# What array operations are put off in, as `fuse` does. While it is None, an operation need not look further.
+deferral: contextvars.ContextVar[Any] = contextvars.ContextVar("highlevel deferral", default=None)
 
 
 def enter(manager: object, queue: Queue, opened: list[WithBlock[Queue]]) -> None:
@@ -55,16 +56,11 @@ def selected_queue() -> Queue | None:
     return block.value if block is not None and block.thread == threading.get_ident() else None
 
 
-def start_deferring(work: object) -> WithBlock[Any]:
-    return deferrals.enter(work, work, _other_blocks)
-
-
 def deferred_work() -> Any:
     """What takes this thread's array operations, or None."""
-    block = deferrals.may_be_inside()
-    if block is not None and block not in _other_blocks:
-        block = deferrals.innermost()
-    return block.value if block is not None and block.thread == threading.get_ident() else None
+    if (work := deferral.get()) is not None and not work.blocks:  # A task has outlived it, or a Ctrl-C has ended it.
+        deferral.set(work := None)
+    return work if work is not None and work.thread == threading.get_ident() else None
 
 
 def current_recording() -> Recording | None:
@@ -78,7 +74,8 @@ def run_inside(recording: Recording | None, function: Callable[[], Result]) -> R
     """Call a function inside this recording, or outside any, whichever blocks are open here."""
 
     def run() -> Result:
-        with Inside(recordings, recording, diversions), Inside(deferrals, None, _other_blocks):
+        deferral.set(None)
+        with Inside(recordings, recording, diversions):
             return function()
 
     return contextvars.copy_context().run(run)

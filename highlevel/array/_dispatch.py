@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import show
-from ._core.array import Array, routine, routines, scalar_if_no_axes
+from ._core.array import Array, Scalar, routine, routines, scalar_if_no_axes
 from ._core.assign import filled
 from ._core.dtypes import BOOL
 from ._core.errors import ArrayTypeError
@@ -70,6 +70,8 @@ def with_other(name: str, x: Array, other: Any, reflected: bool) -> Any:
     outranks = not hasattr(other, "__array_ufunc__") and getattr(other, "__array_priority__", 0) > 0
     if overrides(other, "__array_ufunc__") or outranks:
         return NotImplemented
+    if name == "multiply" and isinstance(x, Scalar) and x._dtype.kind in "iu" and isinstance(other, (list, tuple)):
+        return other * int(x)  # An integer repeats a list.
     if is_data(other):
         return getattr(routines, name)(*((other, x) if reflected else (x, other)))
     if name not in ("equal", "not_equal"):

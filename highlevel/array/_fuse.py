@@ -13,7 +13,8 @@ from .._launch.generated import GeneratedKernel
 from .._memory.allocation import Allocation
 from .._streams import scope
 from .._streams.recording import Recording
-from ._core.deferred import deferring
+from .._streams.scope import deferral
+from ._core.deferred import Work, current_work
 from ._core.errors import ArrayTypeError
 
 Parameters = ParamSpec("Parameters")
@@ -29,8 +30,17 @@ class Fused(Generic[Parameters, Result]):
         self._name: str = getattr(function, "__name__", "a function")
 
     def __call__(self, *arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
-        with deferring(self._name):
+        if (outer := deferral.get()) is not None and current_work() is not None:
             return self._function(*arguments, **options)
+        work = Work(self._name)
+        try:  # `with work:` would take as long as a small kernel does.
+            work.blocks.add(self)
+            deferral.set(work)
+            return self._function(*arguments, **options)
+        finally:
+            work.blocks.clear()  # No Ctrl-C can come before this.
+            deferral.set(outer)
+            work.finish()
 
     def source(self, *arguments: Parameters.args, **options: Parameters.kwargs) -> str:
         """The OpenCL C of the kernels that a call would run.

@@ -15,10 +15,11 @@ from ._core.apply import apply
 from ._core.array import Array, Scalar, routine, scalar_if_no_axes
 from ._core.assign import assign, check_writable, filled, fitted, operate, reshaped
 from ._core.checks import vouch
+from ._core.deferred import current_work
 from ._core.device import download
 from ._core.dtypes import BOOL, INT64, NUMBERS
+from ._core.elements import element_at, is_seen_by
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
-from ._core.nodes import same_view
 from ._core.operands import as_arrays, as_operand, context_of, first_array, host_array, is_data, uploaded
 from ._core.shapes import Shape, broadcast
 from ._core.table import COPY, operation
@@ -58,6 +59,8 @@ def _item(x: Array, item: Any) -> Any:
     if isinstance(item, Array):
         context_of([x, item])
         if isinstance(item, Scalar) and item._dtype.kind in "iu" and current_recording() is None:
+            if current_work() is None:
+                return item._number()
             return download(item._allocation, item._extent[0], item.nbytes).view(item._dtype).item()
         if item._dtype.kind in "biu":
             return item
@@ -181,8 +184,11 @@ def get_item(x: Array, key: Any) -> Array:
     if type(key) is Array and key._dtype.kind in "iu" and key._shape and x._shape and key._context is x._context:
         return rows_at(x, key)
     view, arrays, items, skipped = _applied(x, key)
-    if not arrays:  # An element is a copy, so `x[0], x[1] = x[1], x[0]` swaps.
-        return view if view._shape or skipped is not None else apply(COPY, view)
+    if not arrays:
+        if view._shape or skipped is not None:
+            return view
+        element = element_at(view)  # It keeps its value, so `x[0], x[1] = x[1], x[0]` swaps.
+        return apply(COPY, view) if element is None else element
     mask = arrays[0][0]
     if len(arrays) == 1 and mask._dtype.kind == "b" and mask._shape == view._shape != ():
         return compress(view, mask)
@@ -234,7 +240,7 @@ def set_item(x: Array, key: Any, value: Any) -> None:
         if isinstance(value, Array):
             if value._shape and not view._shape and skipped is None:
                 raise ArrayValueError(f"one element cannot be set to a sequence, of shape {value.shape}")
-            if not value._is_deferred and same_view(value, view):  # `x[1:] += 1` ends by assigning a view to itself.
+            if is_seen_by(value, view):  # `x[1:] += 1` ends by assigning a view to itself.
                 return
         assign(view, value)
         return

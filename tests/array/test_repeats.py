@@ -7,6 +7,7 @@ import pytest
 
 import highlevel as hl
 import highlevel.array as xp
+from highlevel.array._core.deferred import deferring
 from highlevel.array._core.repeating import repeatable
 from tests.array.common import check
 
@@ -36,6 +37,41 @@ def test_other_offsets_and_other_arrays(native, name):
         expected = ROUTINES[name](np, HOST[first : first + 5], host[second : second + 5])
         check(ours, expected)
         assert xp.isscalar(ours) == np.isscalar(expected)
+
+
+def test_put_off_work_in_a_routine_tells_its_arguments_apart(native):
+    @repeatable
+    def difference(a, b):
+        with deferring():
+            return a - b + a
+
+    x = xp.asarray(HOST)
+    check(difference(x[0], x[0]), HOST[0])
+    check(difference(x[0], x[1]), 2 * HOST[0] - HOST[1])
+
+
+@pytest.mark.parametrize("name", ["sum", "dot", "matmul"])
+def test_a_reduction_in_a_fused_function_follows_its_arrays_and_numbers(native, name):
+    def program(np, a, b, number):
+        return ROUTINES[name](np, a * number, b), np.vdot(a, b), np.dot(number - a[0], b[0]), np.max(b)
+
+    x, fused = xp.asarray(HOST), xp.fuse(program)
+    for first, second, number in [(0, 0, 1.0), (0, 0, 2.0), (3, 7, 3.0), (3, 7, 4.0), (9, 5, 5.0), (1, 1, 6.0)]:
+        ours = fused(xp, x[first : first + 5], x[second : second + 5], number)
+        for one, right in zip(
+            ours, program(np, HOST[first : first + 5], HOST[second : second + 5], number), strict=True
+        ):
+            check(one, right)
+
+
+def test_results_that_are_still_held_are_not_used_again(native):
+    x = xp.asarray(HOST)
+    holders = [lambda y: y, lambda y: y[1:], lambda y: y[2, 3], lambda y: y.T[::-1]]
+    kept = [(hold(x + number), hold(HOST + number)) for number in range(6) for hold in holders]
+    futures = [(x + number).fetch() for number in range(6)]
+    for ours, right in kept:
+        check(ours, right)
+    np.testing.assert_array_equal([one.result() for one in futures], [HOST + number for number in range(6)])
 
 
 def test_parts_of_complex_numbers_follow_their_array(native):
@@ -137,7 +173,7 @@ def test_a_warm_operation_takes_few_calls_of_python(native, work):
         exec(code, names)
     finally:
         sys.setprofile(None)
-    assert len(calls) <= 50
+    assert len(calls) <= 25
 
 
 @pytest.mark.parametrize(

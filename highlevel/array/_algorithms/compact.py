@@ -13,7 +13,7 @@ from .._core.assign import contiguous, reshaped
 from .._core.device import Allocation, Context, KernelSource, allocate, download
 from .._core.dtypes import BOOL, INT64
 from .._core.kernels import planned
-from .._core.map import ALIGNMENT
+from .._core.shapes import ALIGNMENT
 from .._core.table import operation
 from .._core.traits import traits
 from .folds import Fold, stored

@@ -12,12 +12,14 @@ from ..._codegen.statements import Body, if_, return_
 from ..._codegen.types import INT, LONG, Type
 from .._core.array import Array
 from .._core.assign import converted
-from .._core.deferred import current_work, expression
+from .._core.deferred import current_work
 from .._core.device import KernelSource
 from .._core.dtypes import DType, c_type
 from .._core.graph import Dataflow, Operation
 from .._core.nodes import Node, applied, flatten
+from .._core.repeated_folds import note_fold
 from .._core.shapes import Shape
+from .._core.sketches import Derivation
 from .._core.table import cast, operation
 from .._core.tracing import LaunchStep
 from .kernels import Form, program, vector_defines
@@ -54,6 +56,7 @@ class Inputs(NamedTuple):
 
     arrays: list[Array]
     numbers: bytes = b""
+    derivation: Derivation | None = None  # where they are in work that is put off
 
     @property
     def aligned(self) -> tuple[bool, ...]:
@@ -63,6 +66,8 @@ class Inputs(NamedTuple):
     def run(self, sequence: Callable[..., object], *results: Array) -> None:
         """Launch a sequence that takes `Operands.given`."""
         LaunchStep(functools.partial(sequence, self.numbers), [*results, *self.arrays], self.arrays, b"").run()
+        if self.derivation is not None:
+            note_fold(sequence, self.derivation, results)
 
 
 def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow, tuple[Shape, ...], Inputs]:
@@ -71,14 +76,14 @@ def read(x: Array, dtype: DType, factor: Array | None = None) -> tuple[Dataflow,
     A factor has the same shape. Deferring the product would do too, and take longer than a short sum does.
     """
     if (work := current_work()) is not None:
-        _, graph, arrays, numbers = expression(work, x if factor is None else converted(x, dtype) * factor, dtype)
-    elif factor is None:
+        plans, sketch, (value,), given = work.read([x if factor is None else converted(x, dtype) * factor])
+        found = plans[sketch, value, dtype] or plans.put((sketch, value, dtype), sketch.derivation(value, dtype))
+        arrays, numbers = [given[one] for one in found.arrays], b"".join([given[one] for one in found.numbers])
+        return found.graph, found.strides, Inputs(arrays, numbers, found)
+    if factor is None:
         return stored(x._dtype, dtype), (x._strides,), Inputs([x])
-    else:
-        graph = _product(operation(x._context, "multiply", dtype, dtype), x._dtype, factor._dtype)
-        arrays, numbers = [x, factor], b""
-    inputs = Inputs(arrays, numbers)
-    return graph, tuple(one._strides for one in arrays), inputs
+    graph = _product(operation(x._context, "multiply", dtype, dtype), x._dtype, factor._dtype)
+    return graph, (x._strides, factor._strides), Inputs([x, factor])
 
 
 @functools.cache

@@ -17,10 +17,10 @@ from .device import Context
 from .differences import SplitComparison
 from .dtypes import check_cast, common_dtype
 from .errors import ArrayValueError, Overridden
-from .graph import Operation
+from .graph import Layout, Operation
 from .operands import as_operand, context_of, operand_type, overrides
 from .shapes import Shape, broadcast, broadcast_strides, strides_like
-from .shortcuts import Layout, quickly
+from .shortcuts import quickly
 from .splitting import dtype_of, operand_pair, split
 from .table import FUNCTIONS, Elementwise
 from .traits import traits
@@ -32,11 +32,12 @@ _SPLIT = {(name, flag): SplitComparison(name, flag) for name in COMPARISONS for 
 @routine
 def apply(function: Elementwise, *operands: Any, target: Array | None = None) -> Array:
     """The function's result in a new array or scalar, or in `target`."""
-    result = quickly(_choose, function, operands, target, None, None)
+    result = quickly(choose_operation, function, operands, target, None, None)
     return _apply(function, operands, target) if result is None else result
 
 
-def _choose(
+@routine
+def choose_operation(
     context: Context, function: Elementwise, operands: Sequence[Any], target: Array | None, _: None
 ) -> tuple[Operation, Layout] | None:
     operation, shape = _checked(context, function, operands, target)

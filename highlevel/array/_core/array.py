@@ -14,10 +14,12 @@ import numpy as np
 from ..._contexts.context import DeviceLike
 from ..._data.memory import unlisted
 from ..._data.strided import Strided, is_packed
+from ..._streams.scope import deferral, diversions, running_queue
 from . import buffers, device as _device
 from .device import Context, choose_context, deferred_work
 from .dtypes import INT64, NUMBERS, DType, as_number
 from .errors import ArrayAttributeError, ArrayMemoryError, ArrayTypeError, ArrayValueError, ComplexWarning, warn
+from .operators import operators
 from .shapes import MAX_AXES, Shape, c_strides, reach_of
 from .table import FUNCTIONS
 from .tracing import note_new, traces
@@ -34,10 +36,7 @@ _NAMESPACE = "highlevel.array"
 
 
 class _Routines:
-    """The functions that the methods stand for. They need the class, so it finds them here, at their first use.
-
-    These are the namespace's own, and private ones that add themselves.
-    """
+    """The namespace's functions, which are found at their first use, and private ones that add themselves."""
 
     def __getattr__(self, name: str) -> Callable[..., Array]:
         found = getattr(sys.modules[_NAMESPACE], name, None)  # This may load more routines.
@@ -69,25 +68,7 @@ class _Method(Generic[Returned]):
 
 
 def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
-    """The plain, the reflected and the in-place operator of an elementwise function."""
-    function = FUNCTIONS[name]
-
-    def plain(self: Array, other: Any, /) -> Array:
-        if type(other) in _PLAIN or isinstance(other, Array):
-            return routines.apply(function, self, other)
-        return routines.with_other(name, self, other, False)
-
-    def reflected(self: Array, other: Any, /) -> Array:
-        if type(other) in _PLAIN or isinstance(other, Array):
-            return routines.apply(function, other, self)
-        return routines.with_other(name, self, other, True)
-
-    def in_place(self: Array, other: Any, /) -> Array:
-        if self._writable and (type(other) in _PLAIN or isinstance(other, Array)):
-            return routines.apply(function, self, other, target=self)
-        return self._update(name, other)
-
-    return plain, reflected, in_place
+    return operators(routines, name)
 
 
 def _on_the_host(name: str) -> Any:
@@ -291,7 +272,15 @@ class Array(Strided):
             return (self if isinstance(key, tuple) else self.flat)[key].item()
         if self.size != 1:
             raise ArrayValueError(f"only an array of one element has an item(), not one of shape {self._shape}")
-        return self.get().item()
+        return self._number()
+
+    def _number(self) -> Any:
+        """The only element. A loop that branches on values comes here at every step."""
+        if deferral.get() is not None or diversions or traces:
+            return self.get().item()
+        allocation, host = self._allocation, np.empty((), self._dtype)
+        allocation.read(running_queue(allocation.runtime), self._offset * host.itemsize, host)
+        return host.item()
 
     def tolist(self) -> Any:
         """Wait, and return the values as nested lists."""
@@ -300,15 +289,15 @@ class Array(Strided):
     def _scalar(self, kind: str, kinds: str) -> Any:
         if self._shape or self._dtype.kind not in kinds:
             raise ArrayTypeError(f"an array of shape {self._shape} and dtype {self._dtype} cannot become {kind}")
-        return self.item()
+        return self._number()
 
     def __bool__(self) -> bool:
-        if self.size != 1:
+        if self._shape and self.size != 1:
             raise ArrayValueError(
                 f"the truth value of an array of shape {self._shape} is ambiguous: use any() or all(), "
                 "or xp.where(condition, a, b) to choose between values"
             )
-        return bool(self.item())
+        return bool(self._number())
 
     def __int__(self) -> int:
         value = self._scalar("an int", "biuf")
@@ -523,9 +512,6 @@ class Array(Strided):
     view: _Method[Array] = _Method("array_view")
 
 
-_PLAIN = {Array, *NUMBERS, np.ndarray, np.int32, np.int64, np.float32, np.float64}
-
-
 def _of_the_number(name: str, kinds: str) -> Any:
     def get(self: Array) -> Any:
         if self._dtype.kind not in kinds:
@@ -564,14 +550,8 @@ class Scalar(Array):
     def _update(self, name: str, other: Any) -> Array:
         return NotImplemented  # type: ignore[no-any-return]
 
-    def __mul__(self, other: Any, /) -> Array:
-        """An integer repeats a list."""
-        repeats = isinstance(other, (list, tuple)) and self._dtype.kind in "iu"
-        return other * int(self) if repeats else super().__mul__(other)
-
-    __rmul__ = __mul__
     # `_update` would lead to these too, by a longer way.
-    __iadd__, __isub__, __imul__, __itruediv__ = Array.__add__, Array.__sub__, __mul__, Array.__truediv__
+    __iadd__, __isub__, __imul__, __itruediv__ = Array.__add__, Array.__sub__, Array.__mul__, Array.__truediv__
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(self.item())

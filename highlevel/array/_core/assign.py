@@ -17,10 +17,10 @@ from .device import Context
 from .dtypes import BOOL, FLOAT16, DType, check_cast, computed_as, pack_number
 from .errors import ArrayTypeError, ArrayValueError
 from .graph import Operation
-from .nodes import applied_to, computed, launches_of
+from .nodes import apart_from, applied_to, computed, run
 from .shapes import Shape, broadcast_strides, c_strides, reshaped_strides, strides_in_order
 from .shortcuts import as_chosen, quickly
-from .table import cast
+from .table import cast, copy_of
 from .traits import traits
 
 
@@ -39,10 +39,11 @@ def operate(
     pairs = zip(operands, operation.inputs, strict=True)
     packed = [x if isinstance(x, Array) else pack_number(dtype, x) for x, dtype in pairs]
     if (work := current_work()) is not None:
-        return work.add(operation, packed, context, *layout, target)
+        return work.add(as_chosen, operation, packed, target, context, layout)  # type: ignore[return-value]
     if target is None:
         return computed(context, shape, applied_to(operation, packed), strides)
-    launches_of([(target, applied_to(operation, packed).to(target._dtype))])[0]()
+    node = applied_to(operation, [apart_from(target, x) for x in packed])
+    run(context, target._shape, [target], [node.to(target._dtype)])
     return target
 
 
@@ -93,7 +94,9 @@ def assign(target: Array, value: Any) -> None:
         check_writable(target)
     if isinstance(value, Array) and value._shape and value._shape != target._shape:
         value = fitted(value, target._shape)
-    operate(cast(target._dtype, target._dtype), [value], target._context, target._shape, target)
+    copy = copy_of(target._dtype)
+    if quickly(as_chosen, copy, (value,), target, None, None) is None:
+        operate(copy, [value], target._context, target._shape, target)
 
 
 def copied(x: Array, dtype: DType | None = None, order: str = "C") -> Array:

@@ -1,55 +1,65 @@
 """Putting elementwise work off, so that one kernel can do several operations.
 
-Inside `deferring()`, a new array is only a node, and an update is only noted. Both are carried out at the end of the
-block. Until then the work has a claim on the memory concerned, so that anything else that uses it, in any thread, has
-the work done first. So the results are always those of the program's order.
+Inside `deferring()`, a new array is only a value of a sketch, and an update is only noted. Both are carried out at the
+end of the block. Until then the work has a claim on the memory concerned, so that anything else that uses it, in any
+thread, has the work done first. So the results are always those of the program's order.
 """
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from threading import get_ident
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..._cache import Cache
+from ..._data.strided import Strided
 from ..._errors import Error
 from ..._memory.allocation import READ, WRITE
 from ..._streams import scope
-from ..._streams.with_blocks import watched
-from .array import Array, Scalar, new_array
-from .device import Allocation, Context
-from .dtypes import DType
-from .graph import Dataflow, Operation
-from .nodes import MAX_INPUTS, Node, elements, flatten, launches_of, overlap, reachable, same_view
-from .shapes import Shape, broadcast_strides
-
-_Writes = list[tuple[Array, Node]]
-MAX_OPERATIONS, MAX_NUMBERS = 128, 64  # of one kernel, whose build should stay short
+from ..._streams.scope import current_queue, current_recording, deferral, diversions
+from ..._streams.with_blocks import WithBlock, watched
+from .array import Array, Scalar, context_of, new_array
+from .device import Allocation, Context, note_empty_work
+from .dtypes import PLAIN_NUMBERS
+from .errors import ArrayOverflowError
+from .graph import Choose, Layout
+from .nodes import apart_from, overlap, same_view
+from .shapes import ALIGNMENT
+from .sketches import Schedule, Sketch, SketchStep
+from .table import warns
+from .tracing import LaunchStep, spoil, traces
+from .traits import Traits
 
 # For all work that is put off, since one thread's may have to be done by another. It comes before any context's lock.
-_lock = threading.RLock()
+lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+    os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
+
+set_allocation = vars(Strided)["_allocation"].__set__  # the slot itself, where a class has a property of that name
+_VALUE = operator.attrgetter("_node")
+_NUMBERS = {*PLAIN_NUMBERS, bytes}
+_new, _reference = object.__new__, weakref.ref
 
 
 class Deferred(Array):
-    """An array that is still its node. It becomes a plain `Array` when its memory is asked for."""
+    """An array that is still a value of its work. It becomes a plain `Array` when its memory is asked for."""
 
     __slots__ = ()
     _is_deferred = True
 
-    def __getattr__(self, name: str) -> Any:
-        if name != "_allocation":
-            raise AttributeError(f"'Array' object has no attribute {name!r}")
+    @property
+    def _allocation(self) -> Allocation:  # type: ignore[override]
         if (work := self._work) is not None:
             work.evaluate(self)
         return self._allocation
 
     def _freeze(self) -> None:
-        with _lock:  # Another thread may be evaluating it.
+        with lock:  # Another thread may be evaluating it.
             self.__class__, self._writable = DeferredScalar if self._is_deferred else Scalar, False  # type: ignore[assignment]
 
 
@@ -58,255 +68,325 @@ class DeferredScalar(Deferred, Scalar):
 
 
 class Work:
-    """All that has been put off. Each node in it reads the memory as it is now, before any of the updates.
+    """All that has been put off: a sketch, with the arrays and numbers of this call. It is in one context at a time.
 
     While a thread is inside one of its methods, it is the `runner`. A signal handler or a finalizer that interrupts it
     there has its own operations run at once, as if it had come before all that is put off.
     """
 
+    __slots__ = (
+        "_claims", "_context", "_given", "_is_urgent", "_outer", "_plans", "_recording", "_results", "_sketch",
+        "_values", "blocks", "folds", "function", "runner", "thread", "written",
+    )  # fmt: skip
+
+    # These are set while there is a context.
+    _plans: Cache[Any, Any]
+    _sketch: Sketch
+    _recording: Any  # where the kernels go
+    _results: list[weakref.ref[Array]]
+    _given: dict[int, Any]  # by its value, each array in memory and each packed number
+    _is_urgent: bool  # Another binding has some of that memory, and its work would not wait for ours.
+
     def __init__(self, function: str = "") -> None:
         self.function = function  # the name of the user's fused function
-        self.runner = 0
-        self._arrays: list[weakref.ref[Array]] = []
-        self._updates: _Writes = []
-        self._leaves: dict[int, Node] = {}  # by the id of the array, which the node keeps alive
-        self._operations = self._numbers = 0
-        self._claims: dict[Allocation, bool] = {}  # all that a node may read, and whether an update writes it
-        self._is_urgent = False  # Another binding has some of that memory, and its work would not wait for ours.
-        self._is_launching = False
-        self._recording: Any = None  # where the kernels go
+        self.blocks: set[Any] = set()  # It takes its thread's operations while this is not empty.
+        self.thread, self.runner = get_ident(), 0
+        self.written: Collection[Allocation] = ()
+        self.folds: list[Any] | None = None  # It notes reductions, and None for all that forbids repeating one.
+        self._context: Context | None = None
+        self._values: dict[int, int] = {}  # of the arrays in memory, by their ids
+        self._claims: dict[Allocation, Any] = {}  # what the sketch calls each memory
 
     def __enter__(self) -> None:
-        self._block = scope.start_deferring(self)
+        WithBlock.start(self, None, self.blocks)
+        self._outer = deferral.get()
+        deferral.set(self)
 
     @watched
     def __exit__(self, *_: object) -> None:
-        try:
-            self.finish()
-        finally:
-            scope.deferrals.leave(self._block)
-
-    def label(self, label: str) -> str:
-        """What a profile calls a kernel that is launched now."""
-        return (self.function if self._is_launching else f"{self.function}: {label}") if self.function else label
+        self.blocks.clear()
+        deferral.set(self._outer)
+        self.finish()
 
     def add(
         self,
-        operation: Operation,
+        choose: Choose,
+        function: Any,
         operands: Sequence[Any],
-        context: Context,
-        shape: Shape,
-        strides: Shape,
         target: Array | None,
-    ) -> Array:
-        """Put off an operation on arrays and packed numbers. Its result is a new array, or goes into `target`."""
-        with _lock:
+        context: Context | None,
+        layout: Layout | None,
+    ) -> Array | None:
+        """Like `quickly`, which it puts off. Numbers may be packed already."""
+        if self.thread != get_ident() or self.runner == self.thread or not self.blocks:
+            return None
+        if target is not None and not target._writable:
+            return None
+        with lock:
             try:
-                self.runner = get_ident()
-                self._operations += 1
-                if self._operations > MAX_OPERATIONS or self._numbers > MAX_NUMBERS or len(self._leaves) > MAX_INPUTS:
-                    self._finish()
-                if not self._claims:
-                    self._recording = scope.current_recording() if scope.diversions else None
-                for x in (*operands, target) if self._updates else ():
-                    if isinstance(x, Array) and not x._is_deferred and self._claims.get(x._allocation):
-                        self._node(x)  # This may carry out the updates, which would outdate the nodes taken below.
-                nodes = []
-                for x, dtype in zip(operands, operation.inputs):  # noqa: B905
-                    if type(x) is bytes:
-                        self._numbers += 1
-                        nodes.append(Node(dtype, x))
+                self.runner = self.thread
+                if context is not None and context is not self._context:
+                    self._move_to(context)
+                while True:
+                    if (values := self._values_of(operands if target is None else (*operands, target))) is None:
+                        return None
+                    key = self._sketch, function, layout, target is None, values
+                    if (step := self._plans[key] or self._plan_step(choose, key, operands, target)) is None:
+                        return None
+                    sketch, value, dtype, shape, strides, numbers, after_updates, in_updates, fits = step
+                    if not fits or (after_updates and self._overlap(after_updates)):
+                        self._carry_out(())
+                    elif target is not None and in_updates and self._overlap(in_updates):
+                        self._carry_out()
+                        operands = [apart_from(target, x) for x in operands]
                     else:
-                        node = self._node(x)
-                        nodes.append(node if node.dtype is dtype else node.to(dtype))
-                node = Node(operation.dtype, None, operation, nodes)
+                        break
+                for place, number, pack in numbers:
+                    self._given[number] = pack(operands[place])
+                if target is not None and not target._is_deferred and target._allocation not in self.written:
+                    self._claim_to_write(target._allocation)
+                self._sketch = sketch
                 if target is None:
-                    target = object.__new__(Deferred)
-                    target._context, target._dtype, target._offset = context, node.dtype, 0
-                    target._shape, target._strides, target._node, target._work = shape, strides, node, self
-                    target._writable, target._base = True, None
-                    self._arrays.append(weakref.ref(target))
-                else:
-                    self._update(target, node.to(target._dtype))
-                if self._is_urgent:
-                    self._finish()
+                    is_array = layout is not None or shape != ()
+                    target = _new(Deferred if is_array else DeferredScalar)
+                    target._context, target._dtype, target._offset = self._context, dtype, 0  # type: ignore[assignment]
+                    target._shape, target._strides, target._node = shape, strides, value
+                    target._writable, target._base, target._work = is_array, None, self
+                    self._results.append(_reference(target))
+                elif target._is_deferred:
+                    target._node = value
+                if sketch.is_full or self._is_urgent:
+                    self._carry_out()
                 return target
+            except ArrayOverflowError:
+                return None
             finally:
                 self.runner = 0
 
     def finish(self) -> None:
-        self._as_runner(self._finish)
+        if self._context is not None and self.runner != (thread := get_ident()):
+            with lock:
+                try:
+                    self.runner = thread
+                    self._carry_out()
+                finally:
+                    self.runner = 0
 
     def evaluate(self, x: Array) -> None:
         if self.runner == get_ident():
             raise Error("a signal handler or a finalizer used a result of the fused call that it had interrupted")
-        self._as_runner(lambda: self._carry_out([x]) if x._is_deferred else None)
+        self._as_runner(lambda: self._carry_out((x._node,)) if x._is_deferred else None)
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
         def settle() -> None:
-            written = {allocation} if writes else set()
-            if any(to._allocation is allocation or _reads(node, written, ()) for to, node in self._updates):
-                self._carry_out([x for x in self._alive() if _reads(x._node, written, ())])
-            if readers := [x for x in self._alive() if _reads(x._node, written, ())]:  # An update may have made more.
-                self._carry_out(readers)
-            self._renew_claims()
+            if allocation in self._claims:
+                self._carry_out((), self._claims[allocation] if writes else None)
+            if allocation not in self._claims:  # A Ctrl-C may have come between the claim and our note of it.
+                allocation.unclaim(self)
 
         self._as_runner(settle)
 
-    def unstored(self, x: Array, dtype: DType) -> tuple[Dataflow, list[Any], bytes]:
-        """As `flatten` gives it, how to compute an array from the memory as it is afterwards."""
+    def read(self, arrays: Sequence[Array]) -> tuple[Cache[Any, Any], Sketch, tuple[Any, ...], dict[int, Any]]:
+        """Make the updates, for a kernel that will compute some arrays as it reads them.
 
-        def flattened() -> Any:
-            if self._updates:
-                self._carry_out([])
-            return flatten([(x._node if x._is_deferred and x._work is self else elements(x)).to(dtype)])
-
-        return self._as_runner(flattened)  # type: ignore[no-any-return]
-
-    def _as_runner(self, action: Callable[[], Any]) -> Any:
-        if self.runner == get_ident():
-            return None
-        with _lock:
+        It gives the plans, the sketch, the arrays' values in it, and what its other values stand for in this call.
+        """
+        with lock:
             try:
-                self.runner = get_ident()
-                return action()
+                self.runner = self.thread
+                # Arrays that only an earlier reduction has read are let go.
+                if self.written or (self._context is not None and self._sketch.has_unused and self.folds is None):
+                    self._carry_out(())
+                values = self._values_of(arrays)
+                assert values is not None
+                return self._plans, self._sketch, values, self._given
             finally:
                 self.runner = 0
 
-    def _node(self, x: Array) -> Node:
-        """The values that an array has at this point of the program."""
-        if x._is_deferred and x._work is self:
-            return x._node  # type: ignore[no-any-return]
-        allocation = x._allocation
-        for target, node in self._updates if self._claims.get(allocation) else ():
-            if target._allocation is allocation:
-                if same_view(target, x):
-                    return node
-                if overlap(target, x):
-                    self._carry_out([])
-                    break
-        if (leaf := self._leaves.get(id(x))) is None:
-            if allocation not in self._claims:
-                self._claim(allocation, False)
-            leaf = self._leaves[id(x)] = Node(x._dtype, x)
-        return leaf
+    def _as_runner(self, action: Callable[[], object]) -> None:
+        if self.runner != get_ident():
+            with lock:
+                try:
+                    self.runner = get_ident()
+                    action()
+                finally:
+                    self.runner = 0
 
-    def _update(self, target: Array, node: Node) -> None:
-        if target._is_deferred and target._work is self:
-            target._node = node
-        elif self._claims.get(target._allocation):
-            self._updates = [*[pair for pair in self._updates if not same_view(pair[0], target)], (target, node)]
+    def _move_to(self, context: Context) -> None:
+        if self._context is not None:
+            self._carry_out()
+        plans = self._plans = context._runtime.part(Traits).plans
+        key = Sketch, self.function
+        self._sketch = plans[key] or plans.put(key, Sketch.empty(context, self.function))
+        self._recording = current_recording() if diversions else None
+        self._context, self._results, self._given, self._is_urgent = context, [], {}, False
+
+    def _values_of(self, operands: Sequence[Any]) -> tuple[Any, ...] | None:
+        """Each array's value, and each number's type. None if there is anything else, or nothing to tell a context."""
+        found: tuple[Any, ...] = ()
+        for x in operands:
+            kind = type(x)
+            if (kind is Deferred or kind is DeferredScalar) and x._work is self:
+                found += (x._node,)
+            elif kind in _NUMBERS:
+                found += (kind,)
+            elif (value := self._values.get(id(x))) is not None:
+                found += (value,)
+            elif not isinstance(x, Array):
+                return None
+            elif (value := self._take(x, operands)) is not None:
+                found += (value,)
+            else:  # What was found so far is outdated.
+                return self._values_of(operands)
+        return None if self._context is None else found
+
+    def _take(self, x: Array, operands: Sequence[Any]) -> int | None:
+        """The value of an array that is new to the work, or None if work in another context was carried out first."""
+        if self.folds is not None:
+            self.folds.append(None)
+        if x._context is not self._context:
+            if self._context is not None:
+                context_of(operands)
+                self._move_to(x._context)
+                return None
+            self._move_to(x._context)
+        allocation, sketch = x._allocation, self._sketch
+        value = len(sketch.values)
+        if (memory := self._claims.get(allocation)) is None:
+            if allocation.claims or not allocation.ready[READ] or allocation.block.lent:  # type: ignore[union-attr]
+                self._prepare(allocation)
+            allocation.claim(self)
+            memory = self._claims[allocation] = value
         else:
-            self._claim(target._allocation, True)
-            self._updates.append((target, node))
+            for known in sketch.arrays:
+                if (other := self._given[known])._offset == x._offset and same_view(other, x):
+                    if traces and _root(other) is not _root(x):  # Two arguments may be one in this call alone.
+                        spoil()
+                    return known
+        key = sketch, memory, x._dtype, x._shape, x._strides, x._offset % ALIGNMENT == 0
+        following = self._plans[key] or self._plans.put(key, sketch.with_array(x, memory))
+        self._given[value], address = x, id(x)
+        self._values[address], self._sketch = value, following
+        return value
 
-    def _finish(self) -> None:
-        if (alive := self._alive()) or self._updates:
-            self._carry_out(alive)
-        else:
-            self._renew_claims()
-        self._arrays, self._is_urgent, self._operations, self._numbers = [], False, 0, 0
+    def _plan_step(self, choose: Choose, key: Any, operands: Sequence[Any], target: Array | None) -> SketchStep | None:
+        sketch, function, layout, _, values = key
+        if (chosen := choose(self._context, function, operands, target, layout)) is None:
+            return None
+        step: SketchStep = sketch.with_operation(
+            *chosen, values[: len(operands)], None if target is None else values[-1]
+        )
+        return step if warns(chosen[0], operands, target) else self._plans.put(key, step)
 
-    def _carry_out(self, arrays: list[Array]) -> None:
-        """Make the updates, and evaluate these arrays and those that need the memory as it was."""
-        if updates := self._updates:
-            written = {target._allocation for target, _ in updates}
-            stored = {node for _, node in updates} | {x._node for x in arrays}
-            arrays += [x for x in self._alive() if _reads(x._node, written, stored)]
-        try:
-            self._is_launching = True
-            if scope.deferred_work() is self:
-                self._launch(arrays, updates)
-            else:
-                scope.run_inside(self._recording, lambda: self._launch(arrays, updates))
-        except Exception:  # It would only fail again. The results are lost, and the updates get a try without them.
-            for x in (lost := self._alive()):
-                _store(x, None)
-            with suppress(Error):
-                if lost and self._updates:
-                    self._carry_out([])
-            self._updates = []
-            raise
-        finally:
-            self._is_launching = False
-            self._renew_claims()
+    def _overlap(self, pairs: Sequence[tuple[int, int]]) -> bool:
+        return any(overlap(self._given[one], self._given[other]) for one, other in pairs)
 
-    def _launch(self, arrays: list[Array], updates: _Writes) -> None:
-        for x in [x for x in arrays if not x._context._runtime.is_open]:  # Unfused, it would have no values either.
-            arrays.remove(_store(x, None))
-        results = [(new_array(x._context, x._shape, x._dtype, x._strides), x._node) for x in arrays]
-        writes = results + [pair for pair in updates if pair[0]._context._runtime.is_open]
-        launches = launches_of(writes, not updates)
+    def _claim_to_write(self, allocation: Allocation) -> None:
+        if len(allocation.claims or ()) > 1:
+            allocation.settle(WRITE)
+        self.written = (*self.written, allocation)
+        allocation.claim(self)
 
-        def take_results() -> None:
-            for target, node in writes:
-                node.stored_in(target)
-            for x, (values, _) in zip(arrays, results, strict=True):
-                _store(x, values._allocation)
-
-        # So far nothing has changed, so after a Ctrl-C in a build the work is done when it is needed.
-        try:
-            self._updates = []
-            while launches:
-                launches[0]()
-                del launches[0]
-            take_results()
-        except BaseException:
-            if updates or not launches:  # Updates cannot be made twice, and the memory as it was may have gone.
-                for values, _ in results if launches else ():
-                    values._allocation.lose_contents()
-                take_results()
-            raise
-
-    def _renew_claims(self) -> None:
-        """Keep just the leaves and the claims that the work still needs."""
-        self._leaves, needed = {}, {}
-        if roots := [x._node for x in self._alive()] + [node for _, node in self._updates]:
-            self._leaves = {id(node.leaf): node for node in reachable(roots) if isinstance(node.leaf, Array)}
-            needed = {node.leaf._allocation: False for node in self._leaves.values()}  # type: ignore[union-attr]
-            needed |= {target._allocation: True for target, _ in self._updates}
-        for allocation, writes in needed.items():
-            if self._claims.get(allocation) is not writes:
-                allocation.claim(self, writes)
-        for allocation in self._claims:
-            if allocation not in needed:
-                allocation.unclaim(self)
-        self._claims = needed
-
-    def _claim(self, allocation: Allocation, writes: bool) -> None:
-        if allocation.claims:
-            allocation.settle(WRITE if writes else READ)
-        if allocation.ready[READ] is False:  # The error belongs to this operation, and not to the whole kernel.
-            allocation.require() if self._recording else allocation.require_contents()
-        self._claims[allocation] = writes
-        allocation.claim(self, writes)
+    def _prepare(self, allocation: Allocation) -> None:
+        allocation.settle(READ)
+        # An error belongs to this operation, and not to the whole kernel.
+        allocation.require() if self._recording else allocation.require_contents()
         if allocation.block is not None and allocation.block.lent and self.function:
             self._is_urgent = True
 
-    def _alive(self) -> list[Array]:
-        return [x for reference in self._arrays if (x := reference()) is not None and x._is_deferred]
+    def _carry_out(self, wanted: tuple[int, ...] | None = None, changed: int | None = None) -> None:
+        """As `Sketch.schedule` says. By default all deferred arrays are wanted."""
+        if (context := self._context) is None:
+            return None
+        if self.folds is not None:
+            self.folds.append(None)
+        alive = [x for reference in self._results if (x := reference()) is not None and x._is_deferred]
+        sketch = self._sketch
+        if not (alive or sketch.updates) or not context._runtime.is_open:  # Unfused, they would have no values either.
+            return self._give_up(alive)
+        values = tuple(map(_VALUE, alive))
+        try:
+            if (schedule := self._plans[key := (sketch, values, wanted, changed)]) is None:
+                schedule = self._plans.put(
+                    key, sketch.schedule(context, values, values if wanted is None else wanted, changed)
+                )
+        except Exception:  # It would only fail again. The results are lost, and the updates get a try without them.
+            for x in alive:
+                _store(x, None)
+            with suppress(Error):
+                if alive:
+                    self._carry_out()
+            self._give_up([])
+            raise
+        # So far nothing has changed, so after a Ctrl-C in a build the work is done when it is needed.
+        try:
+            if (current_recording() if diversions else None) is self._recording:
+                self._launch(context, schedule, alive)
+            else:
+                scope.run_inside(self._recording, lambda: self._launch(context, schedule, alive))
+            self._keep(schedule, alive) if schedule.rest else self._give_up([])
+        except BaseException:  # Updates cannot be made twice, and the memory as it was may have gone.
+            self._give_up(alive)
+            raise
+        return None
+
+    def _launch(self, context: Context, schedule: Schedule, alive: list[Array]) -> None:
+        runtime = context._runtime
+        queue = current_queue(runtime) if diversions else runtime.default
+        for kernel in schedule.kernels:
+            if kernel.run is not None and not traces:
+                kernel.run(self._given, alive, queue, _store)
+                continue
+            results = [alive[place] for place in kernel.results]
+            made = [new_array(context, x._shape, x._dtype, x._strides) for x in results]
+            if kernel.plan is None:
+                note_empty_work(context)
+            else:
+                arrays = [*made, *map(self._given.__getitem__, kernel.arrays)]
+                numbers = b"".join(map(self._given.__getitem__, kernel.numbers))
+                LaunchStep(kernel.plan.launch, arrays, arrays, kernel.plan.layout + numbers).run()
+            for x, values in zip(results, made, strict=True):
+                _store(x, values._allocation)
+
+    def _keep(self, schedule: Schedule, alive: list[Array]) -> None:
+        """Go on with just the arrays and the claims that the rest of the work needs."""
+        sketch = schedule.rest
+        assert sketch is not None
+        known = self._given | {x._node: x for x in alive}
+        arrays = {value: known[origin] for value, origin in schedule.arrays.items()}
+        claims = {x._allocation: sketch.values[value].memory for value, x in arrays.items()}
+        self.written = ()
+        for allocation in claims.keys() - self._claims.keys():
+            allocation.claim(self)
+        for allocation in self._claims.keys() - claims.keys():
+            allocation.unclaim(self)
+        self._given = {value: x for value, x in self._given.items() if type(x) is bytes} | arrays
+        self._values = {id(x): value for value, x in arrays.items()}
+        self._results = [_reference(x) for x in alive if x._is_deferred]
+        self._sketch, self._claims = sketch, claims
+
+    def _give_up(self, lost: list[Array]) -> None:
+        """Forget all that is still put off."""
+        for x in lost:
+            if x._is_deferred:
+                _store(x, None)
+        for allocation in self._claims:
+            allocation.unclaim(self)
+        self._context, self.written, self._given = None, (), {}
+        self._values, self._claims = {}, {}
 
 
-def _store(x: Array, allocation: Allocation | None) -> Array:
+def _root(x: Array) -> Array:
+    return x if x._base is None else x._base
+
+
+def _store(x: Array, allocation: Allocation | None) -> None:
     """Make a deferred array a plain one. Without an allocation, every use of it raises."""
     if allocation is None:
         allocation = Allocation(x._context._runtime, 0)
         allocation.lose_contents()
-    x._allocation, x.__class__ = allocation, Scalar if isinstance(x, Scalar) else Array
-    x._node = x._work = None
-    return x
-
-
-def _reads(root: Node, allocations: set[Allocation], stored: Iterable[Node]) -> bool:
-    """Whether a node reads any of this memory, other than through the nodes that are about to be stored."""
-    stack, seen = [root] if allocations else [], set(stored)
-    while stack:
-        if (node := stack.pop()) not in seen:
-            seen.add(node)
-            stack += node.operands
-            if isinstance(node.leaf, Array) and node.leaf._allocation in allocations:
-                return True
-    return False
+    set_allocation(x, allocation)
+    x.__class__, x._work = Array if type(x) is Deferred else Scalar, None
 
 
 def current_work() -> Work | None:
@@ -315,28 +395,6 @@ def current_work() -> Work | None:
     return None if work is None or work.runner == get_ident() else work
 
 
-def deferring(function: str = "") -> AbstractContextManager[object]:
-    """`function` is the name of the user's fused function, if this is its block. An inner block joins the outer one."""
-    return Work(function) if current_work() is None else nullcontext()
-
-
-class UnstoredArray(NamedTuple):
-    """An array for a kernel that computes its elements as it needs them."""
-
-    shape: Shape
-    graph: Dataflow
-    arrays: list[Array]  # the graph's inputs, broadcast to the shape
-    numbers: bytes
-
-
-def expression(work: Work, x: Array, dtype: DType) -> UnstoredArray:
-    graph, inputs, numbers = work.unstored(x, dtype)
-    shape = x._shape
-    arrays = [
-        one
-        if one._shape == shape
-        else Array._view(one, shape, broadcast_strides(one._shape, one._strides, shape), one._offset)
-        for one in inputs
-        if isinstance(one, Array)
-    ]
-    return UnstoredArray(shape, graph, arrays, numbers)
+def deferring() -> AbstractContextManager[object]:
+    """An inner block joins the outer one."""
+    return Work() if current_work() is None else nullcontext()

@@ -41,6 +41,7 @@ _INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
 DTYPES = (BOOL, *_INTEGERS, FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 DOUBLES = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}  # and what stands in for each without fp64
 NUMBERS = (bool, int, float, complex)
+PLAIN_NUMBERS = {*NUMBERS, np.bool_, np.int32, np.int64, np.float32, np.float64, np.complex64, np.complex128}
 _CANONICAL = {dtype: dtype for dtype in DTYPES}  # `longlong` equals `int64`, and is another object.
 _NAMED: dict[Any, DType] = {**_CANONICAL, **{dtype.type: dtype for dtype in DTYPES}, int: INT64, float: FLOAT64}
 _LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}

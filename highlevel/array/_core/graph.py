@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._codegen.expressions import Value, builtin, variable, vector
 from ..._codegen.printer import Definition, define
 from ..._codegen.statements import Body, Instruction, return_
 from ..._codegen.types import Type
 from .dtypes import DType, c_type
+from .shapes import Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,12 @@ class Operation:
     inputs: tuple[DType, ...]
     dtype: DType
     rule: Callable[..., Value | Instruction]  # It takes variables. One that only changes memory gives a statement.
+
+
+Layout = tuple[Shape, Shape]  # a shape and its strides
+# It checks a call, and gives its operation and its result's layout; or None, if the call depends on a number's value.
+# It takes the context, the function, the operands, the target, and a layout that was asked for.
+Choose = Callable[[Any, Any, Sequence[Any], Any, Any], tuple[Operation, Layout] | None]
 
 
 class Dataflow(NamedTuple):

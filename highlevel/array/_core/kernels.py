@@ -9,7 +9,7 @@ from ..._build.cache import BuildCache
 from ..._contexts.context import Context
 from ..._data.strided import Strided
 from ..._launch.generated import GeneratedKernel, KernelSource
-from ..._streams.scope import deferrals, deferred_work
+from ..._streams.scope import deferral, deferred_work
 from .tracing import LaunchStep
 from .traits import Traits
 
@@ -28,10 +28,12 @@ class Built(NamedTuple):
         kernel = self.kernel
         return self.block <= kernel.max_block and kernel.local_bytes <= kernel.runtime.device.local_memory_size
 
-    def launcher(self, groups: int) -> Callable[..., object]:
+    def launcher(self, groups: int, label: str = "") -> Callable[..., object]:
         """A function of the kernel's allocations and packed values, which launches so many work-groups."""
-        label, work = self.kernel.name, deferred_work()
-        return self.kernel.launcher(groups, self.block, label if work is None else work.label(label))
+        if not label:
+            work, label = deferred_work(), self.kernel.name
+            label = f"{work.function}: {label}" if work is not None and work.function else label
+        return self.kernel.launcher(groups, self.block, label)
 
     def run(self, groups: int, *arguments: object) -> None:
         planned(self.kernel.runtime.part(Traits), (self, groups), lambda: self.launcher(groups))(*arguments)
@@ -53,7 +55,7 @@ def built(context: Context, key: Hashable, write: Callable[[], KernelSource], bl
 
 def planned(known: Traits, key: Hashable, plan: Callable[[], Planned]) -> Planned:
     """A plan is kept, since making it takes far longer than a launch. Inside a fused function it has other labels."""
-    if deferrals.may_be_inside() is not None and (work := deferred_work()) is not None:
-        key = key, work.label("")
+    if deferral.get() is not None and (work := deferred_work()) is not None:
+        key = key, work.function
     found: Planned | None = known.plans[key]
     return known.plans.put(key, plan()) if found is None else found

@@ -18,7 +18,6 @@ from .traits import traits
 SMALL = 1024  # Below this many elements a launch costs more than the work, so one form serves every layout.
 CPU_TILE = 1 << 14
 GPU_GROUPS = 1024  # enough to fill a large GPU
-ALIGNMENT = 4  # the elements of a GPU's vector
 
 
 class Place(NamedTuple):
@@ -35,8 +34,8 @@ class MapPlan(NamedTuple):
     layout: bytes  # The values go on with these, and end with the graph's numbers.
 
 
-def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[Place]) -> MapPlan:
-    """The launch for a shape that is not empty. `places` has the outputs, then the inputs."""
+def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[Place], label: str = "") -> MapPlan:
+    """The launch for a shape that is not empty. `places` has the outputs, then the inputs. `label` is for profiles."""
     known = traits(context)
     placed = [place for place in places if place.role not in (READ, WRITTEN)]
     lengths, strides = _in_memory_order(shape, [place.strides for place in placed])
@@ -68,7 +67,7 @@ def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[P
     groups = math.prod(lengths[:-2]) * row_tiles * column_tiles
     if groups >> 32:  # The kernel counts tiles in 32 bits.
         raise ArrayValueError(f"shape {shape} has too many short axes for these strides: work on its halves")
-    return MapPlan(kernel.launcher(groups), packing(len(placed)), packing(len(values))(*values))
+    return MapPlan(kernel.launcher(groups, label), packing(len(placed)), packing(len(values))(*values))
 
 
 def _permuted(lengths: Shape, strides: list[Shape], order: Sequence[int]) -> tuple[Shape, list[Shape]]:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .array import Array, new_array, routine
@@ -14,15 +13,13 @@ from .device import Context, note_empty_work
 from .dtypes import INT64, DType, pack_number
 from .graph import Dataflow, Operation
 from .kernels import planned
-from .map import ALIGNMENT, MapPlan, Place, plan_map
+from .map import MapPlan, Place, plan_map
 from .map_source import COUNTER, READ, WRITTEN
-from .shapes import Shape, broadcast_strides, reach_of
+from .shapes import ALIGNMENT, Shape, broadcast_strides, reach_of
 from .table import cast, operation as operation_of
 from .tracing import LaunchStep
 from .traits import traits
 
-MAX_INPUTS = 24  # of a fused kernel, which one more operation may pass by a few
-_MAX_OUTPUTS = 24
 _serials = itertools.count()
 _AGE, _DTYPE, _LEAF = map(operator.attrgetter, ("serial", "dtype", "leaf"))
 
@@ -50,10 +47,6 @@ class Node:
         return (
             self if dtype is self.dtype or dtype == self.dtype else Node(dtype, None, cast(self.dtype, dtype), (self,))
         )
-
-    def stored_in(self, array: Array) -> None:
-        """From now on, read the values there and do not compute them again."""
-        self.leaf, self.operation, self.operands = array, None, ()
 
 
 def elements(array: Array) -> Node:
@@ -126,15 +119,9 @@ def run(
     context: Context, shape: Shape, outputs: Sequence[Array], results: Sequence[Node], effects: Sequence[Node] = ()
 ) -> None:
     """Launch one kernel. No output may overlap an input, unless it is the same view."""
-    launch_of(context, shape, outputs, results, effects)()
-
-
-def launch_of(
-    context: Context, shape: Shape, outputs: Sequence[Array], results: Sequence[Node], effects: Sequence[Node] = ()
-) -> Callable[[], object]:
-    """The launch that `run` makes. Its kernel is built."""
     if 0 in shape:
-        return functools.partial(note_empty_work, context)
+        note_empty_work(context)
+        return
     graph, inputs, numbers = flatten(results, effects)
     operands: list[Array | Special] = [*outputs, *inputs]
     key: list[Any] = [graph, shape]
@@ -158,7 +145,7 @@ def launch_of(
         )
 
     launch, _, layout = planned(traits(context), tuple(key), plan)
-    return LaunchStep(launch, buffers, offsets, layout + numbers).run
+    LaunchStep(launch, buffers, offsets, layout + numbers).run()
 
 
 def _widened(place: Place, shape: Shape) -> Place:
@@ -188,34 +175,20 @@ def unpack(x: Array, copy: Array) -> None:
     run(x._context, x._shape, [x], [elements(copy)])
 
 
-def launches_of(writes: Sequence[tuple[Array, Node]], are_new: bool = False) -> list[Callable[[], object]]:
-    """What writes each node to its array, with one kernel for each shape. All nodes see the memory as it is now."""
-    most = _MAX_OUTPUTS
-    if len(writes) > 1:  # Each array takes 8 bytes of a kernel's arguments.
-        most = min(most, max(traits(writes[0][0]._context).argument_bytes // 8 - MAX_INPUTS - 5, 1))
-    groups: dict[tuple[Context, Shape, int], tuple[list[Array], list[Node]]] = {}
-    for index, (target, node) in enumerate(writes):
-        targets, results = groups.setdefault((target._context, target._shape, index // most), ([], []))
-        targets.append(target)
-        results.append(node)
-    earlier: list[Array] = []
-    for targets, results in () if are_new else groups.values():
-        written = {target._allocation for target in (*earlier, *targets)}
-        for node in reachable(results):
-            if isinstance(source := node.leaf, Array) and source._allocation in written:
-                for target in (*earlier, *[one for one in targets if not same_view(source, one)]):
-                    if overlap(source, target):
-                        node.leaf = packed(source)
-                        break
-        earlier += targets
-    return [launch_of(context, shape, targets, results) for (context, shape, _), (targets, results) in groups.items()]
-
-
 def same_view(a: Array, b: Array) -> bool:
     return a is b or (
         a._allocation is b._allocation
         and (a._offset, a._shape, a._strides, a._dtype) == (b._offset, b._shape, b._strides, b._dtype)
     )
+
+
+def apart_from(target: Array, x: Any) -> Any:
+    """An operand, or a copy of it if writing the target could change an element before that has been read."""
+    return packed(x) if isinstance(x, Array) and clashes(x, target) else x
+
+
+def clashes(x: Array, target: Array) -> bool:
+    return not x._is_deferred and overlap(x, target) and not same_view(x, target)
 
 
 def overlap(a: Array, b: Array) -> bool:

@@ -10,20 +10,21 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._launch.written_out import compiled
-from ..._streams.scope import current_recording, deferrals
+from ..._memory.spares import supply_of
+from ..._streams.scope import current_recording, deferral
 from .array import Array, Scalar
 from .deferred import current_work
-from .device import Allocation
-from .map import ALIGNMENT
+from .elements import ReadScalar
+from .repeated_folds import SETTINGS, folded
+from .shapes import ALIGNMENT
 from .tracing import Shifted, Trace, packing, traces
 from .traits import Traits
 
 Routine = TypeVar("Routine", bound=Callable[..., Any])
 
 _MOST_STEPS = 64
-_SETTINGS = {type(None), bool, int, str, type}  # Floats are left out, since a loop changes them in each round.
 _TEMPLATE = """
-def make(unfilled, new, kind, dtype, shape, strides, offset, {slots}):
+def make(new, kind, dtype, shape, strides, offset, {slots}):
     def repeat(context, runtime, {arguments}):
         queue = current_queue(runtime) if diversions else runtime.default
         {body}
@@ -36,26 +37,26 @@ def make(unfilled, new, kind, dtype, shape, strides, offset, {slots}):
 """
 
 
-def repeatable(routine: Routine) -> Routine:
+def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
     """For a routine that makes one new array, and does nothing else, whatever its arrays' values and offsets are."""
 
     @functools.wraps(routine)
     def call(*arguments: Any, **options: Any) -> Any:
-        if (
-            traces
-            or (options and options.get("out") is not None)
-            or (deferrals.may_be_inside() is not None and current_work() is not None)
-        ):
+        if traces or (options and options.get("out") is not None):
             return routine(*arguments, **options)
+        if deferral.get() is not None and (work := current_work()) is not None:
+            return folded(work, routine, arguments, options) if is_fold else routine(*arguments, **options)
         key: list[Any] = [routine, *options]
         arrays, context = [], None
         for x in (*arguments, *options.values()) if options else arguments:
             kind = type(x)
+            if kind is ReadScalar:
+                kind = type(ReadScalar._moved(x))
             if (kind is Array or kind is Scalar) and (context is None or x._context is context):
                 context = x._context
                 key += kind, x._dtype, x._shape, x._strides, x._offset % ALIGNMENT
                 arrays.append(x)
-            elif kind in _SETTINGS or isinstance(x, np.dtype) or (kind is tuple and {*map(type, x)} <= {int}):
+            elif kind in SETTINGS or isinstance(x, np.dtype) or (kind is tuple and {*map(type, x)} <= {int}):
                 key += kind, x
             else:
                 return routine(*arguments, **options)
@@ -72,6 +73,11 @@ def repeatable(routine: Routine) -> Routine:
         return result
 
     return call  # type: ignore[return-value]
+
+
+def repeatable_fold(routine: Routine) -> Routine:
+    """The same for one that is often just one reduction. That is repeated inside a fused function too."""
+    return repeatable(routine, is_fold=True)
 
 
 def _traced(
@@ -107,6 +113,7 @@ def _without_base(x: Array) -> Array:
 def _written_out(trace: Trace, count: int, result: Array, kept: int) -> Callable[..., Array]:
     """Memory is taken at its first use, and given back after its last."""
     fixed: list[object] = []
+    runtime = result._context._runtime
 
     def slot(thing: object) -> str:
         fixed.append(thing)
@@ -121,14 +128,14 @@ def _written_out(trace: Trace, count: int, result: Array, kept: int) -> Callable
     lines, taken = [], set[int]()
     for index, (launch, buffers, offsets, rest) in enumerate(trace.steps):
         for number in sorted({number for number in buffers if number >= 0} - taken):
-            lines.append(f"made{number} = unfilled(runtime, {slot(trace.sizes[number])}, queue)")
+            lines.append(f"made{number} = {slot(supply_of(runtime, trace.sizes[number]))}(queue)")
             taken.add(number)
         names = [f"made{number}" if number >= 0 else f"given{~number}._allocation" for number in buffers]
         values = f"{slot(packing(len(offsets)))}({', '.join(map(offset, offsets))}) + {slot(rest)}"
         lines.append(f"{slot(launch)}({', '.join(names)}, {values})")
         lines += [f"del made{number}" for number, end in last.items() if end == index and number != kept]
     if kept not in taken:
-        lines.append(f"made{kept} = unfilled(runtime, {slot(trace.sizes[kept])}, queue)")
+        lines.append(f"made{kept} = {slot(supply_of(runtime, trace.sizes[kept]))}(queue)")
     arguments = ", ".join(f"given{index}" for index in range(count))
     parts = {
         "arguments": arguments,
@@ -137,4 +144,4 @@ def _written_out(trace: Trace, count: int, result: Array, kept: int) -> Callable
         "writable": str(result._writable),
     }
     layout = type(result), result._dtype, result._shape, result._strides, result._offset
-    return compiled(_TEMPLATE, len(fixed), **parts)(Allocation.unfilled, object.__new__, *layout, *fixed)
+    return compiled(_TEMPLATE, len(fixed), **parts)(object.__new__, *layout, *fixed)

@@ -15,6 +15,7 @@ from .errors import ArrayTypeError, ArrayValueError, AxisError
 
 Shape = tuple[int, ...]
 MAX_AXES = 64
+ALIGNMENT = 4  # the elements of a GPU's vector
 
 
 def as_integer(value: Any, name: str) -> int:

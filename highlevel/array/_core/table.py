@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..._codegen.expressions import Value, as_value, builtin, where
 from ..._codegen.halves import from_half, next_half, to_half
 from ..._codegen.operations import COMPARISONS, ROWS, Rule, astype, choose
+from ..._data.strided import Strided
 from .device import Context
 from .differences import comparison, is_wide
 from .dtypes import (
@@ -132,6 +134,14 @@ def drops_imaginary(source: DType, target: DType) -> bool:
     return source.kind == "c" and target.kind in "iuf"
 
 
+def warns(operation: Operation, operands: Sequence[Any], target: Any) -> bool:
+    """Whether a call loses imaginary parts. Nothing of it may be kept then, since it must warn each time."""
+    pairs = zip(operands, operation.inputs, strict=True)
+    casts = [(x._dtype, dtype) for x, dtype in pairs if isinstance(x, Strided)]
+    casts += [] if target is None else [(operation.dtype, target._dtype)]
+    return any(drops_imaginary(*pair) for pair in casts)
+
+
 def cast(source: DType, target: DType) -> Operation:
     if drops_imaginary(source, target):
         warn(f"{source} becomes {target}, and loses its imaginary part", ComplexWarning)
@@ -148,6 +158,11 @@ def _cast(source: DType, target: DType) -> Operation:
         return to_half(a.real if source.kind == "c" else a) if target == FLOAT16 else astype(c_type(target), a)
 
     return Operation("astype", (source,), target, rule)
+
+
+@cache
+def copy_of(dtype: DType) -> Operation:
+    return _cast(dtype, dtype)
 
 
 class Copy:

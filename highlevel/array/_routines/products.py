@@ -15,7 +15,7 @@ from .._core.deferred import deferring
 from .._core.dtypes import promote
 from .._core.errors import ArrayTypeError, ArrayValueError, AxisError, warn
 from .._core.operands import as_arrays
-from .._core.repeating import repeatable
+from .._core.repeating import repeatable, repeatable_fold
 from .._core.shapes import Shape, as_axes, as_axis, as_integer, as_integers, broadcast
 from .._core.views import flat, with_axes, with_last
 from .._ufuncs.core_axes import call_on_core_axes
@@ -25,7 +25,7 @@ from .reshaping import moveaxis
 __all__ = ["cross", "dot", "inner", "kron", "matmul", "matvec", "outer", "tensordot", "vdot", "vecdot", "vecmat"]
 
 
-@repeatable
+@repeatable_fold
 def matmul(
     x1: Any,
     x2: Any,
@@ -92,7 +92,7 @@ def vecmat(
     )
 
 
-@repeatable
+@repeatable_fold
 def vecdot(
     x1: Any,
     x2: Any,
@@ -176,7 +176,7 @@ def _vecdot(x1: Array, x2: Array, name: str = "vecdot") -> Array:
         return sum_of_products(name, conj(x1), x2)
 
 
-@repeatable
+@repeatable_fold
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one of `b`, or its only one."""
     a, b = as_arrays(a, b)
@@ -188,14 +188,14 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     return delivered(result, out)
 
 
-@repeatable
+@repeatable_fold
 def vdot(a: Any, b: Any, /) -> Array:
     """The dot product of two flattened arrays, the first of them conjugated."""
     a, b = as_arrays(a, b)
     return scalar_if_no_axes(_vecdot(flat(a), flat(b), "vdot"))
 
 
-@repeatable
+@repeatable_fold
 def inner(a: Any, b: Any, /) -> Array:
     """The sum of products over the last axis of both arrays."""
     a, b = as_arrays(a, b)

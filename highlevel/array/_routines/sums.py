@@ -10,7 +10,7 @@ from .._core.assign import assign, check_out
 from .._core.dtypes import BOOL
 from .._core.errors import ArrayValueError
 from .._core.operands import as_array
-from .._core.repeating import repeatable
+from .._core.repeating import repeatable, repeatable_fold
 from .._core.views import flat_or_along, section
 from .._ufuncs.ufunc import accumulated, reduced, ufunc
 from .elementwise import add, logical_and, logical_or, maximum, minimum, multiply
@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 
-@repeatable
+@repeatable_fold
 def sum(
     a: Any,
     axis: Axes = None,
@@ -59,7 +59,7 @@ def prod(
     return reduced(multiply, "prod", a, axis, dtype, out, keepdims, initial, where)
 
 
-@repeatable
+@repeatable_fold
 def min(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -67,7 +67,7 @@ def min(
     return reduced(minimum, "min", a, axis, None, out, keepdims, initial, where)
 
 
-@repeatable
+@repeatable_fold
 def max(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -78,13 +78,13 @@ def max(
 amin, amax = min, max
 
 
-@repeatable
+@repeatable_fold
 def all(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, *, where: Any = True) -> Array:
     """Whether no element along some axes is zero."""
     return reduced(logical_and, "all", a, axis, BOOL, out, keepdims, None, where)
 
 
-@repeatable
+@repeatable_fold
 def any(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, *, where: Any = True) -> Array:
     """Whether some element along some axes is not zero."""
     return reduced(logical_or, "any", a, axis, BOOL, out, keepdims, None, where)

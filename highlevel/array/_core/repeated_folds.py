@@ -1,0 +1,69 @@
+"""A reduction of work that is put off is repeated, without its Python, when it meets the same sketch again."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..._memory.spares import supply_of
+from ..._streams.scope import current_queue, diversions
+from .array import Array
+from .deferred import Work, current_work
+from .sketches import Derivation
+from .tracing import packing
+
+SETTINGS = {type(None), bool, int, str, type}  # Floats are left out, since a loop changes them in each round.
+_ALLOCATION, _OFFSET = operator.attrgetter("_allocation"), operator.attrgetter("_offset")
+
+
+def note_fold(launch: Callable[..., object], derivation: Derivation, results: Sequence[Array]) -> None:
+    """`launch` has taken the derivation's numbers, the results, its arrays and their offsets."""
+    if (work := current_work()) is not None and work.folds is not None:
+        work.folds.append((launch, derivation, results))
+
+
+def folded(work: Work, routine: Callable[..., Array], arguments: Sequence[Any], options: dict[str, Any]) -> Array:
+    key: list[Any] = [routine, *options]
+    arrays = []
+    for x in (*arguments, *options.values()) if options else arguments:
+        if isinstance(x, Array):
+            arrays.append(x)
+            key.append(Array)
+        elif type(x) in SETTINGS:
+            key += type(x), x
+        else:
+            return routine(*arguments, **options)
+    if not arrays or work.folds is not None:
+        return routine(*arguments, **options)
+    plans, sketch, values, given = work.read(arrays)
+    if repeat := plans[frozen := (sketch, values, *key)]:
+        return repeat(arrays[0]._context, given.__getitem__)  # type: ignore[no-any-return]
+    try:
+        folds = work.folds = []
+        result = routine(*arguments, **options)
+    finally:
+        work.folds = None
+    # Complex numbers that give a real result may have warned, which a repeat would not do.
+    if len(folds) == 1 and folds[0] and not result._is_deferred and all(x._dtype.kind != "c" for x in arrays):
+        launch, derivation, made = folds[0]
+        is_its_result = len(made) == 1 and made[0]._allocation is result._allocation
+        if is_its_result and max((*derivation.arrays, *derivation.numbers), default=0) < len(sketch.values):
+            plans.put(frozen, _repeater(launch, derivation, result))
+    return result
+
+
+def _repeater(launch: Callable[..., object], derivation: Derivation, result: Array) -> Callable[..., Array]:
+    kind, layout = type(result), (result._dtype, result._shape, result._strides, result._offset, result._writable)
+    runtime, values, numbers = result._context._runtime, derivation.arrays, derivation.numbers
+    supply, pack = supply_of(runtime, result._allocation.nbytes), packing(len(values))
+
+    def repeat(context: Any, given: Callable[[int], Any]) -> Array:
+        arrays, x = [*map(given, values)], object.__new__(kind)
+        x._dtype, x._shape, x._strides, x._offset, x._writable = layout
+        x._context, x._base = context, None
+        x._allocation = memory = supply(current_queue(runtime) if diversions else runtime.default)
+        launch(b"".join(map(given, numbers)), memory, *map(_ALLOCATION, arrays), pack(*map(_OFFSET, arrays)))
+        return x
+
+    return repeat
