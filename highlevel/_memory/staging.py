@@ -81,6 +81,8 @@ class Staging:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._queues = {kind: runtime.add_queue(kind) for kind in ("upload", "download")}
+        for queue in self._queues.values():
+            queue.marks_each_command = True
         self.uploading = UploadLock()
         self._locks = {"upload": self.uploading, "download": Lock()}  # Two at once would only pin more.
 

@@ -123,6 +123,7 @@ class Queue(Progress):
     """
 
     records = False
+    marks_each_command = False  # Then it is idle whenever its last mark is done.
     runtime: Queues
 
     def __init__(self, runtime: Queues, owned: Owned, name: str) -> None:
@@ -143,6 +144,10 @@ class Queue(Progress):
     @property
     def owned(self) -> Owned:
         return self._own or self.runtime.refuse()
+
+    @property
+    def is_known_idle(self) -> bool:
+        return self.marks_each_command and self.reached >= self._marks
 
     def begin(self, timed: bool = False) -> None:
         """Make this the queue that the context's work goes to."""

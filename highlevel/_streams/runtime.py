@@ -173,7 +173,7 @@ class Runtime(Queues):
     def _mark_all(self) -> _Sweep:
         with self.lock:
             queues, releases = [*self.queues], self._released + len(self._dropped)
-            return _Sweep([queue.mark() for queue in queues], releases, not self.is_open)
+            return _Sweep([queue.mark() for queue in queues if not queue.is_known_idle], releases, not self.is_open)
 
     def _end_sweep(self, sweep: _Sweep) -> None:
         try:

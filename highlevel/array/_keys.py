@@ -26,8 +26,6 @@ from ._core.table import COPY, operation
 from ._core.views import stretched, with_axes
 from ._gather import Index, Selection, gather, rows_at, scatter
 
-_BASIC = {int, slice, type(None), type(Ellipsis)}
-
 
 class _Key(NamedTuple):
     """A key, with all but its arrays applied."""
@@ -83,13 +81,11 @@ def parse_key(x: Array, key: Any) -> _Key:
     return _Key(*_applied(x, key))
 
 
-def _applied(x: Array, key: Any) -> tuple[Array, list[tuple[Array, int, int]], Sequence[Any], int | None]:
-    """Loops index at every step, so for integers and slices this calls next to nothing."""
+def _applied(
+    x: Array, key: Any, is_read: bool = False
+) -> tuple[Array, list[tuple[Array, int, int]], Sequence[Any], int | None]:
+    """Loops index at every step, so only a key with more than integers, slices and None is read item by item first."""
     items: Sequence[Any] = key if isinstance(key, tuple) else (key,)
-    for item in items:
-        if type(item) not in _BASIC:
-            items = [_item(x, item) for item in items]
-            break
     lengths, steps, offset = x._shape, x._strides, x._offset
     shape: Shape = ()
     strides: Shape = ()
@@ -111,6 +107,8 @@ def _applied(x: Array, key: Any) -> tuple[Array, list[tuple[Array, int, int]], S
                 axis += 1
             elif item is None:
                 shape, strides = (*shape, 1), (*strides, 0)
+            elif not is_read:
+                break
             else:
                 if item is not Ellipsis:
                     arrays.append((item, len(shape), axis))
@@ -125,9 +123,11 @@ def _applied(x: Array, key: Any) -> tuple[Array, list[tuple[Array, int, int]], S
                     _check_mask(item, x, axis)
                 shape, strides = shape + lengths[axis : axis + kept], strides + steps[axis : axis + kept]
                 axis += kept
+        else:
+            return x._view(shape + lengths[axis:], strides + steps[axis:], offset), arrays, items, skipped
     except (IndexError, TypeError, ValueError) as error:
         raise (error if isinstance(error, Error) else _explained(error, x, items, item)) from None
-    return x._view(shape + lengths[axis:], strides + steps[axis:], offset), arrays, items, skipped
+    return _applied(x, tuple([_item(x, item) for item in items]), is_read=True)
 
 
 def _explained(error: Exception, x: Array, items: Sequence[Any], item: Any) -> Exception:
