@@ -1,4 +1,4 @@
-"""Reading and writing elements at places that arrays of indices give. Both are forms of the map kernel."""
+"""Reading and writing elements at places that arrays of indices give. Nearly all is done by the map kernel."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from .._codegen.expressions import Value, atomic, convert, where
 from .._codegen.statements import assign, if_
 from .._codegen.types import LONG
 from .._streams.scope import current_recording
+from ._algorithms.take import suits_take, take
 from ._core import device as _device
 from ._core.array import Array, new_array, routines
-from ._core.assign import copied
+from ._core.assign import copied, filled
 from ._core.checks import Alarm, bound_of, is_vouched_for, set_by
 from ._core.device import Context
 from ._core.dtypes import BOOL, INT64, UINT32, UINT64, DType
@@ -23,7 +24,7 @@ from ._core.graph import Operation
 from ._core.nodes import Node, applied, counter, elements, number, overlap, places, pointer, run
 from ._core.repeating import repeatable
 from ._core.shapes import Shape, broadcast, broadcast_strides, c_strides
-from ._core.views import section
+from ._core.views import section, stretched
 
 
 def _outside(index: Value, length: Value) -> Value:
@@ -107,9 +108,6 @@ class _Check:
         ]
         self.alarm = Alarm(context) if self.indices else None
 
-    def nodes(self) -> list[Node]:
-        return [] if self.alarm is None else _checking(self.indices, self.alarm.flag)
-
     def is_needed(self) -> bool:
         return bool(self._doubted)
 
@@ -138,24 +136,40 @@ class _Check:
 
 
 def _checking(indices: Sequence[Index], flag: Array) -> list[Node]:
-    return [set_by(flag, applied(_OUTSIDE, index.node(), number(index.length, INT64))) for index in indices]
+    doubted = [index for index in indices if not index.from_mask]
+    return [set_by(flag, applied(_OUTSIDE, index.node(), number(index.length, INT64))) for index in doubted]
+
+
+def _apart(indices: Sequence[Index]) -> list[Any]:
+    """As a routine takes them that is to be repeated: a tuple of all their numbers, and then each one's array."""
+    return [tuple([int(n) for index in indices for n in index[1:]]), *[index.values for index in indices]]
+
+
+def _together(numbers: tuple[Any, ...], *arrays: Array) -> list[Index]:
+    return [Index(values, *numbers[4 * i : 4 * i + 4]) for i, values in enumerate(arrays)]
+
+
+def _nothing(context: Context) -> Array:
+    """The result of a routine that only writes. Without one it could not be repeated."""
+    return new_array(context, (0,), BOOL)
 
 
 def gather(selection: Selection) -> Array:
     view = selection.view
-    result = new_array(view._context, view._shape, view._dtype)
-    if not result.size:
+    if 0 in view._shape:
         check_indices(selection)
-        return result
+        return new_array(view._context, view._shape, view._dtype)
     check = _Check(view._context, selection.indices)
-    _read_into(result, selection, check.nodes())
+    result = _gathered(view, None if check.alarm is None else check.alarm.flag, *_apart(selection.indices))
     check.wait()
     return result
 
 
-def _read_into(result: Array, selection: Selection, checks: list[Node]) -> Array:
-    values = applied(_read(result._dtype), pointer(selection.view), selection.positions())
-    run(result._context, result._shape, [result], [values], checks)
+@repeatable
+def _gathered(view: Array, flag: Array | None, *parts: Any) -> Array:
+    result, indices = new_array(view._context, view._shape, view._dtype), _together(*parts)
+    values = applied(_read(view._dtype), pointer(view), Selection(view, indices).positions())
+    run(view._context, view._shape, [result], [values], [] if flag is None else _checking(indices, flag))
     return result
 
 
@@ -171,10 +185,10 @@ def rows_at(x: Array, indices: Array) -> Array:
 
 @repeatable
 def _rows_at(x: Array, indices: Array, flag: Array) -> Array:
-    selection = _along(x, indices, 0, False)
-    return _read_into(
-        new_array(x._context, selection.view._shape, x._dtype), selection, _checking(selection.indices, flag)
-    )
+    if suits_take(x, indices):
+        return take(x, indices, flag)
+    view, placed = _along(x, indices, 0, False)
+    return _gathered(view, flag, *_apart(placed))
 
 
 @repeatable
@@ -210,32 +224,42 @@ def check_indices(selection: Selection) -> None:
     context, shape = selection.view._context, selection.index_shape
     check = _Check(context, () if 0 in shape else selection.indices)
     if check.is_needed():
-        run(context, shape, [], [], check.nodes())
+        _look_at(check.alarm.flag, shape, *_apart(check.indices))  # type: ignore[union-attr]
     check.wait()
+
+
+@repeatable
+def _look_at(flag: Array, shape: Shape, *parts: Any) -> Array:
+    run(flag._context, shape, [], [], _checking(_together(*parts), flag))
+    return _nothing(flag._context)
 
 
 def scatter(selection: Selection, value: Any, whole: Array) -> None:
     """Write a number, or an array of the selection's shape. `whole` is the array that was indexed."""
     view = selection.view
-    _values(value, view._dtype)  # A value that does not convert is refused before any work.
+    if not isinstance(value, Array):
+        value = stretched(filled(view._context, (), value, view._dtype), view._shape)
+    elements(value).to(view._dtype)  # A value that does not convert is refused before the array is touched.
     check_indices(selection)
-    if isinstance(value, Array) and overlap(value, whole):
+    if overlap(value, whole):
         value = copied(value)
     indices = [
         one._replace(values=copied(one.values)) if overlap(one.values, whole) else one for one in selection.indices
     ]
     if view.size:
-        _scatter(Selection(view, indices), value)
+        _scattered(view, value, *_apart(indices))
 
 
-def _values(value: Any, dtype: DType) -> Node:
-    return elements(value).to(dtype) if isinstance(value, Array) else number(value, dtype)
+@repeatable
+def _scattered(view: Array, value: Array, *parts: Any) -> Array:
+    _scatter(Selection(view, _together(*parts)), value)
+    return _nothing(view._context)
 
 
-def _scatter(selection: Selection, value: Any) -> None:
+def _scatter(selection: Selection, value: Array) -> None:
     view, indices = selection
     context, shape, positions = view._context, selection.index_shape, selection.positions()
-    differs = isinstance(value, Array) and any(n > 1 and s for n, s in zip(shape, value._strides, strict=True))
+    differs = any(n > 1 and s for n, s in zip(shape, value._strides, strict=True))
     if differs and not any(index.from_mask for index in indices):
         if math.prod(shape) > 1 << 32:
             return _scatter_halves(selection, value)
@@ -247,7 +271,7 @@ def _scatter(selection: Selection, value: Any) -> None:
         run(context, shape, [], [], [applied(_CLEAR, pointer(claims, written=True), place)])
         run(context, shape, [], [], [applied(_CLAIM, pointer(claims, written=True), place, ordinal)])
         positions = applied(_IF_CLAIMED, pointer(claims), place, ordinal, positions)
-    write = applied(_write(view._dtype), pointer(view, written=True), positions, _values(value, view._dtype))
+    write = applied(_write(view._dtype), pointer(view, written=True), positions, elements(value))
     return run(context, view._shape, [], [], [write])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._errors import Error, show
 from .._streams.scope import current_recording
-from ._algorithms.compact import compress, coordinates
+from ._algorithms.compact import compress, coordinates, expand
 from ._core.apply import apply
 from ._core.array import Array, Scalar, routine, scalar_if_no_axes
 from ._core.assign import assign, check_writable, filled, fitted, operate, reshaped
@@ -20,8 +20,9 @@ from ._core.device import download
 from ._core.dtypes import BOOL, INT64, NUMBERS
 from ._core.elements import element_at, is_seen_by
 from ._core.errors import ArrayIndexError, ArrayTypeError, ArrayValueError
+from ._core.nodes import overlap
 from ._core.operands import as_arrays, as_operand, context_of, first_array, host_array, is_data, uploaded
-from ._core.shapes import Shape, broadcast
+from ._core.shapes import Shape, broadcast, reshaped_strides
 from ._core.table import COPY, operation
 from ._core.views import stretched, with_axes
 from ._gather import Index, Selection, gather, rows_at, scatter
@@ -179,10 +180,16 @@ def selection_of(key: _Key) -> Selection:
     return Selection(view._view(shape, strides, view._offset), placed)
 
 
+def _is_mask_of(key: Any, x: Array) -> bool:
+    return type(key) is Array and key._dtype.kind == "b" and key._shape == x._shape != () and key._context is x._context
+
+
 @routine
 def get_item(x: Array, key: Any) -> Array:
     if type(key) is Array and key._dtype.kind in "iu" and key._shape and x._shape and key._context is x._context:
         return rows_at(x, key)
+    if _is_mask_of(key, x):
+        return compress(x, key)
     view, arrays, items, skipped = _applied(x, key)
     if not arrays:
         if view._shape or skipped is not None:
@@ -252,7 +259,15 @@ def set_item(x: Array, key: Any, value: Any) -> None:
         choice = operation(context, "where", BOOL, x._dtype, x._dtype)
         operate(choice, [mask, value, view], context, view._shape, view)
         return
+    if len(arrays) == 1 and _is_mask_of(mask, view) and _can_expand(view, mask, value):
+        expand(reshaped(view, (view.size,)), mask, value)
+        return
     selection = selection_of(parsed)
     if isinstance(value, Array):
         value = stretched(fitted(value, selection.view._shape), selection.view._shape)
     scatter(selection, value, x)
+
+
+def _can_expand(x: Array, mask: Array, value: Array) -> bool:
+    is_a_vector = x.size > 0 and reshaped_strides(x._shape, x._strides, (x.size,)) is not None
+    return is_a_vector and not overlap(value, x) and not overlap(mask, x)

@@ -6,6 +6,7 @@ import pytest
 import highlevel as hl
 import highlevel.array as xp
 from tests.array.common import check, sample, strided
+from tests.array.limits import affordable, needs_doubles
 
 
 def random_key(rng, shape, arrays):
@@ -88,6 +89,57 @@ def test_one_value_through_a_mask(device):
         one[:, one[0, :, 0] < 0] = 2
         one[one[..., 0] == 2] = one[3, 4, 5]
     check(x, host)
+
+
+@pytest.mark.slow("gpu")
+def test_values_through_a_mask(device):
+    rng = np.random.default_rng(3)
+    for shape in affordable([(1,), (7, 9), (2, 4100), (140_000,)], 100):
+        host, mask = sample(rng, shape, "float32"), rng.random(shape) < 0.6
+        x, values = strided(rng, host), sample(rng, 2 * mask.sum() + 1, "float32")
+        for target in (x, xp.asarray(host), xp.asarray(host[..., ::-1])[..., ::-1]):
+            for part in (slice(1, None, 2), slice(-1, None), slice(mask.sum(), 0, -1)):
+                target[xp.asarray(mask)], host[mask] = xp.asarray(values)[part], values[part]
+                check(target, host)
+        with pytest.raises(ValueError, match="broadcast"):
+            target[xp.asarray(mask)] = xp.zeros(mask.sum() + 2, "float32")
+        check(target, host)
+    x = xp.asarray(host := np.arange(6, dtype="f4"))
+    x[x > 1] = x[:4]
+    check(x, np.r_[host[:2], host[:4]])
+
+
+def test_a_mask_is_counted_once_until_it_is_written(native):
+    host = np.arange(12, dtype="f4")
+    x, mask = xp.asarray(host), xp.asarray(host < 5)
+    x[mask]
+    with hl.profile() as profile:
+        x[mask] = x[mask]
+        xp.nonzero(mask)
+    assert not [record for record in profile.records if record.kind == "download"]
+    for write in (
+        lambda: mask.__setitem__(7, True),
+        lambda: xp.logical_not(mask, out=mask),
+        lambda: xp.fuse(lambda m: m.__setitem__(slice(3), True))(mask),
+        lambda: mask.__setitem__(..., host > 9),
+    ):
+        write()
+        for part in (slice(None), slice(6), slice(6, None), slice(None)):
+            check(x[part][mask[part]], host[part][mask.get()[part]])
+
+
+@pytest.mark.sweep("float32-int64")
+@pytest.mark.parametrize(("dtype", "kind"), [("float32", "int64"), ("complex128", "int8"), ("bool", "uint32")])
+def test_many_indices_into_a_vector(native, dtype, kind):
+    needs_doubles(dtype)
+    rng = np.random.default_rng(4)
+    host, places = sample(rng, 201, dtype), rng.integers(-100 * (kind[0] == "i"), 100, (3, 8200)).astype(kind)
+    x, indices = xp.asarray(host)[-2::-2], xp.asarray(places)
+    check(x[indices[1:]], host[-2::-2][places[1:]])
+    for bad in {100, np.iinfo(kind).max, np.iinfo(kind).min or 100, -101 if kind[0] == "i" else 100}:
+        indices[2, -1] = bad
+        with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):
+            x[indices]
 
 
 def test_an_element_is_a_copy_as_in_numpy(native):

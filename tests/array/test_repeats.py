@@ -153,6 +153,23 @@ def test_indices_are_checked_again_after_any_write(native):
         xp.fuse(lambda: x[indices.__iadd__(99)])()
 
 
+def test_a_repeated_scatter_follows_its_arrays_and_numbers(native):
+    rng, host = np.random.default_rng(0), np.zeros((20, 4), "f4")
+    x = xp.asarray(host)
+    for start in (0, 4, 8, 9):
+        places, values = rng.integers(-4, 4, (2, 20)), rng.random(20, "f4")
+        for target, given, new in [(host, places, values), (x, xp.asarray(places), xp.asarray(values))]:
+            part, (i, j) = target[start : start + 4], given[:, start : start + 8]
+            part[i, j] = new[start : start + 8]
+            part[j[:2], i[:2]] = start + 0.5
+            part[j[2:4], i[2:4]] = part[i[:2], j[:2]]
+        check(x, host)
+        j[7] = 4
+        with pytest.raises(IndexError, match="index 4 is out of bounds for axis 1"):
+            part[i, j] = new[start : start + 8]
+        check(x, host)
+
+
 def test_a_check_of_some_indices_says_nothing_of_those_between(native):
     x, indices = xp.asarray(HOST), xp.asarray([3, 99, 5])
     check(x[indices[::2]], HOST[[3, 5]])

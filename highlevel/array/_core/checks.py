@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._codegen.expressions import atomic
 from ..._codegen.statements import if_
@@ -74,12 +74,9 @@ class _Bound(NamedTuple):
 
 def bound_of(indices: Array, length: int) -> _Bound:
     """What a check of the indices will have shown, if it is launched after this call and passes."""
-    allocation = indices._allocation
-    with allocation.runtime.lock:
-        allocation.watch_writes()
-        start, end = indices._extent
-        has_gaps = end - start != indices.nbytes or overlaps_itself(indices._shape, indices._strides)
-        return _Bound(allocation.version, indices._dtype, start, start if has_gaps else end, length)
+    version, (start, end) = watched_version(indices._allocation), indices._extent
+    has_gaps = end - start != indices.nbytes or overlaps_itself(indices._shape, indices._strides)
+    return _Bound(version, indices._dtype, start, start if has_gaps else end, length)
 
 
 def vouch(indices: Array, length: int) -> None:
@@ -88,14 +85,27 @@ def vouch(indices: Array, length: int) -> None:
 
 
 def is_vouched_for(indices: Array, length: int) -> bool:
-    allocation = indices._allocation
-    if (known := allocation.note) is None or known.version != allocation.version or known.length > length:
-        return False
-    # Writes by work that is put off, by another binding, or by replays to come, have not changed the version.
-    if allocation.claims or allocation.is_lent or allocation.is_svm or (diversions and current_recording()):
+    if type(known := current_note(indices._allocation)) is not _Bound or known.length > length:
         return False
     start, end = indices._extent
     return bool(known.dtype == indices._dtype and known.start <= start and end <= known.end)
+
+
+def watched_version(allocation: _device.Allocation) -> int:
+    """The `version` for a note on what a launch after this call will read."""
+    with allocation.runtime.lock:
+        allocation.watch_writes()
+        return allocation.version
+
+
+def current_note(allocation: _device.Allocation) -> Any:
+    """What was noted of the contents, unless they may have changed since."""
+    if (known := allocation.note) is None or known.version != allocation.version:
+        return None
+    # Writes by work that is put off, by another binding, or by replays to come, have not changed the version.
+    if allocation.claims or allocation.is_lent or allocation.is_svm or (diversions and current_recording()):
+        return None
+    return known
 
 
 def refuse_where(is_bad: Array, error: Exception) -> None:

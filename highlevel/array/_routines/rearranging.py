@@ -77,6 +77,7 @@ def tile(A: Any, reps: int | Shape) -> Array:
     return _repeated(x, (1,) * (x.ndim - len(counts)) + counts, (1,) * x.ndim)
 
 
+@repeatable
 def repeat(a: Any, repeats: Any, axis: int | None = None) -> Array:
     """Each element along an axis, so many times. With None the array is flattened first."""
     x, axis = flat_or_along(as_array(a) if np.isscalar(repeats) else as_arrays(a, repeats)[0], axis)
