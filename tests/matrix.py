@@ -70,6 +70,7 @@ SYSTEMS = {
             "array/test_random_orders.py::test_shapes_are_numpys",
             "array/test_statistics.py::test_medians_of_long_rows",
             "array/test_statistics.py::test_values_on_edges_have_numpys_bins",
+            "array/test_statistics.py::test_weights_in_few_bins_and_in_many",
             "array/test_routines.py::test_an_infinite_tap_spoils_only_the_sums_that_have_it",
         ],
         WHOLE: [

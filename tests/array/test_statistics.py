@@ -102,6 +102,16 @@ def test_weights_give_the_same_bits_each_time(device, dtype):
 
 
 @pytest.mark.slow
+@pytest.mark.slow("gpu")
+def test_weights_in_few_bins_and_in_many(device):
+    """A GPU has a table in local memory for up to 2,048, and sorts for more."""
+    rng = np.random.default_rng(5)
+    for bins, n in [(1, 700), (300, 1), (2048, 9001), (2049, 9001)][: 1 if simulated() else None]:
+        keys, weights = rng.integers(0, bins, n), rng.integers(-99, 99, n).astype("f4")
+        found = xp.bincount(strided(rng, keys), strided(rng, weights), bins)
+        np.testing.assert_array_equal(found.get(), np.bincount(keys, weights, bins))
+
+
 def test_without_doubles_integers_are_compared_exactly(single):
     numbers = [-(2**63), -(2**24) - 1, -1, 0, 2**24, 2**24 + 1, 2**62, 2**62 + 1, 2**63 - 1, 2**63, 2**64 - 1]
     lists = {

@@ -2,14 +2,14 @@
 // them. Those that have no bin are left out.
 
 typedef struct {
-    long offset, stride, n;
-    long chunk, bins;
-    long weight_offset, weight_stride;
+    long offset, edges_offset, weight_offset;
+    long stride, weight_stride;
+    long n, chunk, bins;
 } Values;
 
 #if EDGES
 #define EDGES_PARAMETER __global const Edge *edges,
-#define READ_EDGES const Span span = span_of(edges, v.bins)
+#define READ_EDGES const Span span = span_of(edges += v.edges_offset, v.bins)
 #define BIN(x) bin_of(x, guess_of(x, span), edges, span, v.bins)
 
 typedef struct {
@@ -50,9 +50,6 @@ static inline ulong bin_of(Edge x, int guess, __global const Edge *edges, Span s
 #define BIN(x) (x)
 #endif
 
-#if BLOCK == 1
-
-// For processors. Each work-item fills a table of its own, and the host adds the tables.
 #if WEIGHTED
 #define WEIGHTS_PARAMETER __global const Count *weights,
 #define WEIGHT(i) weights[v.weight_offset + (i) * v.weight_stride]
@@ -60,6 +57,10 @@ static inline ulong bin_of(Edge x, int guess, __global const Edge *edges, Span s
 #define WEIGHTS_PARAMETER
 #define WEIGHT(i) 1
 #endif
+
+#if BLOCK == 1
+
+// For processors. Each work-item fills a table of its own, and the host adds the tables.
 #define RUN 32
 
 __kernel void bincount(__global const Element *elements, EDGES_PARAMETER WEIGHTS_PARAMETER __global Count *tables,
@@ -97,10 +98,47 @@ __kernel void bincount(__global const Element *elements, EDGES_PARAMETER WEIGHTS
     }
 }
 
+#elif WEIGHTED
+
+// For graphics cards. Each block fills a table of its own, of at most LOCAL_BINS, and the host adds the tables. Atomic
+// additions of floats would round differently in each run. So each bin has one owner, who adds its weights in order.
+#define WORDS (BLOCK / 32)
+
+__kernel void bincount(__global const Element *elements, EDGES_PARAMETER WEIGHTS_PARAMETER __global Count *tables,
+                       Values v) {
+    __local Count table[LOCAL_BINS], offered[BLOCK];
+    __local int bins[BLOCK];
+    __local uint senders[WORDS][BLOCK];  // for each owner, a bit for each work-item that has a weight for it
+    const int me = get_local_id(0);
+    const long task = TASK, end = min((task + 1) * v.chunk, v.n);
+    for (int bin = me; bin < v.bins; bin += BLOCK) table[bin] = 0;
+    for (int word = 0; word < WORDS; word++) senders[word][me] = 0;
+    READ_EDGES;
+    for (long first = task * v.chunk; first < end; first += BLOCK) {
+        const long i = min(first + me, end - 1);
+        const Count weight = WEIGHT(i);
+        const Element x = elements[v.offset + i * v.stride];
+        const ulong bin = BIN(x);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (first + me < end && bin < (ulong)v.bins) {
+            bins[me] = bin, offered[me] = weight;
+            atomic_or(&senders[me / 32][bin % BLOCK], 0x80000000u >> me % 32);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int word = 0; word < WORDS; word++) {
+            for (uint bits = senders[word][me]; bits; bits ^= 0x80000000u >> clz(bits)) {
+                const int sender = 32 * word + clz(bits);
+                table[bins[sender]] += offered[sender];
+            }
+            senders[word][me] = 0;
+        }
+    }
+    for (int bin = me; bin < v.bins; bin += BLOCK) tables[task * v.bins + bin] = table[bin];
+}
+
 #else
 
 // For graphics cards. Whole numbers add up alike in any order, so atomic additions give the same result each time.
-#define LOCAL_BINS (16 * BLOCK)
 
 // Not every device has atomics of 64 bits, so the carry into the upper word is made by hand.
 static inline void add_count(__global uint *counts, long bin, uint count) {

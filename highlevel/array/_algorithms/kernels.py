@@ -38,8 +38,12 @@ class Form(NamedTuple):
         return max(min(most, (self.local_bytes - besides) // each) - 1, 0) | 1
 
 
-def _forms(context: Context) -> list[Form]:
+def forms_of(context: Context) -> list[Form]:
     """The forms to try, the best first. The last asks nothing of the device."""
+    return planned(traits(context), "forms", lambda: _forms(context))
+
+
+def _forms(context: Context) -> list[Form]:
     known, device = traits(context), context.device
     local_memory = min(device.local_memory_size, _MOST_LOCAL_MEMORY)
     blocks = [block for block in (256, 64) if known.gpu and block <= min(known.block, local_memory // 128)]
@@ -51,7 +55,7 @@ def build_fitting(
     context: Context, sources: Callable[[Form], Sequence[KernelSource]], block: Callable[[Form], int] | None = None
 ) -> tuple[Form, list[Built]]:
     """Some kernels, in the first form in which they all fit the device. They may have a smaller `block` than it."""
-    for form in planned(traits(context), "forms", lambda: _forms(context)):
+    for form in forms_of(context):
         size = form.block if block is None else block(form)
         made = [built(context, source, lambda: source, size) for source in sources(form)]  # noqa: B023
         if all(one.fits for one in made):

@@ -17,6 +17,7 @@ from .._core.dtypes import DOUBLES, INT64, UINT8, DType, common_dtype, promote
 from .._core.errors import ArrayMemoryError, ArrayTypeError, ArrayValueError, warn
 from .._core.nodes import computed, counter, evaluated, number
 from .._core.operands import array_in, host_array, operand_type, uploaded
+from .._core.repeating import repeatable
 from .._core.traits import traits
 from .._core.views import flat
 from .bin_totals import bin_totals
@@ -28,6 +29,7 @@ from .sums import max as largest, min as smallest, sum as total
 
 __all__ = ["histogram_bin_edges"]
 
+_FEW_BINS = 4096  # The host makes and sends so many edges sooner than a kernel is planned.
 _ESTIMATORS = ("auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges")
 
 
@@ -87,7 +89,12 @@ def _given_edges(context: Context, edges: Any) -> Array:
 
 def extremes(x: Array) -> Any:
     """The smallest and the largest element, on the host. It waits once."""
-    return stack([smallest(x), largest(x)]).get()
+    return _both_ends(x).get()
+
+
+@repeatable
+def _both_ends(x: Array) -> Array:
+    return stack([smallest(x), largest(x)])
 
 
 def _outer_edges(x: Array, span: Any) -> tuple[Any, Any]:
@@ -125,7 +132,7 @@ def _even_edges(
     if (bins + 1) * ours.itemsize > context.device.max_allocation_size:
         raise ArrayMemoryError(f"{bins} bins are too many for the memory of {context.device.name}")
     rounds = would_round(context, x.dtype, dtype)
-    if not (is_fine or rounds or promote(context, wide) != wide):
+    if bins > _FEW_BINS and not (is_fine or rounds or promote(context, wide) != wide):
         index = counter((1,))
         line = evaluated(context, "multiply", index.to(wide), number(step, wide))
         line = evaluated(context, "add", line, number(start, wide))
@@ -133,7 +140,7 @@ def _even_edges(
             context, "where", evaluated(context, "equal", index, number(bins, INT64)), number(stop, wide), line
         )
         return computed(context, (bins + 1,), line.to(ours)), None
-    # Here the device lacks the doubles for them, or they have to be checked.
+    # Here they are few, or the device lacks the doubles for them, or they have to be checked.
     with np.errstate(all="ignore"):
         edges = np.append(np.arange(bins).astype(wide) * step + start, stop).astype(ours)
     if distinct and not (edges[:-1] < edges[1:]).all():

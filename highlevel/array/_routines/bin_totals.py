@@ -7,17 +7,18 @@ import functools
 import numpy as np
 
 from ..._codegen.expressions import Value, builtin, vector, where
-from .._algorithms.bincount import add_to_bins
+from .._algorithms.bincount import add_to_bins, takes_weights
 from .._algorithms.scan import scan_with
 from .._algorithms.search import search, would_round
 from .._algorithms.sort import sort_rows
 from .._core.apply import apply
 from .._core.array import Array, HostArray, new_array
-from .._core.assign import assign, computable, converted, copied, filled
+from .._core.assign import assign, computable, contiguous, converted, filled
 from .._core.deferred import deferring
 from .._core.dtypes import INT64, UINT64, DType, promote
 from .._core.graph import Operation
 from .._core.nodes import computed, counter
+from .._core.repeating import repeatable
 from .._core.table import FUNCTIONS, operation
 from .._core.traits import traits
 from .._core.views import complex_parts
@@ -26,6 +27,7 @@ from .._gather import taken
 __all__: list[str] = []
 
 
+@repeatable
 def bin_totals(x: Array, weights: Array | None, bins: int, edges: Array | None = None) -> Array:
     """How many elements of a vector each bin has, or the sum of their weights in the widest dtype of that kind.
 
@@ -41,13 +43,13 @@ def bin_totals(x: Array, weights: Array | None, bins: int, edges: Array | None =
         for target, part in zip(complex_parts(totals), complex_parts(weights), strict=True):
             assign(target, bin_totals(x, part, bins, edges))
         return totals
-    sorts = weights is not None and known.gpu
+    sorts = weights is not None and not takes_weights(context, bins)
     if edges is not None and (sorts or would_round(context, x.dtype, edges.dtype)):
         x, edges = bin_numbers(x, edges), None
     if weights is not None and sorts:
         return _sums_by_sorting(x, weights, bins, dtype)
-    if edges is not None:  # A copy begins at the start of its memory.
-        edges = computable(copied(edges, promote(context, x.dtype, edges.dtype)))
+    if edges is not None:
+        edges = computable(contiguous(edges, promote(context, x.dtype, edges.dtype)))
     return add_to_bins(computable(x), edges, None if weights is None else converted(weights, dtype), bins)
 
 
