@@ -31,6 +31,7 @@ from highlevel.array._algorithms import (
     search,
     select,
     sort,
+    take,
 )
 from highlevel.array._algorithms.folds import Fold, fold_source, stored
 from highlevel.array._algorithms.kernels import Form
@@ -44,7 +45,7 @@ from highlevel.array._routines import bin_totals
 from highlevel.array._ufuncs import at
 from highlevel.array.fft import _general, _unrolled
 from highlevel.array.fft._passes import Chain, Stage
-from highlevel.array.linalg._kernels import elimination, householder, jacobi, jobs
+from highlevel.array.linalg._kernels import elimination, householder, jacobi, jobs, middle, panels
 from highlevel.examples._surface import surface_source
 from tests.language.common import define
 from tests.language.generated import KernelWriter
@@ -152,14 +153,16 @@ def algorithms(form):
         yield matmul._source(
             form, dtype, product_tile(form, Product(max(dtype.itemsize, 4), 1, 8 << 9 * flag, 4096)), 4
         )
-        yield compact._source(form, 8 if flag else dtype.itemsize, flag)
+        yield compact._source(form, dtype.itemsize, "EXPAND" if flag else "KEEP")
+    yield compact._source(form, 8, "COORDINATES")
+    yield take._source(form, 16, INT8)
     yield from (convolve._source(form, dtype) for dtype in (BOOL, INT8, FLOAT32, FLOAT64))
     yield from (search._source(form, INT8, dtype, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
     yield from (search._source(form, UINT64, UINT64, dtype) for dtype in (FLOAT32, COMPLEX64))
     yield search._source(form, COMPLEX64, COMPLEX64, INT64)
     yield from (select._source(form, "", dtype) for dtype in (INT8, FLOAT64))
-    yield bincount._source(form, UINT64, None, None if form.gpu else FLOAT64)
-    yield bincount._source(form, INT8, FLOAT32, None)
+    yield bincount._source(form, 64, UINT64, None, FLOAT64)
+    yield bincount._source(form, 64, INT8, FLOAT32, None)
     yield from (
         philox._source(form, how, one, False, "") for how in ("UNIFORM", "NORMAL") for one in (FLOAT32, FLOAT64)
     )
@@ -177,9 +180,12 @@ def linear_algebra(form):
             (elimination.DETERMINANT, entry, entry),
             (elimination.DETERMINANT_OF_FACTORS, entry, swaps, entry, real),
             (elimination.CHOLESKY, entry, entry),
-            (elimination.SUBSTITUTE, entry, entry),
-            (elimination.FACTOR_PANEL, entry, swaps),
-            (elimination.SWAP, swaps, entry),
+            (panels.CHOLESKY_PANEL, entry, entry),
+            (middle.ELIMINATE, entry, entry, entry),
+            (middle.SUBSTITUTE_BACK, entry, entry, entry, entry),
+            (panels.SUBSTITUTE, entry, entry),
+            (panels.FACTOR_PANEL, entry, swaps),
+            (panels.SWAP, swaps, entry),
             (householder.QR, entry, entry, entry),
             (householder.REFLECT_PANEL, entry, entry, entry),
             (jacobi.EIGH, entry, real, entry),

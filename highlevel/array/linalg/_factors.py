@@ -16,11 +16,12 @@ from .._core.assign import assign, copied, filled, reshaped
 from .._core.checks import Alarm
 from .._core.deferred import deferring
 from .._core.dtypes import BOOL, INT32, real_of
+from .._core.repeating import repeatable
 from .._core.shapes import Shape
 from .._core.traits import traits
 from .._routines.arithmetic import where
 from .._routines.elementwise import abs as absolute, conj
-from .._routines.matrices import eye, tril, triu
+from .._routines.matrices import eye, triu
 from .._routines.sums import max as largest
 from ._kernels import blocked
 from ._kernels.elimination import CHOLESKY, DETERMINANT, DETERMINANT_OF_FACTORS, INVERT, SOLVE
@@ -58,10 +59,13 @@ def _run(job: Job, name: str, failure: str, *operands: Array) -> None:
         raise_if_set(alarms[0], failure)
 
 
-def _working_copy(a: Array, further_columns: int = 0) -> Array:
-    count, rows, columns = a.shape
-    work = blocked.by_columns(a.device, count, rows, columns + further_columns, a.dtype)
-    assign(work[:, :, :columns], a)
+@repeatable
+def _working_copy(a: Array, right: Array | None = None) -> Array:
+    count, n, _ = a.shape
+    work = blocked.by_columns(a.device, count, n, n + (0 if right is None else right.shape[2]), a.dtype)
+    assign(work[:, :, :n], a)
+    if right is not None:
+        assign(work[:, :, n:], right)
     return work
 
 
@@ -73,10 +77,14 @@ def solve(a: Array, b: Array, raises: bool = True) -> Array:
         return x
     if is_for_lapack(a):
         return on_host("solve", failure, np.linalg.solve, a, b)[0]
-    work, alarm = _working_copy(a, b.shape[2]), Alarm(a.device)
-    assign(work[:, :, n:], b)
-    run_all(blocked.solve, work, new_array(a.device, (count, n, 1), INT32), alarm.flag)
-    solution = copied(work[:, :, n:])
+    work, alarm = _working_copy(a, b), Alarm(a.device)
+    if blocked.suits_middle(a, b.shape[2]):
+        run_all(
+            blocked.solve_middle, work, _new(a, n, panel_width(a.dtype)), solution := _new(b, *b.shape[1:]), alarm.flag
+        )
+    else:
+        run_all(blocked.solve, work, new_array(a.device, (count, n, 1), INT32), alarm.flag)
+        solution = copied(work[:, :, n:])
     if raises:
         raise_if_set(alarm, failure)
     return solution
@@ -121,9 +129,8 @@ def cholesky(a: Array) -> Array:
         return factor
     if is_for_lapack(a):
         return on_host("cholesky", _INDEFINITE, _cholesky_on_host, a)[0]
-    work, alarm = copied(a), Alarm(a.device)
-    run_all(blocked.cholesky, work, alarm.flag)
-    factor = tril(work)
+    factor, alarm = filled(a.device, a.shape, 0, a.dtype), Alarm(a.device)
+    run_all(blocked.cholesky, copied(a), factor, alarm.flag)
     raise_if_set(alarm, _INDEFINITE)
     return factor
 

@@ -143,6 +143,20 @@ def test_large_matrices(device, dtype, name):
         run(name, dtype, [33, 64, 101], [(33, 1), (2, 40), (70, 35), (35, 99), (300, 40)])
 
 
+@pytest.mark.slow
+@pytest.mark.sweep("gpu-float32-cholesky")
+@pytest.mark.parametrize("name", ["solve", "cholesky"])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("device", ["gpu"], indirect=True)
+def test_around_as_many_rows_as_a_team_has_members(device, dtype, name):
+    needs_speed()
+    skip_slow_builds(device, dtype, ["float32"])
+    check, make, hermitian, _ = CHECKS[name]
+    rng = np.random.default_rng(3)
+    for n in (256, 257):
+        check(rng, make(rng, (n, n), dtype, hermitian)[:1], xp.asarray)
+
+
 @pytest.mark.sweep("cpu-float32")
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_a_very_tall_svd(device, dtype):
@@ -157,7 +171,9 @@ def test_a_very_tall_svd(device, dtype):
     assert_small((linalg.svdvals(xp.asarray(a).mT).get() - s)[:, None], size(a), like)
 
 
-@pytest.mark.parametrize(("name", "shape"), [("solve", (34, 34)), ("qr", (35, 2)), ("eigh", (3, 3)), ("svd", (3, 2))])
+@pytest.mark.parametrize(
+    ("name", "shape"), [("solve", (34, 34)), ("cholesky", (34, 34)), ("qr", (35, 2)), ("eigh", (3, 3)), ("svd", (3, 2))]
+)
 @pytest.mark.parametrize("device", ["gpu"], indirect=True)
 def test_each_kernel_once(device, name, shape):
     """For the sanitizer, which is too slow for the tests above in every run."""

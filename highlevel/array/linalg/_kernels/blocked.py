@@ -8,17 +8,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._algorithms import matmul
-from ..._algorithms.kernels import pieces
+from ..._algorithms.kernels import forms_of, pieces
 from ..._core.array import Array, new_array
 from ..._core.device import Context
 from ..._core.dtypes import DType
 from ..._core.views import complex_parts
-from .elimination import CHOLESKY, DIVISORS, FACTOR_PANEL, FACTORS, ONES, SUBSTITUTE, SWAP
 from .householder import REFLECT_PANEL
-from .jobs import KernelCall, call_of, panel_width
+from .jobs import KernelCall, call_of, members_of, panel_width
+from .middle import ELIMINATE, SUBSTITUTE_BACK
+from .panels import CHOLESKY_PANEL, DIVISORS, FACTOR_PANEL, FACTORS, ONES, SUBSTITUTE, SWAP
 
 Calls = Iterator[KernelCall]
-_CHOLESKY_BLOCK = CHOLESKY._replace(is_panel=True)
+_ELIMINATING, _SUBSTITUTING = "linalg: eliminate", "linalg: substitute back"
 
 
 def by_columns(context: Context, count: int, rows: int, columns: int, dtype: DType) -> Array:
@@ -58,18 +59,34 @@ def _solve_upper(triangle: Array, x: Array) -> Calls:
     yield from _solve_upper(triangle[:, :middle, :middle], x[:, :middle])
 
 
-def cholesky(a: Array, flag: Array) -> Calls:
-    """The first columns of a matrix become those of its factor. What lies above the diagonal is left undefined."""
-    _, rows, columns = a.shape
+def suits_middle(a: Array, columns: int) -> bool:
+    """Whether the teams of middle.py have a member for each row, and are so few that they all run at once."""
+    (count, n, _), form = a.shape, forms_of(a.device)[0]
+    if n > form.block or count * pieces(n + columns, ELIMINATE.chunk) > 4 * max(form.compute_units, 8):
+        return False
+    # Kernels that need many registers may have got smaller teams.
+    jobs = [(ELIMINATE, _ELIMINATING, 3), (SUBSTITUTE_BACK, _SUBSTITUTING, 4)]
+    return all(n <= members_of(a.device, job, label, (a.dtype,) * operands) for job, label, operands in jobs)
+
+
+def solve_middle(a: Array, triangles: Array, solution: Array, flag: Array) -> Calls:
+    """The columns beyond the square are the right sides."""
+    n = a.shape[1]
+    for start, end in _panels(n, a.dtype):
+        operands = a[:, start:, start:end], triangles[:, start:end], a[:, start:, end:]
+        yield call_of(ELIMINATE, _ELIMINATING, *operands, flag)
+    yield call_of(SUBSTITUTE_BACK, _SUBSTITUTING, a[:, :, :n], triangles, a[:, :, n:], solution)
+
+
+def cholesky(a: Array, factor: Array, flag: Array) -> Calls:
+    """The first columns of a matrix give those of its factor, which is zero beforehand. They are used up."""
     if (middle := _middle(a)) is None:
-        yield call_of(_CHOLESKY_BLOCK, "linalg: Cholesky block", a[:, :columns], a[:, :columns], flag)
-        if rows > columns:
-            yield _substitute(a[:, :columns], a[:, columns:].mT, DIVISORS, conjugated=True)
+        yield call_of(CHOLESKY_PANEL, "linalg: Cholesky panel", a.mT, factor.mT, flag)
         return
-    yield from cholesky(a[:, :, :middle], flag)
-    left = a[:, middle:, :middle]
-    yield from _product(a[:, middle:, middle:], left, left[:, : columns - middle].mT, conjugated="b")
-    yield from cholesky(a[:, middle:, middle:], flag)
+    yield from cholesky(a[:, :, :middle], factor[:, :, :middle], flag)
+    left = factor[:, middle:, :middle]
+    yield from _product(a[:, middle:, middle:], left, left[:, : a.shape[2] - middle].mT, conjugated="b")
+    yield from cholesky(a[:, middle:, middle:], factor[:, middle:, middle:], flag)
 
 
 def part_length(rows: int) -> int:

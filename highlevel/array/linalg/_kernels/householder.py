@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from ...._codegen.expressions import Value, builtin, where
 from .entries import Entry, Subscript, either, limits, smaller
-from .jobs import Job
+from .jobs import SMALL, Job
 from .team import Matrix, Team
 
 
@@ -169,4 +169,4 @@ def _binades(team: Team, sizes: Matrix, powers: Matrix, inverses: Matrix) -> Non
 QR = Job(_qr, 1, unrolls_to=5)
 RAW_QR = Job(_raw_qr, 1)
 REFLECT_PANEL = Job(_reflect_panel, 0, is_panel=True)
-BINADES = Job(_binades, 1, is_chunked=True, is_panel=True)
+BINADES = Job(_binades, 1, chunk=SMALL, is_panel=True)

@@ -38,7 +38,7 @@ class Job(NamedTuple):
     reads: int  # how many operands come before those that it writes
     can_fail: bool = False  # Then a flag follows the operands.
     unrolls_to: int = 0  # the largest size at which it may be written out
-    is_chunked: bool = False  # whether the last operand's columns are dealt out to several teams
+    chunk: int = 0  # If the last operand's columns are dealt out to several teams, the most that each takes.
     is_panel: bool = False  # whether it works on the operands where they lie, with the largest team
     contracts: bool = True  # whether a product and a sum may be rounded as one
 
@@ -71,11 +71,17 @@ def call_of(job: Job, label: str, *arrays: Array, settings: tuple[int, ...] = ()
             constants = shapes
     key = job, label, dtypes, capacity, constants
     kernel, form = planned(traits(context), key, lambda: _build(context, *key))
-    chunks = pieces(shapes[-1][1], capacity) if job.is_chunked else 1
+    chunks = pieces(shapes[-1][1], min(job.chunk, capacity)) if job.chunk else 1
     layouts = [(*(*x._strides, 0, 0)[:3], *shape) for x, shape in zip(operands, shapes, strict=True)]
     settings += (0,) * (_SETTINGS - len(settings))
     packed = longs(*[x._offset for x in arrays], count, chunks, *settings, *itertools.chain(*layouts))
     return KernelCall(kernel, pieces(count, form.lanes * form.block // form.members) * chunks, arrays, packed)
+
+
+def members_of(context: Context, job: Job, label: str, dtypes: tuple[DType, ...]) -> int:
+    """The size of the team that a job on panels has on this device."""
+    key = job, label, dtypes, panel_width(_entries_of(dtypes)), ()
+    return planned(traits(context), key, lambda: _build(context, *key))[1].members
 
 
 def run(job: Job, label: str, *arrays: Array) -> None:
@@ -157,7 +163,7 @@ def _write(job: Job, dtypes: tuple[DType, ...], form: TeamForm) -> tuple[str, in
     team, count = Team(form, c_type(_entries_of(dtypes)), values.member("settings")), values.member("count")
     # Very many tasks are launched in several parts, each with an offset.
     task = team.let(cast(LONG, work_item("global_offset") / form.block + work_item("group_id")))
-    if job.is_chunked and not form.shapes:
+    if job.chunk and not form.shapes:
         team.chunk = team.let(cast(INT, task % values.member("chunks")))
         task = team.let(task / values.member("chunks"))
     operands = [

@@ -149,12 +149,13 @@ class Team:
             tile[i, j] = either(i == j, self.constant(1), self.constant(0))
         return tile
 
-    def own_columns(self, wide: Matrix) -> Matrix:
-        """This team's chunk of an operand with any number of columns."""
+    def own_columns(self, wide: Matrix, most: int = 0) -> Matrix:
+        """This team's chunk of an operand with any number of columns. By default it fills a tile."""
         if self.form.shapes:
             return wide
-        first = self.let(self.chunk * self.form.capacity)
-        count = self.let(builtin("min", wide.columns - first, self.form.capacity))
+        most = most or self.form.capacity
+        first = self.let(self.chunk * most)
+        count = self.let(builtin("min", wide.columns - first, most))
         return Matrix(wide.rows, count, lambda i, j: wide[i, first + j], lambda i, j, x: wide.write(i, first + j, x))
 
     # Control
