@@ -151,7 +151,9 @@ def patches_of(form: Form, fold: Fold, lines: Lines, chunk: int | None = None) -
             useful = min(power_of_two(pieces(span, 4)), max(8, form.block // power_of_two(count)))
             lanes = min(max(lanes, useful), form.block)
         chunk = chunk or lanes * per_lane
-        turns = max(1, 32 // pieces(min(span, chunk), lanes))
+        # A block takes short lines in several turns, once there are blocks enough to fill the device.
+        blocks = lines.total * pieces(lines.along.extent, chunk) * lanes // form.block
+        turns = max(1, min(32 // pieces(min(span, chunk), lanes), blocks // (8 * form.compute_units)))
         return "patch", cut(lines, form.block // lanes * turns, chunk, near, lanes=lanes, in_order=in_order)
     if count >= 16 and (near or span < 32):
         even = pieces(pieces(count, pieces(count, MOST_LINES)), 16) * 16
