@@ -73,13 +73,23 @@ class Bench:
         self.cl.enqueue_copy(self.queue, array, buffer)
         return array
 
-    def race(self, sides: Mapping[str, Callable[[], object]], count: int = 1, rounds: int = 1000) -> dict[str, Times]:
-        """The seconds of each side in each round, over `count`. One round warms up, and the order rotates."""
+    def race(
+        self,
+        sides: Mapping[str, Callable[[], object]],
+        count: int = 1,
+        rounds: int = 1000,
+        before: Callable[[str], object] = lambda name: None,
+    ) -> dict[str, Times]:
+        """The seconds of each side in each round, over `count`. One round warms up, and the order rotates.
+
+        `before` is given a side's name just before its turn, and is not timed.
+        """
         names = list(sides)
         times: dict[str, Times] = {name: [] for name in names}
         for number in range(min(self.rounds, rounds) + 1):
             gc.collect()
             for name in names[number % len(names) :] + names[: number % len(names)]:
+                before(name)
                 start = time.perf_counter()
                 sides[name]()
                 times[name].append((time.perf_counter() - start) / count)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -49,15 +50,35 @@ def array_peer(bench: Bench) -> Library:
     return _cupy() if bench.gpu and cupy() else _numpy()
 
 
-def race(bench: Bench, sides: Mapping[str, tuple[Library, Callable[[], object]]], repeats: int) -> dict[str, Times]:
-    """The time of one call, in a loop that drops each result and waits at its end."""
+def race(
+    bench: Bench, sides: Mapping[str, tuple[Library, Callable[[], object]]], repeats: int, settles: bool = False
+) -> dict[str, Times]:
+    """The time of one call, in a loop that drops each result and waits at its end.
+
+    A loop of a few milliseconds would feel the side before it: OpenBLAS's threads spin for a while after a call, a GPU
+    has to change contexts, and the caches are cold. If it `settles`, each side first rests and runs a loop untimed.
+    """
 
     def loop(library: Library, call: Callable[[], object]) -> None:
         for _ in range(repeats):
             call()
         library.wait()
 
-    return bench.race({name: functools.partial(loop, *side) for name, side in sides.items()}, repeats)
+    def settle(name: str) -> None:
+        if settles:
+            _wait_for_idle_threads()
+            loops[name]()
+
+    loops = {name: functools.partial(loop, *side) for name, side in sides.items()}
+    return bench.race(loops, repeats, before=settle)
+
+
+def _wait_for_idle_threads() -> None:
+    for _ in range(100):
+        start = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - start < 0.001:
+            return
 
 
 def _numpy() -> Library:

@@ -49,7 +49,7 @@ def run(bench: Bench) -> Iterator[Row]:
             expected = work(np, *map(np.copy, hosts))
             for library, call in sides.values():
                 np.testing.assert_allclose(library.get(call()), expected, rtol=1e-4 * (title != "`argmax`"))
-            times = race(bench, sides, repeats(bench, power))
+            times = race(bench, sides, repeats(bench, power), settles=True)
             has_target = bench.gpu or (power >= 18 and title != ONE_ELEMENT)
             yield Row(
                 f"{title}, 2^{power} elements", peer, times[OURS], times[peer], (1.5, 1.5) if has_target else None
