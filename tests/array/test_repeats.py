@@ -21,6 +21,9 @@ ROUTINES = {
     "dot": lambda np, a, b: a[0] @ b[1],
     "matmul": lambda np, a, b: a @ b.T,
     "outer": lambda np, a, b: np.outer(a[1], b[:, 0]),
+    "concatenate": lambda np, a, b: np.concatenate([a, b, a], axis=1),
+    "stack": lambda np, a, b: np.stack((b[0], a[:, 0][:1].repeat(12))),
+    "arange": lambda np, a, b: np.arange(5, dtype="f4") + np.eye(5, dtype="f4") @ b[:, 0],
     "roll": lambda np, a, b: np.roll(a, 2, 1),
     "diff": lambda np, a, b: np.diff(a, axis=0),
     "pad": lambda np, a, b: np.pad(a, 1),
@@ -72,6 +75,15 @@ def test_results_that_are_still_held_are_not_used_again(native):
     for ours, right in kept:
         check(ours, right)
     np.testing.assert_array_equal([one.result() for one in futures], [HOST + number for number in range(6)])
+
+
+def test_a_routine_without_arrays_goes_to_the_current_context(native):
+    with hl.Context() as other:
+        made = [xp.arange(3), xp.arange(3), xp.arange(3, device=native)]
+    made += [xp.arange(3), xp.arange(3)]
+    assert [one.device for one in made[2:]] == [native] * 3
+    assert made[0].device is made[1].device is other
+    check(made[-1], np.arange(3))
 
 
 def test_parts_of_complex_numbers_follow_their_array(native):

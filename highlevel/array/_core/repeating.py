@@ -14,6 +14,7 @@ from ..._memory.spares import supply_of
 from ..._streams.scope import current_recording, deferral
 from .array import Array, Scalar
 from .deferred import current_work
+from .device import choose_context
 from .elements import ReadScalar
 from .repeated_folds import SETTINGS, folded
 from .shapes import ALIGNMENT
@@ -22,7 +23,7 @@ from .traits import Traits
 
 Routine = TypeVar("Routine", bound=Callable[..., Any])
 
-_MOST_STEPS = 64
+_MOST_STEPS, _MOST_LISTED = 64, 16
 _TEMPLATE = """
 def make(new, kind, dtype, shape, strides, offset, {slots}):
     def repeat(context, runtime, {arguments}):
@@ -42,7 +43,7 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
 
     @functools.wraps(routine)
     def call(*arguments: Any, **options: Any) -> Any:
-        if traces or (options and options.get("out") is not None):
+        if traces or (options and (options.get("out") is not None or options.get("device") is not None)):
             return routine(*arguments, **options)
         if deferral.get() is not None and (work := current_work()) is not None:
             return folded(work, routine, arguments, options) if is_fold else routine(*arguments, **options)
@@ -58,10 +59,16 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
                 arrays.append(x)
             elif kind in SETTINGS or isinstance(x, np.dtype) or (kind is tuple and {*map(type, x)} <= {int}):
                 key += kind, x
+            elif _is_list_of_arrays(x):
+                context = context or x[0]._context
+                if any(one._context is not context for one in x):
+                    return routine(*arguments, **options)
+                key += kind, *[(one._dtype, one._shape, one._strides, one._offset % ALIGNMENT) for one in x]
+                arrays += x
             else:
                 return routine(*arguments, **options)
         if context is None:
-            return routine(*arguments, **options)
+            context = choose_context(None)
         runtime = context._runtime
         plans = runtime.part(Traits).plans
         if repeat := plans[frozen := tuple(key)]:
@@ -80,14 +87,21 @@ def repeatable_fold(routine: Routine) -> Routine:
     return repeatable(routine, is_fold=True)
 
 
+def _is_list_of_arrays(x: Any) -> bool:
+    return type(x) in (list, tuple) and len(x) <= _MOST_LISTED and {*map(type, x)} == {Array}
+
+
 def _traced(
     routine: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any], arrays: list[Array]
 ) -> tuple[Any, Any]:
     """The routine's result, and what repeats it or else False."""
     roots = list(map(_without_base, arrays))
     coming, trace = iter(roots), Trace(roots)
-    arguments = [next(coming) if isinstance(x, Array) else x for x in arguments]
-    options = {name: next(coming) if isinstance(x, Array) else x for name, x in options.items()}
+
+    def replaced(x: Any) -> Any:
+        return next(coming) if isinstance(x, Array) else type(x)(map(replaced, x)) if _is_list_of_arrays(x) else x
+
+    arguments, options = list(map(replaced, arguments)), {name: replaced(x) for name, x in options.items()}
     try:
         traces[get_ident()] = trace
         result = routine(*arguments, **options)

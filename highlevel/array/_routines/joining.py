@@ -13,6 +13,7 @@ from .._core.assign import assign, check_out, copied
 from .._core.dtypes import NUMBERS, as_dtype, check_cast, promote
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array, as_arrays
+from .._core.repeating import repeatable
 from .._core.shapes import as_axis, as_integers, strides_like
 from .._core.views import flat, section
 from .creation import asarray
@@ -48,6 +49,7 @@ def _several(arrays: Any) -> list[Array]:
     return as_arrays(*arrays)
 
 
+@repeatable
 def concatenate(
     arrays: Sequence[Any] | Array,
     /,
@@ -94,6 +96,7 @@ def concatenate(
 concat = concatenate
 
 
+@repeatable
 def stack(
     arrays: Sequence[Any] | Array,
     axis: int = 0,
@@ -112,6 +115,7 @@ def stack(
     return concatenate(lifted, axis, out, dtype=dtype, casting=casting)
 
 
+@repeatable
 def vstack(tup: Sequence[Any] | Array, *, dtype: TypeLike | None = None, casting: str = "same_kind") -> Array:
     """The arrays one below the other. Vectors are rows."""
     return concatenate([with_at_least(2, x) for x in _several(tup)], dtype=dtype, casting=casting)
@@ -120,17 +124,20 @@ def vstack(tup: Sequence[Any] | Array, *, dtype: TypeLike | None = None, casting
 row_stack = vstack
 
 
+@repeatable
 def hstack(tup: Sequence[Any] | Array, *, dtype: TypeLike | None = None, casting: str = "same_kind") -> Array:
     """The arrays side by side. Vectors make one longer vector."""
     parts = [with_at_least(1, x) for x in _several(tup)]
     return concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
 
 
+@repeatable
 def dstack(tup: Sequence[Any] | Array) -> Array:
     """The arrays joined along the third axis."""
     return concatenate([atleast_3d(x) for x in _several(tup)], 2)
 
 
+@repeatable
 def column_stack(tup: Sequence[Any] | Array) -> Array:
     """The arrays side by side. Vectors are columns."""
     return concatenate([x if x.ndim > 1 else with_at_least(2, x).T for x in _several(tup)], 1)

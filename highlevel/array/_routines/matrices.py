@@ -53,6 +53,7 @@ def _beside_diagonal(context: Context, comparison: str, shape: Shape, k: Any) ->
     return evaluated(context, comparison, counter((0,) * (len(shape) - 2) + (-1, 1)), number(k, INT64))
 
 
+@repeatable
 def eye(
     N: int,
     M: int | None = None,
@@ -74,6 +75,7 @@ def identity(n: int, dtype: TypeLike | None = None, *, like: Any = None) -> Arra
     return eye(n, dtype=dtype, like=like)
 
 
+@repeatable
 def tri(N: int, M: int | None = None, k: int = 0, dtype: TypeLike = float, *, like: Any = None) -> Array:
     """A matrix with ones up to diagonal k, and zeros above it."""
     context, dtype = context_and_dtype(None, like, dtype)

@@ -18,6 +18,7 @@ from .._core.dtypes import BOOL, INT64, NUMBERS, UINT64, DType, as_dtype, as_num
 from .._core.errors import ArrayTypeError, ArrayValueError, ZeroStepError
 from .._core.nodes import Node, computed, counter, evaluated, number
 from .._core.operands import as_arrays, as_operand, operand_type
+from .._core.repeating import repeatable
 from .._core.shapes import Shape, as_integer, as_shape
 from .._core.traits import traits
 from .._core.views import flat
@@ -42,6 +43,7 @@ def _line(context: Context, start: Any, step: Any, dtype: DType) -> Node:
     return evaluated(context, "add", steps, number(start, dtype))
 
 
+@repeatable
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -76,6 +78,7 @@ def arange(
     return computed(context, (count,), line.to(dtype))
 
 
+@repeatable
 def linspace(
     start: Any,
     stop: Any,
