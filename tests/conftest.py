@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 
 # Hundreds of tests start a process. Without bytecode, each would spend most of its time compiling both packages.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The threads of NumPy's BLAS spin after its import and after each call, on cores that other tests need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):

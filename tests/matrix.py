@@ -1,8 +1,11 @@
 """Which tests are repeated on which system. docs/contributing.md explains the matrix.
 
 A place is a folder, a file or a test under tests/, and the longest one that fits a test decides. A test that no place
-fits is repeated in the whole matrix, so a new file is never left out.
+fits is repeated in the whole matrix, so a new file is never left out. Slow tests and the further cases of sweeps are
+most of the time, so a system repeats only those that can show something new there.
 """
+
+from fnmatch import fnmatchcase
 
 ALWAYS = "in every run of CI"
 SLOW = "in every run of CI, but not by a plain pytest"
@@ -141,6 +144,28 @@ SYSTEMS = {
     },
 }
 
+# Patterns of tests. The last that fits decides, and one that starts with "!" leaves out. "(" stands for "[".
+SLOW_TESTS = {  # besides those in a place that a system has ALWAYS
+    "pocl": ["high/*", "language/*", "examples/*"],
+    "rusticl": ["high/*", "language/*", "examples/*", "array/*", "!*gpu*"],  # every routine, without doubles
+    "sanitizer": ["*"],
+    "versions": ["high/*", "language/*"],
+}
+FURTHER_CASES = {
+    # Those that are other routines or other kernels, and not only other dtypes, sizes or seeds.
+    "rusticl": [
+        *["array/test_elementwise.py::*", "array/test_exact_integers.py::*", "language/test_sharing.py::*"],
+        *["array/test_routines.py::*", "array/test_statistics.py::*", "array/test_random.py::*"],
+        *["*::test_multivariate_normal(native-*", "*::test_small_matrices(cpu-complex64-*"],
+        *["*::test_each_output_has_its_own_error_bound(float32]", "!*gpu*"],
+    ],
+    # All but those that take up to a minute each there, in kernels that it has met in another case.
+    "sanitizer": [
+        *["*", "!array/linalg/test_functions.py::*gpu*", "!*::test_the_kernels_of_large_jobs(float64-*"],
+        *["!*::test_large_matrices(gpu-*", "*::test_large_matrices(gpu-float32-eigh]"],
+    ],
+}
+
 
 def places(system):
     return {place: when for when, listed in SYSTEMS[system].items() for place in listed}
@@ -159,6 +184,11 @@ def never_runs(system, file):
     return listed_for(system, file) == NEVER and not any(is_in(place, file) for place in places(system))
 
 
+def fits(test, patterns):
+    fitting = [one for one in patterns if fnmatchcase(test.replace("[", "("), one.removeprefix("!"))]
+    return bool(fitting) and not fitting[-1].startswith("!")
+
+
 def when_run(test, system=None, *, once=False, slow=False, further=False):
     """When a test runs on a system, or on the default driver. It is `further` if its sweep usually leaves it out."""
     if system is None:
@@ -166,4 +196,6 @@ def when_run(test, system=None, *, once=False, slow=False, further=False):
     if once and system != "versions":  # Another Python is not another driver.
         return NEVER
     listed = listed_for(system, test)
-    return WHOLE if listed == ALWAYS and further else listed
+    if listed != NEVER and (further or (slow and listed == WHOLE)):
+        return WHOLE if fits(test, (FURTHER_CASES if further else SLOW_TESTS).get(system, [])) else NEVER
+    return listed
