@@ -1,4 +1,3 @@
-import gc
 import os
 import threading
 import time
@@ -8,7 +7,7 @@ import pytest
 
 import highlevel as hl
 import rawcl
-from highlevel._driver.ownership import live_count
+from highlevel._driver import ownership
 from highlevel._streams import service
 from highlevel._streams.marks import Mark
 from rawcl import CL, c, check
@@ -74,9 +73,7 @@ def test_a_context_lists_what_it_owns_without_keeping_it_alive(context):
 
 
 def test_closing_releases_everything():
-    gc.collect()
-    hl.synchronize()
-    before = live_count()
+    before = set(ownership._live)  # Those that earlier tests have dropped may go at any time.
     with hl.Context() as context:
         program, memory = hl.Program(ADD), hl.Memory.allocate(2048, "f4")
         add, view = program["add"], memory[1024:]
@@ -84,7 +81,7 @@ def test_closing_releases_everything():
         launch.time()
         add(memory, memory, 1)
         result = [add(np.ones(1), np.full(1, 2), 1).b for _ in range(3)][-1]
-    assert live_count() == before
+    assert set(ownership._live) <= before
     same(result, [3])
     uses = [memory.get, launch, lambda: add(memory, memory, 1), lambda: add([1], [2], 1), lambda: program.binary]
     uses.append(lambda: add(np.ones(1), np.full(1, 2), 1))
@@ -95,9 +92,7 @@ def test_closing_releases_everything():
 
 
 def test_the_service_holds_no_handle_when_a_close_returns(monkeypatch):
-    gc.collect()
-    hl.synchronize()
-    before = live_count()
+    before = set(ownership._live)
     with hl.Context() as context:
         runtime, poll, finish = context._runtime, Mark._poll, context._runtime.finish
 
@@ -113,7 +108,7 @@ def test_the_service_holds_no_handle_when_a_close_returns(monkeypatch):
 
         monkeypatch.setattr(Mark, "_poll", slow_poll)
         monkeypatch.setattr(runtime, "finish", slow_finish)
-    assert live_count() <= before
+    assert set(ownership._live) <= before
 
 
 def test_adopting_handles_takes_and_gives_back_one_reference():
