@@ -127,7 +127,7 @@ SHARED = {
     "_contexts": "_memories _programs _runtime",  # of Context
     "_data": "_allocation _context _dtype _nbytes _offset _shape _strides _form _token _is_loaded _live _part "
     "_find_part _is_aligned _lacks_part _needs_part _is_whole _has_integers _settle_kind _in_place _writable "
-    "_is_contiguous _packed _unpack _store",
+    "_is_contiguous _packed _unpack _store _awaits_memory",
     "_calls": "_kernel _function",  # of Function and Program
     "language": "_atomic_fmax _atomic_fmin",
 }

@@ -25,6 +25,7 @@ class Strided:
     _shape: Shape
     _strides: Shape
     _writable: bool
+    _awaits_memory = False  # Then reading `_allocation` does work, which must not start under a context's lock.
 
     @property
     def _is_contiguous(self) -> bool:

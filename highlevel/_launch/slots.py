@@ -222,6 +222,8 @@ class BufferSlot(ParameterSlot):
         elif value is None:
             argument, extent, token, nbytes = NULL, None, NOTHING, None
         elif isinstance(value, Strided):
+            if value._awaits_memory:
+                return False
             memory = value._in_place(self.access == WRITE)
             if memory is None or self._extents[memory._form] is None or memory._allocation.runtime is not self._runtime:
                 self.extent_of(value)

@@ -27,7 +27,7 @@ def _count_of_unused() -> int:
     recent = [object()]
     for made in recent:
         count = getrefcount(made)
-    return count
+    return min(count, 3)  # the list, the variable and the argument. A debugger may hold it too, and be gone later.
 
 
 _UNUSED = _count_of_unused()

@@ -1,5 +1,6 @@
 """An element that is read keeps its value, though it stays in its array until that is written."""
 
+import contextlib
 import functools
 import gc
 import itertools
@@ -11,6 +12,8 @@ import pytest
 import highlevel as hl
 import highlevel.array as xp
 from highlevel._memory.blocks import Allocator
+from highlevel.array._core.deferred import deferring
+from highlevel.array._core.deferred_arrays import lock
 from rawcl import CL, check as outs
 from tests.array.common import check
 from tests.streams.common import INCREMENT, at_step, interrupted
@@ -101,6 +104,44 @@ def test_a_recording_keeps_the_value_of_one_from_before():
     x += 100
     graph()
     check(total, HOST + 6 + 105)
+
+
+def test_a_recording_keeps_the_value_of_one_that_no_variable_names():
+    x = on_device()
+    x + x[0]
+    kept = iter([x[1], x[2]])
+    with hl.record() as graph:
+        total = x + next(kept)
+    with hl.record() as resetting:
+        x[2] = next(kept)
+    x += 100
+    graph()
+    resetting()
+    check(total, HOST + 106)
+    assert int(x[2]) == 7
+
+
+def test_it_is_its_own_real_part():
+    assert (int(on_device()[1].real), int(xp.real(on_device()[2]))) == (6, 7)
+
+
+@pytest.mark.parametrize("kind", ["element", "deferred"])
+def test_a_launch_that_waits_for_its_memory_lets_other_threads_work(native, kind):
+    """Work that is put off takes its own lock and then the context's. The other order would hang both threads."""
+    add = hl.kernel("__kernel void add(__global const int *x, __global int *y) { y[get_global_id(0)] += *x; }")
+    x, y = on_device(), on_device(HOST[:1])
+    for _ in range(2):
+        add(x[0], y)
+    with contextlib.nullcontext() if kind == "element" else deferring():
+        thread = threading.Thread(target=add, args=(x[0] if kind == "element" else x[0] + 0, y))
+        with lock:
+            thread.start()
+            thread.join(0.1)
+            if is_free := native._runtime.lock.acquire(timeout=1):
+                native._runtime.lock.release()
+        thread.join()
+    assert is_free
+    check(y, HOST[:1] * 4)
 
 
 def test_reading_takes_no_launch():

@@ -211,3 +211,21 @@ def test_views_that_differ_in_their_offset_share_their_plans(native):
     assert len(native._runtime.part(xp._core.traits.Traits).plans) == before
     assert len(profile.records) == 80
     check(rows, np.repeat(np.arange(1, 41, dtype=np.int32), 3).reshape(40, 3))
+
+
+def test_a_ctrl_c_loses_no_result_of_work_without_updates():
+    @xp.fuse
+    def step(x, kept):
+        kept.append(x + 1)
+        kept.append(kept[0] * 2)
+        kept[0].reshape(-1)
+
+    host = np.arange(4, dtype=np.int32)
+    step(xp.asarray(host) + 0, [])
+    for number in itertools.count():
+        x, kept = xp.asarray(host) + 0, []
+        if not interrupted(functools.partial(step, x, kept), number):
+            break
+        x += 100
+        assert [one.tolist() for one in kept] == [[1, 2, 3, 4], [2, 4, 6, 8]][: len(kept)]
+    assert number > 50

@@ -1,13 +1,15 @@
 """A warm operation finds its launches by the layouts, and must still see new values, offsets and overlaps."""
 
 import sys
+import weakref
 
 import numpy as np
 import pytest
 
 import highlevel as hl
 import highlevel.array as xp
-from highlevel.array._core.deferred import deferring
+from highlevel._memory import spares
+from highlevel.array._core.deferred import current_work, deferring
 from highlevel.array._core.repeating import repeatable
 from tests.array.common import check
 
@@ -65,6 +67,59 @@ def test_a_reduction_in_a_fused_function_follows_its_arrays_and_numbers(native, 
             ours, program(np, HOST[first : first + 5], HOST[second : second + 5], number), strict=True
         ):
             check(one, right)
+
+
+@pytest.mark.parametrize("name", ["sum", "sort", "matmul", "rows"])
+def test_a_routine_in_a_fused_function_sees_the_updates_before_it_and_none_after(native, name):
+    def program(np, a, b):
+        a += 1
+        results = ROUTINES[name](np, a, b), ROUTINES[name](np, a * 2, b)
+        a += 1
+        return results
+
+    x, host, fused = xp.array(HOST), HOST.copy(), xp.fuse(program)
+    for first, second in [(0, 0), (4, 8), (4, 8), (8, 12), (0, 0), (8, 4)]:
+        ours = fused(xp, x[first : first + 5], x[second : second + 5])
+        for one, right in zip(ours, program(np, host[first : first + 5], host[second : second + 5]), strict=True):
+            check(one, right)
+
+
+def test_a_long_run_of_reductions_does_not_pile_up_in_a_sketch(native):
+    x = xp.asarray(HOST)
+    with deferring():
+        doubled = x * 2
+        for _ in range(600):
+            x[0].cumsum(out=xp.empty(12, x.dtype))
+        assert len(current_work()._sketch.values) < 520
+    check(doubled, HOST * 2)
+
+
+def test_a_fused_loop_lets_go_of_large_arrays_that_it_has_read(native):
+    @xp.fuse
+    def program(x):
+        for _ in range(12):
+            x = xp.cumsum(x * 0)
+            alive.append(weakref.ref(x))
+        return sum(one() is not None for one in alive)
+
+    alive = []
+    assert program(xp.zeros(1 << 20, xp.int64)) <= 3
+
+
+def test_a_fused_function_may_reduce_a_number(native):
+    assert [int(xp.fuse(lambda: xp.sum(5))()) for _ in range(3)] == [5, 5, 5]
+
+
+def test_a_debugger_does_not_make_a_held_result_look_unused():
+    def look(frame, *_):
+        return frame.f_locals is None or look  # Before Python 3.13 that leaves a copy of the variables.
+
+    plain, before = spares._count_of_unused(), sys.gettrace()
+    sys.settrace(look)
+    try:
+        assert spares._count_of_unused() == plain
+    finally:
+        sys.settrace(before)
 
 
 def test_results_that_are_still_held_are_not_used_again(native):
@@ -203,6 +258,20 @@ def test_a_warm_operation_takes_few_calls_of_python(native, work):
     finally:
         sys.setprofile(None)
     assert len(calls) <= 25
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("work", [lambda x, y: x @ y, lambda x, y: x @ (y * 2), lambda x, y: xp.sort(x)])
+def test_a_warm_routine_in_a_fused_function_takes_few_calls_too(native, work):
+    fused, arguments, calls = xp.fuse(work), (xp.asarray(HOST), xp.asarray(HOST[0])), []
+    for _ in range(3):
+        fused(*arguments)
+    sys.setprofile(lambda frame, event, _: calls.append(frame) if event == "call" else None)
+    try:
+        fused(*arguments)
+    finally:
+        sys.setprofile(None)
+    assert len(calls) <= 45
 
 
 @pytest.mark.parametrize(

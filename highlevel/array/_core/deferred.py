@@ -8,8 +8,6 @@ thread, has the work done first. So the results are always those of the program'
 from __future__ import annotations
 
 import operator
-import os
-import threading
 import weakref
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -17,13 +15,13 @@ from threading import get_ident
 from typing import Any
 
 from ..._cache import Cache
-from ..._data.strided import Strided
 from ..._errors import Error
 from ..._memory.allocation import READ, WRITE
 from ..._streams import scope
 from ..._streams.scope import current_queue, current_recording, deferral, diversions
 from ..._streams.with_blocks import WithBlock, watched
-from .array import Array, Scalar, context_of, new_array
+from .array import Array, context_of, new_array
+from .deferred_arrays import Deferred, DeferredScalar, lock, store
 from .device import Allocation, Context, note_empty_work
 from .dtypes import PLAIN_NUMBERS
 from .errors import ArrayOverflowError
@@ -35,36 +33,9 @@ from .table import warns
 from .tracing import LaunchStep, spoil, traces
 from .traits import Traits
 
-# For all work that is put off, since one thread's may have to be done by another. It comes before any context's lock.
-lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
-
-set_allocation = vars(Strided)["_allocation"].__set__  # the slot itself, where a class has a property of that name
 _VALUE = operator.attrgetter("_node")
 _NUMBERS = {*PLAIN_NUMBERS, bytes}
 _new, _reference = object.__new__, weakref.ref
-
-
-class Deferred(Array):
-    """An array that is still a value of its work. It becomes a plain `Array` when its memory is asked for."""
-
-    __slots__ = ()
-    _is_deferred = True
-
-    @property
-    def _allocation(self) -> Allocation:  # type: ignore[override]
-        if (work := self._work) is not None:
-            work.evaluate(self)
-        return self._allocation
-
-    def _freeze(self) -> None:
-        with lock:  # Another thread may be evaluating it.
-            self.__class__, self._writable = DeferredScalar if self._is_deferred else Scalar, False  # type: ignore[assignment]
-
-
-class DeferredScalar(Deferred, Scalar):
-    __slots__ = ()
 
 
 class Work:
@@ -76,7 +47,7 @@ class Work:
 
     __slots__ = (
         "_claims", "_context", "_given", "_is_urgent", "_outer", "_plans", "_recording", "_results", "_sketch",
-        "_values", "blocks", "folds", "function", "runner", "thread", "written",
+        "_values", "blocks", "evaluations", "folds", "function", "runner", "thread", "written",
     )  # fmt: skip
 
     # These are set while there is a context.
@@ -91,8 +62,10 @@ class Work:
         self.function = function  # the name of the user's fused function
         self.blocks: set[Any] = set()  # It takes its thread's operations while this is not empty.
         self.thread, self.runner = get_ident(), 0
-        self.written: Collection[Allocation] = ()
-        self.folds: list[Any] | None = None  # It notes reductions, and None for all that forbids repeating one.
+        self.written: Collection[Allocation] = ()  # the memory of the updates
+        self.evaluations = 0  # how often a deferred array has been asked for its memory
+        # While a routine is watched: each reduction that it launches, and a None for anything that a repeat would miss.
+        self.folds: list[Any] | None = None
         self._context: Context | None = None
         self._values: dict[int, int] = {}  # of the arrays in memory, by their ids
         self._claims: dict[Allocation, Any] = {}  # what the sketch calls each memory
@@ -137,7 +110,7 @@ class Work:
                     if not fits or (after_updates and self._overlap(after_updates)):
                         self._carry_out(())
                     elif target is not None and in_updates and self._overlap(in_updates):
-                        self._carry_out()
+                        self._carry_out(values)
                         operands = [apart_from(target, x) for x in operands]
                     else:
                         break
@@ -175,6 +148,7 @@ class Work:
     def evaluate(self, x: Array) -> None:
         if self.runner == get_ident():
             raise Error("a signal handler or a finalizer used a result of the fused call that it had interrupted")
+        self.evaluations += 1
         self._as_runner(lambda: self._carry_out((x._node,)) if x._is_deferred else None)
 
     def settle(self, allocation: Allocation, writes: bool) -> None:
@@ -194,9 +168,11 @@ class Work:
         with lock:
             try:
                 self.runner = self.thread
-                # Arrays that only an earlier reduction has read are let go.
-                if self.written or (self._context is not None and self._sketch.has_unused and self.folds is None):
-                    self._carry_out(())
+                if self._context is not None:
+                    if self._sketch.is_full:
+                        self._carry_out()
+                    elif self.written or (self._sketch.is_worth_pruning and self.folds is None):
+                        self._carry_out(())  # This also lets go of the arrays that nothing needs any more.
                 values = self._values_of(arrays)
                 assert values is not None
                 return self._plans, self._sketch, values, self._given
@@ -312,7 +288,7 @@ class Work:
                 )
         except Exception:  # It would only fail again. The results are lost, and the updates get a try without them.
             for x in alive:
-                _store(x, None)
+                store(x, None)
             with suppress(Error):
                 if alive:
                     self._carry_out()
@@ -325,8 +301,10 @@ class Work:
             else:
                 scope.run_inside(self._recording, lambda: self._launch(context, schedule, alive))
             self._keep(schedule, alive) if schedule.rest else self._give_up([])
-        except BaseException:  # Updates cannot be made twice, and the memory as it was may have gone.
-            self._give_up(alive)
+        except BaseException as error:
+            # Updates cannot be made twice, and the memory as it was may have gone. Other work outlasts a Ctrl-C.
+            if sketch.updates or isinstance(error, Exception):
+                self._give_up(alive)
             raise
         return None
 
@@ -335,7 +313,7 @@ class Work:
         queue = current_queue(runtime) if diversions else runtime.default
         for kernel in schedule.kernels:
             if kernel.run is not None and not traces:
-                kernel.run(self._given, alive, queue, _store)
+                kernel.run(self._given, alive, queue, store)
                 continue
             results = [alive[place] for place in kernel.results]
             made = [new_array(context, x._shape, x._dtype, x._strides) for x in results]
@@ -346,7 +324,7 @@ class Work:
                 numbers = b"".join(map(self._given.__getitem__, kernel.numbers))
                 LaunchStep(kernel.plan.launch, arrays, arrays, kernel.plan.layout + numbers).run()
             for x, values in zip(results, made, strict=True):
-                _store(x, values._allocation)
+                store(x, values._allocation)
 
     def _keep(self, schedule: Schedule, alive: list[Array]) -> None:
         """Go on with just the arrays and the claims that the rest of the work needs."""
@@ -355,38 +333,31 @@ class Work:
         known = self._given | {x._node: x for x in alive}
         arrays = {value: known[origin] for value, origin in schedule.arrays.items()}
         claims = {x._allocation: sketch.values[value].memory for value, x in arrays.items()}
+        given = {value: x for value, x in self._given.items() if type(x) is bytes} | arrays
+        values = {id(x): value for value, x in arrays.items()}
+        results, old = [_reference(x) for x in alive if x._is_deferred], self._claims
         self.written = ()
-        for allocation in claims.keys() - self._claims.keys():
+        for allocation in claims.keys() - old.keys():
             allocation.claim(self)
-        for allocation in self._claims.keys() - claims.keys():
+        # In one step, for a Ctrl-C. A claim too many does no harm, but a missing one would.
+        self._sketch, self._claims, self._given, self._values, self._results = sketch, claims, given, values, results
+        for allocation in old.keys() - claims.keys():
             allocation.unclaim(self)
-        self._given = {value: x for value, x in self._given.items() if type(x) is bytes} | arrays
-        self._values = {id(x): value for value, x in arrays.items()}
-        self._results = [_reference(x) for x in alive if x._is_deferred]
-        self._sketch, self._claims = sketch, claims
 
     def _give_up(self, lost: list[Array]) -> None:
         """Forget all that is still put off."""
         for x in lost:
             if x._is_deferred:
-                _store(x, None)
-        for allocation in self._claims:
-            allocation.unclaim(self)
+                store(x, None)
+        old = self._claims
         self._context, self.written, self._given = None, (), {}
         self._values, self._claims = {}, {}
+        for allocation in old:
+            allocation.unclaim(self)
 
 
 def _root(x: Array) -> Array:
     return x if x._base is None else x._base
-
-
-def _store(x: Array, allocation: Allocation | None) -> None:
-    """Make a deferred array a plain one. Without an allocation, every use of it raises."""
-    if allocation is None:
-        allocation = Allocation(x._context._runtime, 0)
-        allocation.lose_contents()
-    set_allocation(x, allocation)
-    x.__class__, x._work = Array if type(x) is Deferred else Scalar, None
 
 
 def current_work() -> Work | None:

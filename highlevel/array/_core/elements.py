@@ -1,6 +1,7 @@
 """A scalar that is read from an array. It stays where it is until that is written, so most need no launch of their own.
 
-Only the host, and elementwise operations with a new result, read it there. Any other use moves it first.
+Only the host, and elementwise operations with a new result, read it there. Any other use, and any in a
+recording, moves it first.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from ..._memory.allocation import READ, Allocation
 from ..._streams.runtime import Runtime
 from ..._streams.scope import current_recording, deferral, diversions, running_queue
 from .array import Array, Scalar, describe_array
-from .deferred import lock, set_allocation
+from .deferred_arrays import lock, set_allocation
 from .nodes import same_view
 from .tracing import traces
 
@@ -50,6 +51,7 @@ class ReadScalar(Scalar):
     """It becomes a plain `Scalar` when its memory is asked for."""
 
     __slots__ = ()
+    _awaits_memory = True
     _node: _Claim
 
     def __new__(cls, value: Any = 0) -> Any:
@@ -67,6 +69,9 @@ class ReadScalar(Scalar):
             set_allocation(self, claim.view._allocation)
             self.__class__ = Scalar  # type: ignore[assignment]
         return self
+
+    def _freeze(self) -> None:
+        """It is a scalar already."""
 
     def _number(self) -> Any:
         claim = self._node
@@ -115,11 +120,15 @@ def element_at(view: Array) -> Array | None:
 
 def is_seen_by(x: Array, view: Array) -> bool:
     """Whether a view shows just the elements that an array or a scalar has, where they lie."""
-    return not x._is_deferred and same_view(x._node.view if type(x) is ReadScalar else x, view)
+    if type(x) is ReadScalar:
+        return not (diversions and current_recording()) and same_view(x._node.view, view)
+    return not x._is_deferred and same_view(x, view)
 
 
 def through_elements(shortcut: Callable[..., Any], context: Any, _: None, *operands: Any) -> Any:
     """A new result, from each element where it lies. If one has moved meanwhile, its place may have been written."""
+    if diversions and current_recording():  # A replay would find whatever lies there by then.
+        return shortcut(context, None, *operands)
     moves = _moves[0]
     result = shortcut(context, None, *[x._node.view if type(x) is ReadScalar else x for x in operands])
     return result if moves is _moves[0] else shortcut(context, None, *operands)

@@ -64,7 +64,8 @@ def operators(routines: Any, name: str) -> tuple[Callable[[Any, Any], Any], ...]
 
     def in_place(a: Any, b: Any, /) -> Any:
         if a._writable and (type(b) in _PLAIN or isinstance(b, Strided)):
-            result = routines.quickly(routines.choose_operation, function, (a, b), a, None, None)
+            run = routines.quickly if (work := _latest_work()) is None else work.add
+            result = run(routines.choose_operation, function, (a, b), a, None, None)
             return routines.apply(function, a, b, target=a) if result is None else result
         return a._update(name, b)
 

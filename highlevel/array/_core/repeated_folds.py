@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ..._memory.spares import supply_of
@@ -13,7 +13,6 @@ from .deferred import Work, current_work
 from .sketches import Derivation
 from .tracing import packing
 
-SETTINGS = {type(None), bool, int, str, type}  # Floats are left out, since a loop changes them in each round.
 _ALLOCATION, _OFFSET = operator.attrgetter("_allocation"), operator.attrgetter("_offset")
 
 
@@ -23,25 +22,16 @@ def note_fold(launch: Callable[..., object], derivation: Derivation, results: Se
         work.folds.append((launch, derivation, results))
 
 
-def folded(work: Work, routine: Callable[..., Array], arguments: Sequence[Any], options: dict[str, Any]) -> Array:
-    key: list[Any] = [routine, *options]
-    arrays = []
-    for x in (*arguments, *options.values()) if options else arguments:
-        if isinstance(x, Array):
-            arrays.append(x)
-            key.append(Array)
-        elif type(x) in SETTINGS:
-            key += type(x), x
-        else:
-            return routine(*arguments, **options)
+def folded(work: Work, run: Callable[[], Array], call: Hashable, arrays: Sequence[Array]) -> Array:
+    """The result of a routine that reads these arrays. `call` tells which routine it is, and with what settings."""
     if not arrays or work.folds is not None:
-        return routine(*arguments, **options)
+        return run()
     plans, sketch, values, given = work.read(arrays)
-    if repeat := plans[frozen := (sketch, values, *key)]:
+    if repeat := plans[frozen := (sketch, values, call)]:
         return repeat(arrays[0]._context, given.__getitem__)  # type: ignore[no-any-return]
     try:
         folds = work.folds = []
-        result = routine(*arguments, **options)
+        result = run()
     finally:
         work.folds = None
     # Complex numbers that give a real result may have warned, which a repeat would not do.

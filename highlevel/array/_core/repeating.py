@@ -1,4 +1,8 @@
-"""Routines whose launches are repeated, without their Python, when they are called again with the same layouts."""
+"""Routines whose launches are repeated, without their Python, when they are called again with the same layouts.
+
+Inside a fused function, the first call shows whether a routine shares kernels with the work around it. One that does
+not is traced at its second call.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +14,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._launch.written_out import compiled
+from ..._memory.allocation import READ
 from ..._memory.spares import supply_of
 from ..._streams.scope import current_recording, deferral
 from .array import Array, Scalar
-from .deferred import current_work
+from .deferred import Work, current_work
+from .deferred_arrays import Deferred, DeferredScalar
 from .device import choose_context
 from .elements import ReadScalar
-from .repeated_folds import SETTINGS, folded
+from .repeated_folds import folded
 from .shapes import ALIGNMENT
 from .tracing import Shifted, Trace, packing, traces
 from .traits import Traits
@@ -24,6 +30,8 @@ from .traits import Traits
 Routine = TypeVar("Routine", bound=Callable[..., Any])
 
 _MOST_STEPS, _MOST_LISTED = 64, 16
+_ARRAYS = {Array, Scalar, Deferred, DeferredScalar}
+_SETTINGS = {type(None), bool, int, str, type}  # Floats are left out, since a loop changes them in each round.
 _TEMPLATE = """
 def make(new, kind, dtype, shape, strides, offset, {slots}):
     def repeat(context, runtime, {arguments}):
@@ -45,19 +53,19 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
     def call(*arguments: Any, **options: Any) -> Any:
         if traces or (options and (options.get("out") is not None or options.get("device") is not None)):
             return routine(*arguments, **options)
-        if deferral.get() is not None and (work := current_work()) is not None:
-            return folded(work, routine, arguments, options) if is_fold else routine(*arguments, **options)
-        key: list[Any] = [routine, *options]
+        work = None if deferral.get() is None else current_work()
+        # Inside a fused function, launches have other labels.
+        key: list[Any] = [routine if work is None else (routine, work.function), *options]
         arrays, context = [], None
         for x in (*arguments, *options.values()) if options else arguments:
             kind = type(x)
             if kind is ReadScalar:
                 kind = type(ReadScalar._moved(x))
-            if (kind is Array or kind is Scalar) and (context is None or x._context is context):
+            if kind in _ARRAYS and (context is None or x._context is context):
                 context = x._context
                 key += kind, x._dtype, x._shape, x._strides, x._offset % ALIGNMENT
                 arrays.append(x)
-            elif kind in SETTINGS or isinstance(x, np.dtype) or (kind is tuple and {*map(type, x)} <= {int}):
+            elif kind in _SETTINGS or isinstance(x, np.dtype) or (kind is tuple and {*map(type, x)} <= {int}):
                 key += kind, x
             elif _is_list_of_arrays(x):
                 context = context or x[0]._context
@@ -72,10 +80,24 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
         runtime = context._runtime
         plans = runtime.part(Traits).plans
         if repeat := plans[frozen := tuple(key)]:
+            for x in arrays if work is not None and work.written else ():  # A launch would find that out more slowly.
+                x._allocation.settle(READ)
             return repeat(context, runtime, *arrays)
+        if work is not None and (repeat is False or not plans[frozen, _stands_alone]):
+            run = functools.partial(routine, *arguments, **options)
+            is_put_off, evaluations = repeat is None and any(x._is_deferred for x in arrays), work.evaluations
+            result = folded(work, run, frozen, arrays) if is_fold else run()
+            if repeat is None:
+                if _stands_alone(result, arrays) and (not is_put_off or work.evaluations > evaluations):
+                    plans.put((frozen, _stands_alone), True)  # The next such call is traced.
+                else:
+                    plans.put(frozen, False)
+            return result
         if repeat is False or current_recording() is not None:
             return routine(*arguments, **options)
-        result, repeat = _traced(routine, arguments, options, arrays)
+        for x in arrays:  # Work that was put off is no part of the routine.
+            x._allocation.settle(READ)
+        result, repeat = _traced(routine if work is None else _apart_from(work, routine), arguments, options, arrays)
         plans.put(frozen, repeat)
         return result
 
@@ -83,12 +105,27 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
 
 
 def repeatable_fold(routine: Routine) -> Routine:
-    """The same for one that is often just one reduction. That is repeated inside a fused function too."""
+    """The same for one that is often just one reduction. That is repeated even where its operand is put off."""
     return repeatable(routine, is_fold=True)
 
 
 def _is_list_of_arrays(x: Any) -> bool:
     return type(x) in (list, tuple) and len(x) <= _MOST_LISTED and {*map(type, x)} == {Array}
+
+
+def _stands_alone(result: Any, arrays: Sequence[Array]) -> bool:
+    """Whether a call has all its arrays in memory, so that it has shared no kernel with the work around it."""
+    return isinstance(result, Array) and not any(x._is_deferred for x in (result, *arrays))
+
+
+def _apart_from(work: Work, routine: Callable[..., Any]) -> Callable[..., Any]:
+    """The routine, with the kernels and labels that it has inside this work, but none of the work's own."""
+
+    def run(*arguments: Any, **options: Any) -> Any:
+        with Work(work.function):
+            return routine(*arguments, **options)
+
+    return run
 
 
 def _traced(
@@ -99,7 +136,9 @@ def _traced(
     coming, trace = iter(roots), Trace(roots)
 
     def replaced(x: Any) -> Any:
-        return next(coming) if isinstance(x, Array) else type(x)(map(replaced, x)) if _is_list_of_arrays(x) else x
+        if _is_list_of_arrays(x):  # A call of itself would make a cycle, which keeps the arrays until it is collected.
+            return type(x)(next(coming) for _ in x)
+        return next(coming) if isinstance(x, Array) else x
 
     arguments, options = list(map(replaced, arguments)), {name: replaced(x) for name, x in options.items()}
     try:

@@ -6,6 +6,7 @@ the launches that follow from a sketch. So a function that is called again with 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from .traits import traits
 
 # Of one kernel, whose build should stay short. One more operation may pass each by a few.
 MAX_OPERATIONS, MAX_NUMBERS, MAX_INPUTS, MAX_OUTPUTS = 128, 64, 24, 24
+_SMALL_BYTES = 16 << 20
 _TEMPLATE = """
 def make(launch, pack, layout, {slots}):
     def run(given, alive, queue, store):
@@ -91,7 +93,7 @@ class Derivation(NamedTuple):
 class Sketch:
     """Values, which are known by their places. Each reads the memory as it is before any of the updates."""
 
-    __slots__ = ("arrays", "has_unused", "is_full", "label", "most_outputs", "updates", "values")
+    __slots__ = ("arrays", "is_full", "is_worth_pruning", "label", "most_outputs", "updates", "values")
 
     def __init__(
         self,
@@ -106,7 +108,9 @@ class Sketch:
         self.updates = updates  # for some of those, the value that goes there
         steps = [value for value in values if value.operation is not None and value.operation.name != "astype"]
         read = {operand for value in values for operand in value.operands}
-        self.has_unused = not read.issuperset(arrays)
+        # It may hold arrays that only an earlier reduction needed. For small ones it is not worth finding out.
+        nbytes = sum(math.prod(values[index].shape) * values[index].dtype.itemsize for index in arrays)
+        self.is_worth_pruning = nbytes > _SMALL_BYTES or not read.issuperset(arrays)
         self.is_full = (
             len(steps) >= MAX_OPERATIONS
             or sum(value.operation is None and value.memory is None for value in values) > MAX_NUMBERS
