@@ -128,6 +128,8 @@ SYSTEMS = {
             "ecosystem/test_reprs.py",
             "streams/test_replays.py",
             "array/test_put_off_work.py",
+            "array/test_repeats.py::test_results_that_are_still_held_are_not_used_again",
+            "array/test_repeats.py::test_a_debugger_does_not_make_a_held_result_look_unused",
             *["language/test_places.py", "language/test_refusals.py"],
         ],
         WHOLE: [

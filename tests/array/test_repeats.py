@@ -84,6 +84,17 @@ def test_a_routine_in_a_fused_function_sees_the_updates_before_it_and_none_after
             check(one, right)
 
 
+@pytest.mark.parametrize("name", ["argmax", "argmin", "cumsum", "count_nonzero"])
+@pytest.mark.parametrize(("key", "axis"), [(0, None), (slice(5), 1)])
+def test_other_single_passes_follow_an_operand_that_is_put_off(native, name, key, axis):
+    def program(np, a, number):
+        return getattr(np, name)(a * number, axis=axis)
+
+    x, fused = xp.asarray(HOST), xp.fuse(program)
+    for first, number in [(0, 1.0), (4, -2.0), (8, 3.0), (4, 0.0)]:
+        check(fused(xp, x[first:][key], number), program(np, HOST[first:][key], number))
+
+
 def test_a_long_run_of_reductions_does_not_pile_up_in_a_sketch(native):
     x = xp.asarray(HOST)
     with deferring():
@@ -263,15 +274,18 @@ def test_a_warm_operation_takes_few_calls_of_python(native, work):
 @pytest.mark.once
 @pytest.mark.parametrize("work", [lambda x, y: x @ y, lambda x, y: x @ (y * 2), lambda x, y: xp.sort(x)])
 def test_a_warm_routine_in_a_fused_function_takes_few_calls_too(native, work):
-    fused, arguments, calls = xp.fuse(work), (xp.asarray(HOST), xp.asarray(HOST[0])), []
-    for _ in range(3):
-        fused(*arguments)
-    sys.setprofile(lambda frame, event, _: calls.append(frame) if event == "call" else None)
-    try:
-        fused(*arguments)
-    finally:
-        sys.setprofile(None)
-    assert len(calls) <= 45
+    def calls_of(function):
+        arguments, calls = (xp.asarray(HOST), xp.asarray(HOST[0])), []
+        for _ in range(3):
+            function(*arguments)
+        sys.setprofile(lambda frame, event, _: calls.append(frame) if event == "call" else None)
+        try:
+            function(*arguments)
+        finally:
+            sys.setprofile(None)
+        return len(calls)
+
+    assert calls_of(xp.fuse(work)) <= calls_of(work) + 40
 
 
 @pytest.mark.parametrize(

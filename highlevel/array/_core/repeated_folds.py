@@ -36,24 +36,30 @@ def folded(work: Work, run: Callable[[], Array], call: Hashable, arrays: Sequenc
         work.folds = None
     # Complex numbers that give a real result may have warned, which a repeat would not do.
     if len(folds) == 1 and folds[0] and not result._is_deferred and all(x._dtype.kind != "c" for x in arrays):
-        launch, derivation, made = folds[0]
-        is_its_result = len(made) == 1 and made[0]._allocation is result._allocation
+        launch, derivation, (first, *unused) = folds[0]
+        is_its_result = first._allocation is result._allocation
         if is_its_result and max((*derivation.arrays, *derivation.numbers), default=0) < len(sketch.values):
-            plans.put(frozen, _repeater(launch, derivation, result))
+            plans.put(frozen, _repeater(launch, derivation, result, unused))
     return result
 
 
-def _repeater(launch: Callable[..., object], derivation: Derivation, result: Array) -> Callable[..., Array]:
+def _repeater(
+    launch: Callable[..., object], derivation: Derivation, result: Array, unused: Sequence[Array]
+) -> Callable[..., Array]:
+    """`unused` are the launch's further results, such as the maxima of an `argmax`."""
     kind, layout = type(result), (result._dtype, result._shape, result._strides, result._offset, result._writable)
     runtime, values, numbers = result._context._runtime, derivation.arrays, derivation.numbers
     supply, pack = supply_of(runtime, result._allocation.nbytes), packing(len(values))
+    supplies = [supply_of(runtime, one._allocation.nbytes) for one in unused]
 
     def repeat(context: Any, given: Callable[[int], Any]) -> Array:
         arrays, x = [*map(given, values)], object.__new__(kind)
         x._dtype, x._shape, x._strides, x._offset, x._writable = layout
         x._context, x._base = context, None
-        x._allocation = memory = supply(current_queue(runtime) if diversions else runtime.default)
-        launch(b"".join(map(given, numbers)), memory, *map(_ALLOCATION, arrays), pack(*map(_OFFSET, arrays)))
+        queue = current_queue(runtime) if diversions else runtime.default
+        x._allocation = memory = supply(queue)
+        others = [one(queue) for one in supplies] if supplies else ()
+        launch(b"".join(map(given, numbers)), memory, *others, *map(_ALLOCATION, arrays), pack(*map(_OFFSET, arrays)))
         return x
 
     return repeat

@@ -19,7 +19,7 @@ from .._core.device import Context
 from .._core.dtypes import BOOL, INT64, check_cast
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import array_in, as_array
-from .._core.repeating import repeatable
+from .._core.repeating import repeatable_fold
 from .._core.splitting import dtype_of, operand_pair
 from .._core.views import flat, flat_or_along
 from .._gather import taken
@@ -29,13 +29,13 @@ from .sums import sum
 __all__ = ["argmax", "argmin", "argwhere", "count_nonzero", "flatnonzero", "nonzero", "searchsorted"]
 
 
-@repeatable
+@repeatable_fold
 def argmin(a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
     """Where the first smallest element, or the first NaN, is along an axis, or else in the flattened array."""
     return first_extreme("argmin", "minimum", a, axis, out, keepdims)
 
 
-@repeatable
+@repeatable_fold
 def argmax(a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
     """Where the first largest element, or the first NaN, is along an axis, or else in the flattened array."""
     return first_extreme("argmax", "maximum", a, axis, out, keepdims)
@@ -77,7 +77,7 @@ def argwhere(a: Any) -> Array:
     return rows
 
 
-@repeatable
+@repeatable_fold
 def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements along some axes are not zero."""
     x = as_array(a)

@@ -90,7 +90,7 @@ def any(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = Fa
     return reduced(logical_or, "any", a, axis, BOOL, out, keepdims, None, where)
 
 
-@repeatable
+@repeatable_fold
 def cumsum(a: Any, axis: int | None = None, dtype: TypeLike | None = None, out: Array | None = None) -> Array:
     """The running sums along an axis. With None they run through all elements."""
     return accumulated(add, "cumsum", *flat_or_along(as_array(a), axis), dtype, out)
