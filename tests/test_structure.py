@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import functools
 import graphlib
 import sys
 from importlib.util import resolve_name
@@ -23,9 +24,19 @@ EXTRAS = {"highlevel._cli.render": {"PIL"}, "highlevel.testing": {"pytest"}, "hi
 EXTRAS |= {f"highlevel._pyinstaller.hook-{package}": {"PyInstaller"} for package in ("highlevel", "rawcl")}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def forget_the_trees():
+    """They would slow each later collection of garbage."""
+    yield
+    modules.cache_clear()
+
+
+@functools.cache
 def modules(folder):
-    for path in sorted((ROOT / folder).rglob("*.py")):
-        yield ".".join(path.relative_to(ROOT).with_suffix("").parts), ast.parse(path.read_text(encoding="utf-8"))
+    return [
+        (".".join(path.relative_to(ROOT).with_suffix("").parts), ast.parse(path.read_text(encoding="utf-8")))
+        for path in sorted((ROOT / folder).rglob("*.py"))
+    ]
 
 
 def imports(name, tree):

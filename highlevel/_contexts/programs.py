@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import rawcl
@@ -70,10 +71,13 @@ def _kept_or_built(runtime: Runtime, text: str, options: str, name: str) -> Owne
         if not code and not compile_program(runtime, kept := runtime.own(handle, "clReleaseProgram"), options, name):
             return kept
     text = short_header.shortened(text)
-    program = _built(runtime, text, options, name)
-    if folder and key and program and (binary := _binary_of(runtime, program, text, options)):
-        kept_binaries.save(folder, key, binary)
-    return program
+    program = _created(runtime, text)
+
+    def keep() -> None:
+        if folder and key and (binary := _binary_of(runtime, program, text, options)):
+            kept_binaries.save(folder, key, binary)
+
+    return None if compile_program(runtime, program, options, name, then=keep) else program
 
 
 def _binary_of(runtime: Runtime, program: Owned, text: str, options: str) -> bytes | None:
@@ -97,13 +101,23 @@ def with_overloads(device: Device, text: str) -> str:
 
 
 def compile_program(
-    runtime: Runtime, program: Owned, options: str, name: str = "", source_name: str = ""
+    runtime: Runtime,
+    program: Owned,
+    options: str,
+    name: str = "",
+    source_name: str = "",
+    then: Callable[[], None] | None = None,
 ) -> CLResultCode:
-    """`name` is for profiles, which otherwise call a build by its kernels. The user knows it by `source_name`."""
+    """`name` is for profiles, which otherwise call a build by its kernels. The user knows it by `source_name`.
+
+    `then` is done after a build that succeeds, and counts as part of it.
+    """
     build, devices, start = runtime.commands.CL.BuildProgram, [runtime.device.handle], time.perf_counter()
     call, stack = functools.partial(build, program.handle, devices, _all_options(runtime, options)), stack_bytes()
     with told_if_slow(name or source_name or "a program", runtime.device.name):
         code = runtime.commands.interruptibly(call, stack) if stack else call()
+        if then and not code:
+            then()
     if code == quirks.KERNEL_FAULT:
         raise failure(code, "building a program")
     if collectors:

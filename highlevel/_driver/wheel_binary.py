@@ -7,12 +7,15 @@ It lacks only the kernels' descriptions, which are added here in this pinned ver
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import struct
+import sys
 
 from rawcl import CL, CLKernel, CLProgram, c, check
 
+from . import short_header
 from .devices import Device
 
 _START = struct.Struct("<8s8sII")  # the format's name, the device, the format's version, and the number of kernels
@@ -27,9 +30,21 @@ def key_of(device: Device, text: str, options: str) -> bytes | None:
     """All that a binary depends on, or None if the text reads files or the clock."""
     if ("include" in text or "__DATE__" in text or "__TIME" in text) and _OUTSIDE.search(text):
         return None
+    if (code := _own_code()) is None:
+        return None
     settings = sorted((name, os.environ[name]) for name in os.environ if name.startswith("POCL_"))
     facts = [device.platform.version, device.version, settings, options]
-    return f"{facts!a}{text}".encode(errors="surrogatepass")
+    return code + f"{facts!a}{text}".encode(errors="surrogatepass")
+
+
+@functools.cache
+def _own_code() -> bytes | None:
+    """That which comes between a text and its binary. A frozen program does not have it, and so keeps nothing."""
+    try:
+        modules = short_header, sys.modules[__name__]
+        return b"".join(module.__spec__.loader.get_data(module.__file__) for module in modules)  # type: ignore[union-attr]
+    except (AttributeError, OSError):
+        return None
 
 
 def joined(built: CLProgram, compiled: CLProgram, device: Device) -> bytes | None:

@@ -31,8 +31,8 @@ def attempts(monkeypatch):
     """The name and the result of each build of a kernel of ours."""
     made, original = [], programs.compile_program
 
-    def compile_program(runtime, program, options, name):
-        made.append((name, code := original(runtime, program, options, name)))
+    def compile_program(runtime, program, options, name, **more):
+        made.append((name, code := original(runtime, program, options, name, **more)))
         return code
 
     monkeypatch.setattr(programs, "compile_program", compile_program)

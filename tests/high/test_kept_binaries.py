@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import highlevel as hl
 import highlevel.array as xp
 from highlevel._contexts import programs
-from highlevel._driver import kept_binaries, quirks, wheel_binary
+from highlevel._driver import kept_binaries, quirks, short_header, wheel_binary
 from highlevel._launch.generated import GeneratedKernel, KernelSource
 from tests.support import output_of
 
@@ -69,11 +70,14 @@ def test_a_folder_that_takes_no_file_does_no_harm(adds_from_source, folder):
     assert [adds_from_source(), adds_from_source()] == [True, True]
 
 
-def test_a_draft_that_was_left_is_cleared_away(adds_from_source, folder):
+def test_another_draft_is_left_alone_until_it_is_old(adds_from_source, folder):
     adds_from_source()
     (entry,) = folder.iterdir()
-    entry.rename(f"{entry}.new")
-    assert [adds_from_source() for _ in range(3)] == [True, True, False]
+    draft = entry.rename(f"{entry}.new")
+    assert adds_from_source()
+    assert list(folder.iterdir()) == [draft]
+    os.utime(draft, (0, 0))
+    assert [adds_from_source(), adds_from_source()] == [True, False]
     assert list(folder.iterdir()) == [entry]
 
 
@@ -102,6 +106,7 @@ def test_the_key_has_all_that_a_build_reads(monkeypatch):
     keys.append(wheel_binary.key_of(device, "a", "-DA"))
     assert len(set(keys)) == 4
     assert device.version.encode() in keys[0]
+    assert all(Path(module.__file__).read_bytes() in keys[0] for module in (short_header, wheel_binary))
     assert [wheel_binary.key_of(device, text, "") for text in ('# include "a.h"', "__TIME__")] == [None, None]
 
 
@@ -114,6 +119,16 @@ def test_the_size_is_bounded(tmp_path, monkeypatch):
     found = {key: binary for key in [*keys, b"large"] if (binary := kept_binaries.load(str(tmp_path), key))}
     assert found == {key: key * 2 for key in found}
     assert len(found) == len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_kernels_of_a_large_program_do_not_displace_each_other(tmp_path):
+    for place in range(kept_binaries.PLACES):
+        (tmp_path / str(place)).touch()
+        os.utime(tmp_path / str(place), (1, 1))
+    keys = [str(number).encode() for number in range(300)]
+    for key in keys:
+        kept_binaries.save(str(tmp_path), key, key)
+    assert [kept_binaries.load(str(tmp_path), key) for key in keys] == keys
 
 
 def test_only_a_folder_of_the_user_alone_is_used(tmp_path, monkeypatch):
