@@ -303,3 +303,17 @@ def test_a_guard_around_a_whole_step():
     made, largest = hl.kernel(kernel), (1 << 63) - 1
     for low, high in [(0, 5), (-3, 99), (4, 2), (2, 3), (largest, largest), (-largest - 1, largest)]:
         check(kernel, np.zeros((300, 9), np.int32), np.arange(9, dtype=np.int32), low, high, kernel=made)
+
+
+def test_checks_on_both_sides_of_a_loop_that_all_steps_share():
+    def kernel(out, a, places):
+        for i in kl.grid(len(out)):
+            total = a[places[i]]
+            for k in range(len(a)):
+                total += a[k] * a[i]
+            out[places[i]] = total
+
+    a, made = np.arange(5, dtype=np.int32), hl.kernel(kernel)
+    check(kernel, np.zeros(4, np.int32), a, np.int32([3, 0, 1, 2]), kernel=made)
+    with pytest.raises(hl.BoundsError, match=r"index 4 is out of bounds for axis 0 of 'out', .* in step 2"):
+        made(np.zeros(4, np.int32), a, np.int32([3, 0, 4, 2]))

@@ -44,6 +44,7 @@ def in_lanes(
             return None
     uses = collections.Counter(name for stretch, _ in stretches for name in _names_in(walk(stretch)) & varying)
     kept = {name for name, times in uses.items() if times > 1 and name != step.value}  # from one stretch to another
+    kept &= {one.values[0].value for one in declarations}  # What a failure notes is the work-item's, and ends it.
     for place, (one, *_) in enumerate(statement.values for statement in declarations):
         if one.value in kept:
             declarations[place] = declare(variable(one.value, one.type.array(LANES)))
