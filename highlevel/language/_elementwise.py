@@ -93,10 +93,11 @@ class ScalarTranslation:
 
 
 def _result(out: Writer, number: Numeric, wanted: DType | None) -> Expr:
-    if wanted is not None:
-        return out.held(cast(number.expr, out.available(wanted)))
-    is_mixed_real = number.meets is not None and number.meets.kind in "fc"
-    return out.held(out.converted(number, number.meets if is_mixed_real else number.dtype))  # type: ignore[arg-type]
+    if wanted is None:
+        return out.held(out.converted(number, number.dtype))
+    if number.whole:
+        return out.held(out.from_mixture(number, out.available(wanted), lambda one, dtype: cast(one.expr, dtype)))
+    return out.held(cast(number.expr, out.available(wanted)))
 
 
 class _ScalarLowering(StatementLowering):

@@ -37,6 +37,7 @@ class Storage:
     space: str = "global"
     number: int = -1
     shape: tuple[int, ...] = ()
+    row_line: PythonLine | None = None  # the first that takes a row or a column of it
 
     @property
     def has_fields(self) -> bool:
@@ -67,6 +68,7 @@ class Expr:
     index: an index and a length. The doubts are that it is not negative, and that it is in range.
     within: the value; its least and its most, which are in doubt.
     provided: the value, and a condition that is in doubt.
+    shortcut: an integer, a quick value and a careful one; the least and the most for the quick one, in doubt.
     """
 
     kind: str
@@ -87,6 +89,7 @@ class Stmt:
     set: a variable and its value.
     store: an element and its value.
     update: an element and an operand; the same as a plain store; the `Operation`. It is `+=` or the like in a grid.
+        If the result must fit, a variable for the old value and the checked result follow the operand.
     atomic: an element, its operands, and the variable for the old value; none; the `Operation`.
     evaluate: values, for the sake of their checks.
     print: the values; none; the format.

@@ -178,6 +178,33 @@ x = a if n else b[0]  # here
 a[0] = np.int64(n) if n else np.uint64(n)  # here
 => is a number of int64 on one way and a number of uint64 on another, and no type holds both
 
+pairs = zip(a, b[0])
+for x, y in pairs:
+    a[0] = x
+for x, y in pairs:  # here
+    a[1] = y
+=> 'pairs' holds an iterator, which goes on from where its last use left it: write the zip
+
+first = second = reversed(a)
+for x, y in zip(first, second):  # here
+    b[0, 0] = x
+=> 'second' holds an iterator
+
+items = enumerate(a)
+for i in kl.grid(n):
+    for k, x in items:  # here
+        b[i, k] = x
+=> 'items' holds an iterator
+
+items = enumerate(a)
+while a[0]:
+    for k, x in items:  # here
+        a[0] = x
+=> 'items' holds an iterator
+
+a[0] = (a[0] if n else np.int8(n)).dtype == np.int8  # here
+=> the dtype of this number depends on the way
+
 b[:2, :2] = (1, 2), 3  # here
 => have different lengths
 

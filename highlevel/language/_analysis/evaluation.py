@@ -10,15 +10,19 @@ import numpy as np
 from ..._codegen.terms import FOLDS, Carried, Formula, Given, Rounds, Whole
 
 Inputs = Mapping[tuple[Any, ...], Any]
+Divisions = Mapping[Whole, tuple[str, Whole, Whole]]
 _LARGEST = (1 << 63) - 1
 _ON_ARRAYS = FOLDS | {"min": np.minimum, "max": np.maximum, "<=": np.less_equal, "==": np.equal}
 
 
 class Evaluation:
-    """Formulas for some inputs, which may be arrays of steps, in one round of every loop. None is not known."""
+    """Formulas for some inputs, which may be arrays of steps, in one round of every loop. None is not known.
 
-    def __init__(self, inputs: Inputs, rounds: int | None = None) -> None:
-        self._inputs, self._rounds = inputs, rounds
+    `divisions` are those of `Findings`, for inputs that are single numbers.
+    """
+
+    def __init__(self, inputs: Inputs, rounds: int | None = None, divisions: Divisions | None = None) -> None:
+        self._inputs, self._rounds, self._divisions = inputs, rounds, divisions or {}
         self._values: dict[Formula, Any] = {}
 
     def __call__(self, term: Whole) -> Any:
@@ -32,6 +36,10 @@ class Evaluation:
         return self._values[term]
 
     def _evaluate(self, term: Formula) -> Any:
+        if term in self._divisions:
+            name, dividend, divisor = self._divisions[term]
+            # By zero NumPy gives zero. Where Python raises, the kernel does, before its first step.
+            return self(divisor) and divmod(self(dividend), self(divisor))[name == "remainder"]
         if isinstance(term, Given):
             return self._inputs.get(term.key)
         if isinstance(term, Rounds):

@@ -52,6 +52,7 @@ class Findings:
         self.lengths: tuple[Whole, ...] | None = None  # of the grid
         self.steps: tuple[Given, ...] = ()  # its indices
         self.counted_from: dict[Whole, Whole] = {}  # for an index, what was written before it counted from the end
+        self.divisions: dict[Whole, tuple[str, Whole, Whole]] = {}  # for formulas that need a positive divisor
         self.counters: dict[Whole, tuple[Whole, Whole]] = {}  # each with the terms between which it stays
         self.narrow: dict[Expr, Doubt] = {}  # counters of `while` loops and their comparisons, for which 32 bits may do
         self._span = Spans(self.counters, {})
@@ -131,7 +132,8 @@ class Findings:
     def _update(self, statement: Stmt) -> None:
         count = len(self.touches)
         self._run(statement.bodies[0])
-        self._term(statement.values[1])
+        for value in statement.values[1:]:
+            self._term(value)
         del self.touches[count:]
         self._touch("update", statement.values[0], statement)
 
@@ -262,6 +264,9 @@ class Findings:
         if kind == "choice":
             return self._choice(expr)
         operands = list(map(self._term, expr.operands))
+        if kind == "shortcut":
+            self._need_within(expr.doubts[0], operands[0], *expr.detail)
+            return _any(expr.dtype)
         value, are_whole = operands[0], all(one.dtype.kind in "biu" for one in expr.operands)
         if kind == "provided":
             self._need(expr.doubts[0], apply("-", terms.truth(operands[1]), 1))
@@ -307,7 +312,10 @@ class Findings:
             lift = max(-low, 0)  # C rounds towards zero, and that is down once enough of the divisor has been added.
             lifted = apply("+", a, apply("*", b, lift)) if lift else a
             made = apply("-", apply("/", lifted, b), lift) if name == "floor_divide" else apply("%", lifted, b)
-            return self._wrapped(made if least >= 0 else choice(apply("<=", 1, b), made, _any(expr.dtype)), expr.dtype)
+            made = made if least >= 0 else choice(apply("<=", 1, b), made, _any(expr.dtype))
+            if least < 1 and made not in (a, b):
+                self.divisions[made] = name, a, b
+            return self._wrapped(made, expr.dtype)
         if (condition := _condition(name, a, b, expr.dtype.kind == "b")) is not None:
             for term in (a, b) if name in COMPARISONS and not self.narrow.keys().isdisjoint(expr.operands) else ():
                 self._need_within(self.narrow.setdefault(expr, Doubt(self._statement.line)), term, -_NARROW, _NARROW)

@@ -68,6 +68,11 @@ class PythonCall:
                 raise ArgumentError(
                     f"{self._name}: '{storage.name}' has a mask, which a kernel would ignore: pass its filled()"
                 )
+            if isinstance(array, np.matrix) and storage.row_line:
+                raise ArgumentError(
+                    f"{self._name}: '{storage.name}' is a matrix, whose rows have two axes, unlike a kernel's: "
+                    f"pass np.asarray() of it\n{storage.row_line}"
+                )
         self._plan: LaunchPlan | None = None
 
     def _taken(self, name: str, value: Any) -> Any:

@@ -34,7 +34,7 @@ class WorkItems:
         assert self._translation.grid
         if options.threads or options.offset:
             raise ArgumentError("its grid says how many work-items it has, so it takes neither threads nor an offset")
-        found = list(map(Evaluation(inputs), self._found.lengths or (0,)))
+        found = list(map(Evaluation(inputs, divisions=self._found.divisions), self._found.lengths or (0,)))
         if None in found:
             raise self._translation.grid.line.refusal(
                 "the shape of grid is needed before the kernel starts, so it must follow from integer arguments and "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from ..._codegen.operations import COMPARISONS
-from ...array._core.dtypes import BOOL, DOUBLES, FLOAT16, FLOAT32, INT64, UINT64, OperandType
+from ...array._core.dtypes import BOOL, DOUBLES, FLOAT16, FLOAT32, INT64, UINT64, DType, OperandType, as_number, real_of
 from ...array._core.graph import Operation
 from ...array._core.table import FUNCTIONS
 from .._faults import Refused
 from .._tree import FALSE, TRUE, Expr, constant
-from .values import PYTHON_TYPES, Known, Numeric, Perhaps, Window, describe, literal, merged
+from .choices import Cases, by_cases
+from .values import Case, Known, Numeric, Perhaps, Window, describe, distinct, literal
 from .writer import Writer, cast
 
 OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
@@ -45,6 +47,9 @@ OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
 _IN_PYTHON = dict(OPERATORS.values()) | {"abs": abs}
 _LOGICAL = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _RING = ("add", "subtract", "multiply")
+# The host and a device agree on these to the last bit.
+_EXACT = {*_IN_PYTHON, "sqrt", "square", "maximum", "minimum", "floor", "ceil", "rint", "trunc"} - {"pow"}
+_MOST_LITERALS = 4  # of a result, so that those of a loop's variable settle
 _LARGEST = (1 << 63) - 1
 _MULTIPLIED_POWERS = 8
 _OVERFLOW = "this integer needs more than the 64 bits that a Python int has in a kernel. np.int64 and np.uint64 wrap"
@@ -52,42 +57,79 @@ _OVERFLOW = "this integer needs more than the 64 bits that a Python int has in a
 
 def operate(out: Writer, name: str, *operands: Numeric) -> Numeric:
     """One of Python's operators."""
+    if any(one.mixture for one in operands):
+        return _of_mixtures(out, name, operands, is_operator=True)
     are_weak = all(one.is_weak for one in operands)
     if are_weak and all(one.is_constant for one in operands) and (folded := _folded(out, name, operands)):
         return folded
     if out.typing.is_numbas:
         return _as_numba(out, name, operands)
-    mixed = [one.meets for one in operands if one.meets is not None]
-    if not are_weak or any(one.kind in "fc" for one in mixed):
-        return function(out, name, *operands)
-    made = _of_python_numbers(out, name, [Numeric(one.expr, True) for one in operands])
-    return Numeric(made.expr, True, np.result_type(*mixed) if mixed and made.dtype == INT64 else None)
+    if not are_weak:
+        return _applied(out, name, operands)
+    return Numeric(_of_python_numbers(out, name, list(operands)).expr, True)
 
 
 def function(out: Writer, name: str, *operands: Numeric) -> Numeric:
     """One of NumPy's."""
-    deciding = operands[1:] if name == "where" else operands
-    if any(one.meets is not None for one in deciding) and all(one.is_weak for one in deciding):
-        return _of_either_kind(out, name, operands)
+    if any(one.mixture for one in operands):
+        return _of_mixtures(out, name, operands, is_operator=False)
     return _applied(out, name, operands)
 
 
-def _of_either_kind(out: Writer, name: str, operands: Sequence[Numeric]) -> Numeric:
-    """Of variables that are NumPy scalars on some ways. A value that no such scalar can have is Python's number."""
-    operands = [out.reusable(one) for one in operands]
-    tests = [
-        _applied(out, "equal", [Numeric(one.expr), Numeric(cast(cast(one.expr, one.meets), one.dtype))])
-        for one in operands
-        if one.meets is not None
-    ]
+def _of_mixtures(out: Writer, name: str, operands: Sequence[Numeric], is_operator: bool) -> Numeric:
+    """Mostly one operation gives the right value for all types, as for a sum that starts as Python's zero."""
+    promoted = resolve(out, name, [one.operand_type for one in operands])
+    compares_integers = name in COMPARISONS and all(one.dtype.kind in "biu" for one in operands)
 
-    def in_python() -> Numeric:
-        made = _applied(out, name, [Numeric(one.expr, one.is_weak, None, one.literals) for one in operands])
-        return Numeric(made.expr, made.dtype in map(out.typing.of_python, PYTHON_TYPES.values()))
+    def agrees(cases: Cases) -> Case | None:
+        is_pythons = is_operator and all(one.is_weak for one in cases)
+        if compares_integers:
+            return Case(BOOL, is_pythons)
+        try:
+            own = None if is_pythons else resolve(out, name, [one.operand_type for one in cases])
+            if literals := _agreeing_literals(name, cases, own, promoted):
+                dtype = own.dtype if own else out.typing.of_python(type(literals[0]))
+                return Case(dtype, is_pythons, literals if len(literals) <= _MOST_LITERALS else None)
+            kinds = {one.dtype.kind for one in cases}
+            if (kinds <= set("biu") and (is_pythons or name in COMPARISONS)) or (
+                is_pythons and name in COMPARISONS and kinds != {"f"}
+            ):
+                return None  # These have rules of their own.
+            own = own or resolve(out, name, [one.operand_type for one in cases])
+        except Refused:
+            return None
+        return Case(own.dtype, is_pythons) if own.inputs == promoted.inputs else None
 
-    fit = functools.reduce(functools.partial(function, out, "logical_and"), tests)
-    chosen: Numeric = choose(out, fit.expr, lambda: _applied(out, name, operands), in_python)
-    return chosen
+    compute = functools.partial(operate if is_operator else function, out, name)
+    return by_cases(out, compute, operands, lambda *given: _applied(out, name, given), agrees)
+
+
+def _agreeing_literals(name: str, cases: Cases, own: Operation | None, other: Operation) -> tuple[Any, ...]:
+    """The results of an operation, or with None of Python's, if all are known and another operation gives the same."""
+    if any(one.literals is None for one in cases):
+        return ()
+    results = []
+    for values in itertools.product(*[one.literals or () for one in cases]):
+        if name not in _EXACT and any(values):
+            return ()
+        try:
+            found = _on_host(name, other, values)  # First, since Python's own shift may be huge.
+            if name == "bitwise_left_shift" and values[1] > 64:
+                return ()
+            wanted = _on_host(name, own, values) if own else _IN_PYTHON[name](*values)
+        except (ArithmeticError, AttributeError, TypeError, ValueError):
+            return ()
+        is_widened = type(wanted) is int and type(found) is float and wanted == found
+        if repr(float(wanted) if is_widened else wanted) != repr(found):
+            return ()
+        results.append(wanted)
+    return distinct(results)
+
+
+def _on_host(name: str, operation: Operation, values: Sequence[Any]) -> Any:
+    scalars = [dtype.type(as_number(one, dtype)) for one, dtype in zip(values, operation.inputs, strict=True)]
+    with np.errstate(all="ignore"):
+        return operation.dtype.type((_IN_PYTHON.get(name) or getattr(np, name))(*scalars)).item()
 
 
 def _applied(out: Writer, name: str, operands: Sequence[Numeric]) -> Numeric:
@@ -100,9 +142,13 @@ def _applied(out: Writer, name: str, operands: Sequence[Numeric]) -> Numeric:
     exprs = [out.converted(one, dtype) for one, dtype in zip(operands, operation.inputs, strict=True)]
     if name == "pow" and operation.dtype.kind == "i" and not out.typing.is_numbas:
         exprs[1] = _within(out, exprs[1], 0, _LARGEST, ValueError, "an integer cannot have the negative power {value}")
-    is_doubtful = name in ("floor_divide", "remainder") or (name in _RING and operation.dtype == INT64)
-    doubts = (out.doubt(),) if is_doubtful and operation.dtype.kind in "iu" else ()
-    return Numeric(Expr("apply", operation.dtype, tuple(exprs), operation, doubts))
+    return Numeric(_application(out, operation, tuple(exprs)))
+
+
+def _application(out: Writer, operation: Operation, operands: tuple[Expr, ...]) -> Expr:
+    name, dtype = operation.name, operation.dtype
+    is_doubtful = name in ("floor_divide", "remainder") or (name in _RING and dtype == INT64)
+    return Expr("apply", dtype, operands, operation, (out.doubt(),) if is_doubtful and dtype.kind in "iu" else ())
 
 
 def resolve(out: Writer, name: str, types: Sequence[OperandType]) -> Operation:
@@ -146,6 +192,19 @@ def provided(out: Writer, value: Expr, condition: Numeric, error: type[Exception
     return Expr("provided", value.dtype, (value, condition.expr), None, (out.doubt(error, message),))
 
 
+def may_overflow(out: Writer, operation: Operation, dtype: DType) -> bool:
+    """Whether NumPy raises if the result does not fit an element. Within one type, or unsigned, it wraps."""
+    return dtype.kind == "i" and not np.can_cast(operation.dtype, dtype) and not out.typing.is_numbas
+
+
+def checked_result(out: Writer, operation: Operation, old: Expr, operand: Expr) -> Expr:
+    """What an atomic has stored, computed again from the old value, for the sake of the check that it fits."""
+    result = _application(out, operation, (cast(old, operation.inputs[0]), operand))
+    checked = out.fitted(Numeric(result), old.dtype).operands[0]
+    checked.doubts[0].message = f"the result does not fit {old.dtype}"  # Its value depends on the order.
+    return checked
+
+
 def _of_python_numbers(out: Writer, name: str, operands: list[Numeric]) -> Numeric:
     zero = literal(0, out.typing)
     if all(one.dtype == BOOL for one in operands) and name in _LOGICAL:
@@ -153,6 +212,8 @@ def _of_python_numbers(out: Writer, name: str, operands: list[Numeric]) -> Numer
     operands = [Numeric(cast(one.expr, INT64), True) if one.dtype == BOOL else one for one in operands]
     if name not in ("equal", "not_equal") and name in COMPARISONS and any(one.dtype.kind == "c" for one in operands):
         raise Refused("complex numbers have no order: compare their abs() or their parts")
+    if name in COMPARISONS and sum(one.dtype.kind == "i" for one in operands) == 1:
+        return _compared_exactly(out, name, operands)
     if any(one.dtype.kind != "i" for one in operands) or name in COMPARISONS:
         return function(out, name, *operands)
     left, right = operands[0], operands[-1]
@@ -180,6 +241,32 @@ def _of_python_numbers(out: Writer, name: str, operands: list[Numeric]) -> Numer
     if name in _RING:
         made.expr.doubts = (out.doubt(OverflowError, _OVERFLOW),)
     return made
+
+
+def _compared_exactly(out: Writer, name: str, operands: list[Numeric]) -> Numeric:
+    """A Python int and a Python float. Rounding the int misleads only where it makes the two equal."""
+    place = int(operands[1].dtype.kind == "i")
+    whole, other, real = operands[place], operands[1 - place], out.typing.real
+    exact = 1 << np.finfo(real).nmant + 1  # Each integer up to here is a float too.
+    if any(one.is_constant and abs(one.expr.detail) < exact for one in operands):
+        return function(out, name, *operands)
+    whole, other = out.reusable(whole), out.reusable(other)
+    rounded = Numeric(out.converted(whole, real_of(other.dtype)))
+
+    def compared(left: Any, right: Any) -> list[Any]:
+        return [right, left] if place else [left, right]
+
+    if whole.is_constant:
+        tied = constant(_IN_PYTHON[name](*compared(whole.expr.detail, rounded.expr.detail)), BOOL)
+    else:  # The largest ints round to 2**63, which is none of them.
+        again = function(out, name, *compared(whole, Numeric(cast(rounded.expr, INT64)))).expr
+        fits = function(out, "less", rounded, literal(2.0**63, out.typing)).expr
+        tied = Expr("choice", BOOL, (fits, again, constant(_IN_PYTHON[name](*compared(0, 1)), BOOL)))
+    quick = function(out, name, *compared(rounded, other)).expr
+    careful = Expr("choice", BOOL, (function(out, "equal", rounded, other).expr, tied, quick))
+    if whole.is_constant:
+        return Numeric(careful)
+    return Numeric(Expr("shortcut", BOOL, (whole.expr, quick, careful), (-exact, exact), (out.doubt(),)))
 
 
 def _shifted(out: Writer, value: Numeric, count: Numeric) -> Numeric:
@@ -248,26 +335,3 @@ def negation(condition: Expr) -> Expr:
     if condition.kind == "constant":
         return constant(not condition.detail, BOOL)
     return Expr("apply", BOOL, (condition,), FUNCTIONS["logical_not"].resolve((BOOL,), True))
-
-
-def choose(out: Writer, condition: Expr, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-    """The value of one of two expressions. Only that one is evaluated."""
-    if condition.kind == "constant":
-        return then() if condition.detail else otherwise()
-    ways, effects = [], out.effects
-    for side in (then, otherwise):
-        with out.inside([]) as body:
-            ways.append((body, side()))
-    try:
-        made = merged("", [value for _, value in ways], out.typing, keeps=False)
-    except Refused as error:
-        raise Refused(f"this {error}") from None
-    if isinstance(made, Numeric) and effects == out.effects:
-        sides = [(body, out.converted(value, made.dtype)) for body, value in ways]
-        exprs = [Expr("after", expr.dtype, (expr,), body) if body else expr for body, expr in sides]
-        return made.being(Expr("choice", made.dtype, (condition, *exprs)))
-    for body, value in ways:
-        with out.inside(body):
-            out.move(made, value)
-    out.emit("if", condition, bodies=(ways[0][0], ways[1][0]))
-    return made

@@ -9,7 +9,7 @@ from ...array._core.dtypes import DType
 from .._faults import Refused
 from .._tree import ZERO, Expr, constant
 from . import subscripts
-from .arithmetic import OPERATORS, function, provided, resolve
+from .arithmetic import OPERATORS, checked_result, function, may_overflow, provided, resolve
 from .expressions import ExpressionInference, has_call
 from .values import Numeric, Window, describe, integer
 from .windows import element_of, field_of
@@ -124,9 +124,11 @@ class AssignmentInference(ExpressionInference):
             out.body += plain
             return
         operation = resolve(out, OPERATORS[type(node.op)][0], (target.dtype, right.operand_type))
-        out.emit(
-            "update", element_of(target), out.converted(right, operation.inputs[1]), bodies=(plain,), detail=operation
-        )
+        values = [element_of(target), out.converted(right, operation.inputs[1])]
+        if may_overflow(out, operation, target.dtype):
+            seen = Expr("variable", target.dtype, detail="old")
+            values += [seen, checked_result(out, operation, seen, values[1])]
+        out.emit("update", *values, bodies=(plain,), detail=operation)
 
     def _check(self, condition: Expr, error: type[Exception], message: str) -> None:
         self.out.emit("evaluate", provided(self.out, ZERO, Numeric(condition), error, message))

@@ -16,9 +16,10 @@ from .._faults import PythonLine, Refused
 from .._reading import ABSENT, PythonSource, built_in
 from .._tree import Expr, constant
 from . import library, subscripts
-from .arithmetic import OPERATORS, choose, negation, operate, truth
+from .arithmetic import OPERATORS, negation, operate, truth
+from .choices import choose
 from .inputs import KernelInputs
-from .values import NONE, Known, Numeric, Perhaps, Unusable, Window, describe, is_none, like, literal
+from .values import NONE, Known, Numeric, Perhaps, Unusable, Window, describe, is_none, iterators_in, like, literal
 from .writer import Writer
 
 _FIXED_MODULES = ("numpy", "math", "cmath", "highlevel")  # Nobody changes what these hold.
@@ -32,6 +33,10 @@ _ADVICE: dict[type[ast.AST], str] = {
     ast.Lambda: "a kernel cannot make a function: define it outside, and call it",
     ast.JoinedStr: "a kernel has text only in print()",
 }
+_USED_UP = (
+    "holds an iterator, which goes on from where its last use left it: "
+    "write the zip, enumerate or reversed in each loop that runs over it"
+)
 Names = dict[str, Any]
 
 
@@ -41,6 +46,7 @@ class ExpressionInference:
     def __init__(self, out: Writer, inputs: KernelInputs, source: PythonSource, names: Names) -> None:
         self.out, self.inputs, self.source, self.names = out, inputs, source, names
         self._caller = out.line if out.calls else None
+        self._renewed: list[list[str]] = []  # for each loop that is being read, the names that it assigns to
 
     def call_function(self, callee: Any, values: Sequence[Any], named: Names) -> Any:
         raise NotImplementedError
@@ -71,6 +77,8 @@ class ExpressionInference:
 
     def condition(self, node: ast.expr) -> Expr:
         """Here `and` and `or` need no type that holds both sides."""
+        if isinstance(node, ast.Compare):
+            return self._Compare(node, is_condition=True).expr  # type: ignore[no-any-return]
         if not isinstance(node, ast.BoolOp):
             return truth(self.out, self.value(node))
         tests = [functools.partial(lambda one: Numeric(self.condition(one), True), one) for one in node.values]
@@ -82,7 +90,7 @@ class ExpressionInference:
             return first
         sides = [lambda: self._logical(is_and, tests[1:]), lambda: first.being(constant(not is_and, BOOL))]
         made: Numeric = self._chosen(first.expr, *(sides if is_and else sides[::-1]))
-        return Numeric(made.expr, made.is_weak)
+        return made
 
     def _chosen(self, condition: Expr, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
         if condition.kind == "constant":
@@ -113,6 +121,7 @@ class ExpressionInference:
             value = self.names.get(name, Unusable("has no value here: give it one before"))
             if isinstance(value, Unusable):
                 raise Refused(f"'{name}' {value.reason}")
+            self._use_up(name, value)
             return value
         holder, how = (source.cells[name], "cell") if name in source.cells else (source.globals, "global")
         value = self.inputs.captured(self.out, holder, name, how)
@@ -120,8 +129,17 @@ class ExpressionInference:
             raise Refused(f"the name '{name}' is not defined")
         return value
 
+    def _use_up(self, name: str, value: Any) -> None:
+        """A loop here always starts at the beginning, so a variable may give its iterator away only once."""
+        if iterators := iterators_in(value):
+            if self._renewed and name not in self._renewed[-1]:
+                raise Refused(f"'{name}' {_USED_UP}")
+            holders = [key for key, one in self.names.items() if any(x in iterators for x in iterators_in(one))]
+            self.names = self.names | dict.fromkeys(holders, Unusable(_USED_UP))
+
     def _NamedExpr(self, node: ast.NamedExpr) -> Any:
-        value = self.names[node.target.id] = self.out.hold(self.value(node.value), node.target.id)
+        value = self.out.hold(self.value(node.value), node.target.id)
+        self.names[node.target.id] = Unusable(_USED_UP) if iterators_in(value) else value
         return value
 
     def _Tuple(self, node: ast.Tuple) -> Any:
@@ -134,7 +152,7 @@ class ExpressionInference:
         owner, key = self.values([node.value, node.slice])
         found, keys = subscripts.subscript(self.out, owner, key), key if isinstance(key, tuple) else (key,)
         is_view = any(isinstance(one, Known) and one.value is ... for one in keys)  # even where no axis is left
-        return found if is_view else subscripts.loaded(found)
+        return found if is_view and not getattr(found, "shape", ()) else subscripts.loaded(self.out, found)
 
     def _BinOp(self, node: ast.BinOp) -> Any:
         chain = [node]  # A generated formula may be a sum of thousands of terms, too deep for recursion.
@@ -173,7 +191,7 @@ class ExpressionInference:
         sides = [lambda: self._BoolOp(node, start + 1), lambda: first]
         return self._chosen(condition, *(sides if is_and else sides[::-1]))
 
-    def _Compare(self, node: ast.Compare) -> Any:
+    def _Compare(self, node: ast.Compare, is_condition: bool = False) -> Any:
         left = self.value(node.left)
 
         def link(number: int) -> Numeric:
@@ -181,7 +199,8 @@ class ExpressionInference:
             first = self.out.hold_loads(left) if has_call(node.comparators[number]) else left
             left = self.value(node.comparators[number])
             left = self.out.hold(left) if number + 1 < len(node.ops) else left
-            return self._compared(node.ops[number], first, left)
+            made = self._compared(node.ops[number], first, left)
+            return Numeric(made.expr, True) if is_condition else made
 
         return self._logical(True, [functools.partial(link, number) for number in range(len(node.ops))])
 
@@ -220,7 +239,7 @@ class ExpressionInference:
         return Numeric(negation(found) if is_negated else found, True)
 
     def _Attribute(self, node: ast.Attribute) -> Any:
-        return subscripts.loaded(self.attribute(self.value(node.value), node.attr))
+        return subscripts.loaded(self.out, self.attribute(self.value(node.value), node.attr))
 
     def attribute(self, owner: Any, name: str) -> Any:
         if not isinstance(owner, Known):

@@ -109,7 +109,7 @@ class KernelInputs:
             dtype, rank = form_in(value, [])[1:]
             storage = Storage(name, _element_dtype(out, name, dtype), rank, number=len(self.leaves))
             self.leaves.append(storage)
-            return whole(storage)
+            return whole(storage, dtype)
         if isinstance(value, _SCALARS):
             number = literal(value, out.typing)
             dtype = number.dtype if number.is_weak else _element_dtype(out, name, number.dtype)

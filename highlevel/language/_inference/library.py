@@ -13,6 +13,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ... import language
 from ..._limits import PRIVATE_BYTES
 from ...array._core.dtypes import INT64, DType, common_dtype
@@ -20,7 +22,7 @@ from ...array._core.graph import Operation
 from .._faults import Refused
 from .._tree import ZERO, Expr, Storage, constant
 from . import mathematics, subscripts
-from .arithmetic import function, operate, provided, resolve
+from .arithmetic import checked_result, function, may_overflow, operate, provided, resolve
 from .mathematics import Handler
 from .values import NONE, Known, Numeric, Series, Window, describe, integer, literal
 from .windows import element_of, plain, whole
@@ -75,19 +77,19 @@ def _enumerate(out: Writer, iterable: Any, start: Any = None) -> Series:
     def item(at: Expr) -> Any:
         return out.hold(operate(out, "add", first, integer(at))) if first else integer(at), series.item(at)
 
-    return Series(ZERO, series.stop, series.step, item)
+    return Series(ZERO, series.stop, series.step, item, True)
 
 
 def _zip(out: Writer, first: Any, /, *others: Any) -> Series:
     series = [subscripts.counted(out, one) for one in (first, *others)]
     stop = out.held(functools.reduce(functools.partial(plain, "minimum"), [one.stop for one in series]))
-    return Series(ZERO, stop, constant(1), lambda at: tuple(one.item(at) for one in series))
+    return Series(ZERO, stop, constant(1), lambda at: tuple(one.item(at) for one in series), True)
 
 
 def _reversed(out: Writer, sequence: Any, /) -> Series:
     series = subscripts.counted(out, sequence)
     return Series(
-        out.held(plain("subtract", plain("maximum", series.stop, 0), 1)), constant(-1), constant(-1), series.item
+        out.held(plain("subtract", plain("maximum", series.stop, 0), 1)), constant(-1), constant(-1), series.item, True
     )
 
 
@@ -132,7 +134,7 @@ def _new_array(space: str, out: Writer, shape: Any, dtype: Any) -> Window:
             f"this private array has {size} bytes, and {PRIVATE_BYTES} are the most: pass an array to work in"
         )
     out.emit("create", detail=storage)
-    return whole(storage)
+    return whole(storage, dtype.value if isinstance(dtype.value, np.dtype) else None)
 
 
 def _atomic(name: str, out: Writer, array: Any, index: Any, value: Any, expected: Any = None) -> Numeric:
@@ -148,6 +150,8 @@ def _atomic(name: str, out: Writer, array: Any, index: Any, value: Any, expected
         operation = resolve(out, name, (dtype, number.operand_type))
         out.stored(Numeric(constant(0, operation.dtype)), dtype)
         operands = [out.converted(number, operation.inputs[1])]
+        if may_overflow(out, operation, dtype):
+            operands = [out.held(operands[0])]
     else:
         operands = [out.stored(number, dtype)]
         if name in ("minimum", "maximum"):  # A value that has wrapped would compare wrongly.
@@ -156,6 +160,8 @@ def _atomic(name: str, out: Writer, array: Any, index: Any, value: Any, expected
             operands.insert(0, _expected(out, out.number(expected, "an atomic"), dtype))
         operation = Operation(name, (dtype,) * (1 + len(operands)), dtype, lambda old, *_: old)
     out.emit("atomic", element_of(target), *operands, old := Expr("variable", dtype, detail=""), detail=operation)
+    if may_overflow(out, operation, dtype):
+        out.emit("evaluate", checked_result(out, operation, old, operands[0]))
     return Numeric(old)
 
 

@@ -18,7 +18,8 @@ from ...array._core.graph import Operation
 from .._faults import Refused
 from .._tree import Expr
 from . import subscripts
-from .arithmetic import choose, function, operate, truth
+from .arithmetic import function, operate, truth
+from .choices import by_cases, choose
 from .values import PYTHON_TYPES, Known, Numeric, Window, integer, is_none, literal
 from .writer import Writer, cast, is_numbas_type
 
@@ -61,7 +62,9 @@ def _numpys(row: str, count: int) -> Handler:
 
 
 def _as_dtype(out: Writer, number: Numeric, dtype: DType) -> Numeric:
-    if number.dtype.kind == "c" or (number.is_weak and number.meets is None):
+    if number.mixture and number.dtype.kind != "c":
+        return Numeric(out.from_mixture(number, dtype, lambda one, _: _as_dtype(out, one, dtype).expr))
+    if number.dtype.kind == "c" or number.is_weak:
         return Numeric(out.stored(number, dtype))
     return Numeric(cast(number.expr, dtype))
 
@@ -70,7 +73,7 @@ def _as_python(kind: type, out: Writer, value: Any, /) -> Numeric:
     number, dtype = out.number(value, f"{kind.__name__}()"), out.typing.of_python(kind)
     if out.typing.is_numbas and number.dtype.kind in {int: "iu", float: "f"}.get(kind, ""):
         return number
-    made = out.stored(Numeric(number.expr, True), dtype)
+    made = out.stored(number if number.whole else Numeric(number.expr, True), dtype)
     return literal(kind(made.detail), out.typing) if made.kind == "constant" else Numeric(made, True)
 
 
@@ -100,13 +103,13 @@ def _extreme(name: str, out: Writer, first: Any, /, *others: Any) -> Numeric:
         raise Refused(f"{name}() is given no numbers")
     best, *rest = [out.number(one, name) for one in items]
     for other in rest:
-        is_alike = (best.is_weak, best.meets, best.dtype) == (other.is_weak, other.meets, other.dtype)
-        if is_alike and best.dtype.kind in "iu":
+        is_alike = (best.is_weak, best.dtype) == (other.is_weak, other.dtype)
+        if is_alike and not (best.mixture or other.mixture) and best.dtype.kind in "iu":
             if best.is_weak and best.is_constant and other.is_constant:
                 best = literal({"min": min, "max": max}[name](best.expr.detail, other.expr.detail), out.typing)
             else:
                 made = function(out, f"{name}imum", *[Numeric(out.converted(x, x.dtype)) for x in (best, other)])
-                best = Numeric(made.expr, best.is_weak, best.meets)
+                best = Numeric(made.expr, best.is_weak)
         else:
             best, other = out.reusable(best), out.reusable(other)
             wins = operate(out, "less" if name == "min" else "greater", other, best)
@@ -128,6 +131,8 @@ def _divmod(out: Writer, left: Any, right: Any, /) -> tuple[Numeric, Numeric]:
 def _to_whole(row: str, out: Writer, value: Any, /) -> Numeric:
     """`round`, `math.floor` and their like give a Python int."""
     number = out.number(value, row)
+    if number.whole:
+        return by_cases(out, functools.partial(_to_whole, row, out), [number])
     if number.dtype.kind == "f" and number.is_constant and math.isfinite(number.expr.detail):
         return literal(getattr(math, row, round)(number.expr.detail), out.typing)
     if number.dtype.kind in "fc":
@@ -136,8 +141,10 @@ def _to_whole(row: str, out: Writer, value: Any, /) -> Numeric:
 
 
 def _numpys_round(out: Writer, a: Any) -> Numeric:
-    number = out.number(a, "round")
-    return function(out, "rint", number) if number.dtype.kind in "fc" else Numeric(number.expr)
+    def rounded(number: Numeric) -> Numeric:
+        return function(out, "rint", number) if number.dtype.kind in "fc" else Numeric(number.expr)
+
+    return by_cases(out, rounded, [out.number(a, "round")])
 
 
 def _pythons(row: str, kind: type, out: Writer, *values: Any) -> Numeric:
@@ -236,6 +243,8 @@ def _clip(out: Writer, a: Any, a_min: Any, a_max: Any) -> Numeric:
 
 
 def _limits(query: Callable[[Any], Any], out: Writer, dtype: Any, /) -> Known:
+    if isinstance(dtype, Numeric) and dtype.mixture and not dtype.is_weak:
+        dtype = subscripts.attribute(out, dtype, "dtype")
     try:
         return Known(query(dtype.dtype if isinstance(dtype, (Numeric, Window)) else out.dtype(dtype)))
     except ValueError as error:

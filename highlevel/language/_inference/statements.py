@@ -22,6 +22,7 @@ from . import subscripts
 from .assignments import AssignmentInference
 from .expressions import Names
 from .inputs import KernelInputs
+from .merging import merged
 from .values import (
     NONE,
     Known,
@@ -31,7 +32,6 @@ from .values import (
     describe,
     integer,
     is_none,
-    merged,
     type_of,
     with_numbers,
 )
@@ -258,8 +258,10 @@ class Inference(AssignmentInference):
             head = {name: with_numbers(value, _anew) for name, value in head.items()}
             self.is_live, self.names, loop = True, {**entry, **head}, _OpenLoop()
             self.names |= {name: barred.get(name, Unusable(_UNSET)) for name in assigned if name not in entry}
+            self._renewed.append(assigned)
             with out.inside([]) as statements:
                 repeated = self._round(node, series, loop)
+            self._renewed.pop()
             following = {}
             for name, values in firsts.items():
                 values = [*values, *([self.names[name]] if name in self.names else [])]
@@ -327,6 +329,7 @@ class Inference(AssignmentInference):
         out.has_grid = out.in_grid = True
         self.names |= {name: Unusable(_CARRIED) for name in _assigned_in(node)}
         self._loops.append(loop := _OpenLoop(is_grid=True))
+        self._renewed.append(_assigned_in(node))
         with (
             out.inside(out.emit("grid", *lengths, bodies=([],), detail=indices).bodies[0]),
             self._block(loop.continues),
@@ -335,6 +338,7 @@ class Inference(AssignmentInference):
             self._assign(node.target, step[0] if len(step) == 1 and not isinstance(node.target, ast.Tuple) else step)
             self._run(node.body)
         self._loops.pop()
+        self._renewed.pop()
         out.in_grid, self.is_live = False, True
         self._run(node.orelse)
 
@@ -367,7 +371,7 @@ class Inference(AssignmentInference):
 
 
 def _anew(number: Numeric) -> Numeric:
-    return number.being(Expr("merged", number.dtype, detail=number.expr.detail))
+    return number.with_parts(lambda part: Expr("merged", part.dtype, detail=part.detail))
 
 
 def _zero_like(value: Any) -> Any:

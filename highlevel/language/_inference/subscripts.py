@@ -11,7 +11,8 @@ from ...array._core.graph import Operation
 from .._faults import Refused
 from .._tree import ZERO, Expr, constant
 from . import windows
-from .arithmetic import choose, function
+from .arithmetic import function
+from .choices import by_cases, choose
 from .values import Known, Numeric, Series, Window, describe, integer, is_none, literal
 from .windows import plain
 from .writer import Writer
@@ -25,8 +26,10 @@ class BoundMethod:
     owner: Any
 
 
-def loaded(value: Any) -> Any:
+def loaded(out: Writer, value: Any) -> Any:
     """An element stands for its number. A record stays a view, as in NumPy."""
+    if isinstance(value, Window) and len(value.shape) == 1:
+        value.storage.row_line = value.storage.row_line or out.line
     if isinstance(value, Window) and not value.shape and value.dtype.names is None:
         return Numeric(windows.element_of(value))
     return value
@@ -100,17 +103,20 @@ def attribute(out: Writer, owner: Any, name: str) -> Any:
     if isinstance(owner, Window):
         lengths = [integer(one) for one in owner.shape]
         size = functools.reduce(functools.partial(plain, "multiply"), owner.shape, constant(1))
-        facts = {"shape": tuple(lengths), "size": integer(size), "dtype": Known(owner.dtype)}
+        facts = {"shape": tuple(lengths), "size": integer(size), "dtype": Known(owner.python_dtype)}
         facts |= {"ndim": literal(len(lengths), out.typing), "itemsize": literal(owner.dtype.itemsize, out.typing)}
         is_numbas_field = out.typing.is_numbas and not owner.shape and name in (owner.dtype.names or ())
         if name in facts and not is_numbas_field:
             return facts[name]
         if owner.dtype.names is not None:
             return windows.field_of(owner, name)
-        owner = loaded(owner)
+        owner = loaded(out, owner)
     if isinstance(owner, Numeric):
         if name == "dtype" and not owner.is_weak:
-            return Known(owner.dtype)
+            dtypes = [one.dtype for one in owner.cases if not one.is_weak]
+            if len(dtypes) > 1:
+                raise Refused("the dtype of this number depends on the way that it came: take that of an array")
+            return Known(dtypes[0])
         if name in ("real", "imag"):
             return part_of(out, owner, name)
         if name in ("conjugate", "conj"):
@@ -120,19 +126,23 @@ def attribute(out: Writer, owner: Any, name: str) -> Any:
 
 
 def part_of(out: Writer, number: Numeric, name: str) -> Numeric:
+    if number.mixture and (number.dtype.kind == "c" or name == "imag"):
+        return by_cases(out, lambda one: part_of(out, one, name), [number])
     if number.is_weak and number.is_constant:
         return literal(getattr(number.expr.detail, name), out.typing)
     if number.dtype.kind != "c":
         return number if name == "real" else Numeric(constant(0, out.hold(number).dtype), number.is_weak)
     dtype = real_of(number.dtype)
     made = Expr("apply", dtype, (number.expr,), Operation(name, (number.dtype,), dtype, lambda z: getattr(z, name)))
-    return Numeric(made, number.is_weak, None if number.meets is None else real_of(number.meets))
+    return Numeric(made, number.is_weak)
 
 
 def conjugate(out: Writer, number: Numeric) -> Numeric:
     if number.dtype.kind != "c":
         return number
-    return Numeric(function(out, "conj", Numeric(number.expr)).expr, number.is_weak, number.meets)
+    if number.mixture:
+        return by_cases(out, functools.partial(conjugate, out), [number])
+    return Numeric(function(out, "conj", Numeric(number.expr)).expr, number.is_weak)
 
 
 def items_of(out: Writer, value: Any) -> tuple[Any, ...]:
@@ -143,7 +153,7 @@ def items_of(out: Writer, value: Any) -> tuple[Any, ...]:
         length = value.shape[0]
         if length.kind != "constant" or length.detail > _MOST_ITEMS:
             raise Refused(f"the length of {describe(value)} is not known when the kernel is built: index each element")
-        return tuple(loaded(subscript(out, value, integer(constant(at)))) for at in range(length.detail))
+        return tuple(loaded(out, subscript(out, value, integer(constant(at)))) for at in range(length.detail))
     raise Refused(f"{describe(value)} cannot be unpacked")
 
 
@@ -154,7 +164,9 @@ def series_of(out: Writer, value: Any) -> Series:
     if isinstance(value, tuple):
         return Series(ZERO, constant(len(value)), constant(1), lambda index: _picked(out, value, index))
     if isinstance(value, Window) and value.shape:
-        return Series(ZERO, value.shape[0], constant(1), lambda index: loaded(subscript(out, value, integer(index))))
+        return Series(
+            ZERO, value.shape[0], constant(1), lambda index: loaded(out, subscript(out, value, integer(index)))
+        )
     raise Refused(f"a kernel loops over a range, a tuple or an array, and this is {describe(value)}")
 
 

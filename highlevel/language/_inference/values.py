@@ -1,24 +1,24 @@
-"""What a Python expression stands for while a kernel is compiled, and what becomes of it where ways meet.
+"""What a Python expression stands for while a kernel is compiled.
 
 A value is a `Numeric`, a `Perhaps`, a `Window`, a `Series`, a `Known`, or a tuple of values.
 """
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-import math
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...array._core.dtypes import BOOL, INT64, UINT64, DType, OperandType, common_dtype
-from .._faults import Refused
+from ...array._core.dtypes import BOOL, INT32, INT64, UINT64, DType, OperandType
 from .._tree import Expr, Storage, constant
 
 PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex}
-_LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+Literals = tuple[Any, ...] | None  # all the values that a number can have, if they are known
 
 
 class Typing(NamedTuple):
@@ -32,18 +32,56 @@ class Typing(NamedTuple):
         return {bool: BOOL, int: INT64, float: self.real}.get(kind) or np.dtype(f"c{2 * self.real.itemsize}")
 
 
+class Case(NamedTuple):
+    """One of the types that a number may have."""
+
+    dtype: DType
+    is_weak: bool
+    literals: Literals = None
+
+    @property
+    def operand_type(self) -> OperandType:
+        return PYTHON_TYPES[self.dtype.kind] if self.is_weak else self.dtype
+
+    @property
+    def code(self) -> Expr:
+        """What a tag holds for this type."""
+        return constant(100 * self.dtype.itemsize + 10 * "biufc".index(self.dtype.kind) + self.is_weak, INT32)
+
+    def fits(self, dtype: DType) -> bool:
+        """Whether each of its values is known, and is one of that dtype's."""
+        if self.literals is None:
+            return False
+        if dtype.kind in "iu":
+            limits = np.iinfo(dtype)
+            return self.dtype.kind in "biu" and all(limits.min <= one <= limits.max for one in self.literals)
+        with np.errstate(over="ignore"), contextlib.suppress(OverflowError):
+            return all(dtype.type(one).item() == one or one != one for one in self.literals)
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The types of a number that has come by one of several ways. At run time, `tag` has the `code` of its own."""
+
+    cases: tuple[Case, ...]
+    tag: Expr
+    promoted: OperandType  # the type in which one computation may do for all cases
+    whole: Expr | None = None  # its value if it is an integer, where the float that holds the others would round that
+
+
 @dataclass(frozen=True, eq=False)
 class Numeric:
     """A NumPy scalar, or a Python number, which `is_weak`: it adapts to what it is combined with.
 
-    One that is a Python number on some ways and a NumPy scalar on others is weak, and `meets` the latter's dtype.
-    It is held as the Python number. `literals` are all the values that a weak one can have, if they are known.
+    With a `mixture`, its type depends on the way that it came, and `expr` has a dtype that holds the values of all.
+    It is then weak only if all are.
     """
 
     expr: Expr
     is_weak: bool = False
-    meets: DType | None = None
-    literals: frozenset[Any] | None = None
+    literals: Literals = None
+    mixture: Mixture | None = None
 
     @property
     def dtype(self) -> DType:
@@ -55,10 +93,38 @@ class Numeric:
 
     @property
     def operand_type(self) -> OperandType:
-        return self.meets if self.meets is not None else PYTHON_TYPES[self.dtype.kind] if self.is_weak else self.dtype
+        if self.mixture:
+            return self.mixture.promoted
+        return PYTHON_TYPES[self.dtype.kind] if self.is_weak else self.dtype
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        if self.mixture:
+            return self.mixture.cases
+        is_any_truth = self.literals is None and self.is_weak and self.dtype.kind == "b"
+        return (Case(self.dtype, self.is_weak, (False, True) if is_any_truth else self.literals),)
+
+    @property
+    def whole(self) -> Expr | None:
+        return self.mixture.whole if self.mixture else None
 
     def being(self, expr: Expr) -> Numeric:
-        return Numeric(expr, self.is_weak, self.meets, self.literals)
+        return Numeric(expr, self.is_weak, self.literals, self.mixture)
+
+    def with_parts(self, replace: Callable[[Expr], Expr]) -> Numeric:
+        """With another expression for each of those that it has."""
+        expr, mixture = replace(self.expr), self.mixture
+        if mixture:
+            mixture = Mixture(
+                mixture.cases, replace(mixture.tag), mixture.promoted, mixture.whole and replace(mixture.whole)
+            )
+        return Numeric(expr, self.is_weak, self.literals, mixture)
+
+
+def distinct(values: Iterable[Any]) -> tuple[Any, ...]:
+    """In a fixed order. Unlike a set, it tells the two zeros apart and takes each NaN for the same."""
+    by_text = {repr(one): one for one in values}
+    return tuple(by_text[text] for text in sorted(by_text))
 
 
 def literal(value: Any, typing: Typing) -> Numeric:
@@ -68,11 +134,18 @@ def literal(value: Any, typing: Typing) -> Numeric:
     kind = next(one for one in PYTHON_TYPES.values() if isinstance(value, one))
     if typing.is_numbas and kind is int and value >= 1 << 63:
         return Numeric(constant(value, UINT64))
-    return Numeric(constant(kind(value), typing.of_python(kind)), True, None, frozenset([kind(value)]))
+    return Numeric(constant(kind(value), typing.of_python(kind)), True, (kind(value),))
+
+
+def beside_floats(number: Numeric, typing: Typing) -> Numeric:
+    """A variable that may hold a float takes a constant beyond 64 bits, such as a first `best = 10**30`, as one."""
+    value = number.expr.detail
+    is_huge = number.is_constant and number.dtype == INT64 and not -(1 << 63) <= value < 1 << 63
+    return literal(float(value), typing) if is_huge and abs(value) <= sys.float_info.max else number
 
 
 def integer(expr: Expr) -> Numeric:
-    return Numeric(expr, True, None, frozenset([expr.detail]) if expr.kind == "constant" else None)
+    return Numeric(expr, True, (expr.detail,) if expr.kind == "constant" else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +173,11 @@ class Window:
     runs: tuple[Run, ...]
     byte: int = 0
     strides: tuple[int, ...] = ()  # as in `ElementPlace`
+    given: DType | None = None  # its dtype in the byte order that Python sees
+
+    @property
+    def python_dtype(self) -> DType:
+        return self.dtype if self.given is None else self.given
 
     @property
     def shape(self) -> tuple[Expr, ...]:
@@ -114,6 +192,7 @@ class Series:
     stop: Expr
     step: Expr
     item: Callable[[Expr], Any] = integer
+    is_iterator: bool = False  # In Python, a loop uses it up.
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,8 +216,8 @@ def as_perhaps(value: Any) -> Any:
     """It leaves alone what is neither a number nor None."""
     if not isinstance(value, Numeric) and not is_none(value):
         return value
-    no, yes = (Numeric(constant(one, BOOL), True, None, frozenset([one])) for one in (False, True))
-    return Perhaps(no, no) if is_none(value) else Perhaps(yes, value)
+    no, yes = (Numeric(constant(one, BOOL), True, (one,)) for one in (False, True))
+    return Perhaps(no, Numeric(no.expr, True, ())) if is_none(value) else Perhaps(yes, value)
 
 
 def is_none(value: Any) -> bool:
@@ -176,6 +255,12 @@ def numbers_in(value: Any) -> Iterator[Numeric]:
         yield from (integer(one) for run in value.runs for one in (run.start, run.length) if one is not None)
 
 
+def iterators_in(value: Any) -> list[Series]:
+    if isinstance(value, tuple):
+        return [one for item in value for one in iterators_in(item)]
+    return [value] if isinstance(value, Series) and value.is_iterator else []
+
+
 def with_numbers(value: Any, replace: Callable[[Numeric], Numeric]) -> Any:
     """In the order of `numbers_in`."""
     if isinstance(value, Numeric):
@@ -206,63 +291,8 @@ def form_of(value: Any) -> object:
 
 
 def type_of(value: Any) -> object:
-    return form_of(value), [(one.dtype, one.is_weak, str(one.meets), one.literals) for one in numbers_in(value)]
-
-
-def merged(name: str, values: Sequence[Any], typing: Typing, keeps: bool = True) -> Any:
-    """A value that can stand for each of these, with new variables. What is the same in all, it `keeps`."""
-    if any(isinstance(one, Perhaps) for one in values) or (any(map(is_none, values)) and not all(map(is_none, values))):
-        values = list(map(as_perhaps, values))
-    first = values[0]
-    for other in values[1:]:
-        if form_of(other) != form_of(first):
-            advice = "give each its own name, or choose between their elements"
-            if not isinstance(first, Window) or not isinstance(other, Window):
-                advice = "let each way give the same kind of value"
-            raise Refused(f"is {describe(first)} on one way and {describe(other)} on another: {advice}")
-    columns = zip(*map(numbers_in, values), strict=True)
-
-    def merge(_: Numeric) -> Numeric:
-        numbers: Sequence[Numeric] = next(columns)
-        if keeps and all(_is_same(one, numbers[0]) for one in numbers):
-            return numbers[0]
-        return _holding(name, numbers, typing)
-
-    return with_numbers(first, merge)
-
-
-def _is_same(left: Numeric, right: Numeric) -> bool:
-    if left.is_constant and right.is_constant:
-        forms = [(one.dtype, one.is_weak, repr(one.expr.detail)) for one in (left, right)]
-        return forms[0] == forms[1]
-    return left.expr is right.expr and left.is_weak == right.is_weak
-
-
-def _holding(name: str, numbers: Sequence[Numeric], typing: Typing) -> Numeric:
-    """A variable of a type that holds them all."""
-    weak = [one for one in numbers if one.is_weak]
-    wide = max((one.dtype for one in weak), key=lambda dtype: _LEVELS[dtype.kind], default=BOOL)
-    known = [one.literals for one in weak if one.literals is not None]
-    literals = frozenset().union(*known) if len(known) == len(weak) else None
-    types = tuple(one.operand_type for one in numbers)
-    if not any(isinstance(one, np.dtype) for one in types):
-        return Numeric(Expr("merged", wide, detail=name), True, None, literals)
-    if typing.is_numbas:
-        return Numeric(Expr("merged", common_dtype(tuple(one.dtype for one in numbers), typing.fp64), detail=name))
-    dtype = common_dtype(types, typing.fp64)
-    if dtype.kind == "f" and all(one.dtype.kind in "biu" for one in numbers):
-        signed, unsigned = (next(one for one in numbers if one.dtype.kind == kind) for kind in "iu")
-        raise Refused(
-            f"is {describe(signed)} on one way and {describe(unsigned)} on another, and no type holds both: convert one"
-        )
-    holder = typing.of_python(PYTHON_TYPES[dtype.kind.replace("u", "i")])
-    if dtype.itemsize >= holder.itemsize or (literals is not None and all(_holds(dtype, one) for one in literals)):
-        return Numeric(Expr("merged", dtype, detail=name))
-    return Numeric(Expr("merged", holder, detail=name), True, dtype)
-
-
-def _holds(dtype: DType, number: Any) -> bool:
-    if dtype.kind in "iu":
-        return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
-    with np.errstate(over="ignore"):
-        return bool(dtype.type(number).item() == number or math.isnan(abs(number)))
+    """Its literals are text, since a NaN equals nothing."""
+    return form_of(value), [
+        (one.dtype, one.whole is None, [(x.dtype, x.is_weak, repr(x.literals)) for x in one.cases])
+        for one in numbers_in(value)
+    ]

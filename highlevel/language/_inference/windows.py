@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from ...array._core.dtypes import INT64
+from ...array._core.dtypes import INT64, DType
 from ...array._core.shapes import c_strides
 from ...array._core.table import FUNCTIONS
 from .._faults import PythonLine, Refused
@@ -32,11 +31,11 @@ def plain(name: str, left: Expr | int, right: Expr | int) -> Expr:
     return Expr("apply", operation.dtype, (a, b), operation)
 
 
-def whole(storage: Storage) -> Window:
+def whole(storage: Storage, given: DType | None = None) -> Window:
     lengths = [constant(one) for one in storage.shape] or [
         Expr("input", INT64, detail=("length", storage.number, axis)) for axis in range(storage.rank)
     ]
-    return Window(storage, storage.dtype, tuple(Run(ZERO, 1, length) for length in lengths))
+    return Window(storage, storage.dtype, tuple(Run(ZERO, 1, length) for length in lengths), given=given)
 
 
 def element_of(window: Window) -> Expr:
@@ -86,6 +85,5 @@ def field_of(window: Window, name: str) -> Window:
     dtype, byte = fields[name][:2]
     runs = tuple(Run(ZERO, 1, constant(length)) for length in dtype.shape)
     strides = tuple(one * dtype.base.itemsize for one in c_strides(dtype.shape))
-    return dataclasses.replace(
-        window, dtype=dtype.base, runs=window.runs + runs, byte=window.byte + byte, strides=window.strides + strides
-    )
+    given = window.python_dtype[name].base
+    return Window(window.storage, dtype.base, window.runs + runs, window.byte + byte, window.strides + strides, given)

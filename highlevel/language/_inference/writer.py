@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..._errors import show
-from ...array._core.dtypes import BOOL, DOUBLES, INT64, DType, as_number, known_dtype
+from ...array._core.dtypes import BOOL, DOUBLES, INT32, INT64, DType, as_number, known_dtype
+from ...array._core.table import FUNCTIONS
 from .._faults import PythonLine, Refused
-from .._tree import Doubt, Expr, Stmt, Storage, constant, parts_of
+from .._tree import ZERO, Doubt, Expr, Stmt, Storage, constant, parts_of
 from .values import (
     PYTHON_TYPES,
+    Case,
     Known,
     Numeric,
     Perhaps,
     Typing,
     Window,
     as_perhaps,
+    beside_floats,
     describe,
     numbers_in,
     with_numbers,
@@ -79,7 +82,7 @@ class Writer:
         return made
 
     def hold(self, value: Any, name: str = "") -> Any:
-        return with_numbers(value, lambda one: one.being(self.held(one.expr, name)))
+        return with_numbers(value, lambda one: one.with_parts(lambda part: self.held(part, name)))
 
     def reusable(self, number: Numeric) -> Numeric:
         """For several uses in one expression, during which no variable changes."""
@@ -95,7 +98,42 @@ class Writer:
         value = as_perhaps(value) if isinstance(target, Perhaps) else value
         for variable, number in zip(numbers_in(target), numbers_in(value), strict=True):
             if variable.expr.kind == "merged" and variable.expr is not number.expr:
+                number = beside_floats(number, self.typing) if variable.dtype.kind in "fc" else number
+                number = self.reusable(number) if variable.whole else number
                 self.emit("set", variable.expr, self.converted(number, variable.dtype))
+                if variable.mixture:
+                    self.emit(
+                        "set", variable.mixture.tag, number.mixture.tag if number.mixture else number.cases[0].code
+                    )
+                if variable.whole:
+                    may_be_whole = any(one.dtype.kind in "iu" for one in number.cases)
+                    self.emit(
+                        "set", variable.whole, number.whole or (cast(number.expr, INT64) if may_be_whole else ZERO)
+                    )
+
+    def narrowed(self, number: Numeric, case: Case) -> Numeric:
+        """The number, for where it is known to have this type."""
+        if not number.mixture:
+            return number
+        expr = number.whole if number.whole and case.dtype.kind in "iu" else number.expr
+        is_unsure = case.is_weak and case.dtype == INT64 and expr.dtype.kind == "u"
+        made = self.fitted(Numeric(expr), INT64) if is_unsure else cast(expr, case.dtype)
+        return Numeric(made, case.is_weak, case.literals)
+
+    def from_mixture(self, number: Numeric, dtype: DType, convert: Callable[[Numeric, DType], Expr]) -> Expr:
+        """Convert it from the type that it has. Mostly that makes no difference, and the tag is not read."""
+        may_not_fit = dtype.kind in "iu" and any(
+            one.is_weak and not one.fits(dtype) and not np.can_cast(one.dtype, dtype) for one in number.cases
+        )
+        if dtype == number.dtype or not (
+            number.whole or may_not_fit or (dtype.kind in "iu" and number.dtype.kind == "f")
+        ):
+            return convert(Numeric(number.expr), dtype)
+        number = self.reusable(number)
+        *sides, made = [convert(self.narrowed(number, case), dtype) for case in number.cases]
+        for case, side in zip(number.cases, sides, strict=False):
+            made = Expr("choice", dtype, (has_case(number, case), side, made))
+        return made
 
     def number(self, value: Any, use: str = "arithmetic") -> Numeric:
         if isinstance(value, Window) and not value.shape and value.dtype.names is None:
@@ -143,10 +181,12 @@ class Writer:
     def converted(self, number: Numeric, dtype: DType) -> Expr:
         """As an operand: a Python integer must fit, and a NumPy scalar is converted as by `astype`."""
         expr = number.expr
+        if number.mixture:
+            return self.from_mixture(number, dtype, self.converted)
         if number.is_weak and not self.typing.is_numbas:
             if number.is_constant:
                 return self._checked_constant(expr.detail, dtype)
-            if number.meets is None:
+            if dtype.kind in "iu" and dtype != expr.dtype and not number.cases[0].fits(dtype):
                 return self.fitted(number, dtype)
         return cast(expr, dtype)
 
@@ -154,12 +194,16 @@ class Writer:
         """As NumPy converts for an element. Only its own scalars wrap, and only into unsigned types."""
         if number.dtype.kind == "c" and dtype.kind not in "bc":
             raise Refused(f"{describe(number)} cannot become {dtype}, which would drop its imaginary part: take .real")
-        wraps = self.typing.is_numbas or (dtype.kind == "u" and (not number.is_weak or number.meets is not None))
+        if number.mixture:
+            return self.from_mixture(number, dtype, self.stored)
+        wraps = self.typing.is_numbas or (dtype.kind == "u" and not number.is_weak)
         return cast(number.expr, dtype) if wraps else self.fitted(number, dtype)
 
     def fitted(self, number: Numeric, dtype: DType) -> Expr:
         """With an error where an integer type cannot hold the value's whole part."""
         expr = number.expr
+        if number.whole:
+            return self.from_mixture(number, dtype, self.fitted)
         if number.is_constant:
             return self._checked_constant(expr.detail, dtype)
         if dtype.kind in "iu" and not np.can_cast(expr.dtype, dtype) and not self.typing.is_numbas:
@@ -176,6 +220,11 @@ class Writer:
         except (OverflowError, ValueError):
             advice = ". A Python int has 64 bits in a kernel: np.uint64 goes further, and wraps" * (dtype == INT64)
             raise Refused(f"{show(value)} does not fit {dtype}{advice}") from None
+
+
+def has_case(number: Numeric, case: Case) -> Expr:
+    assert number.mixture
+    return Expr("apply", BOOL, (number.mixture.tag, case.code), FUNCTIONS["equal"].resolve((INT32, INT32), True))
 
 
 def cast(expr: Expr, dtype: DType) -> Expr:

@@ -197,6 +197,9 @@ class ExpressionLowering:
                 self.check(~holds, expr.doubts[0])
         return self.value(expr.operands[0])
 
+    def _shortcut(self, expr: Expr) -> Value:
+        return self.value(expr.operands[2 if self.is_doubtful(expr.doubts[0]) else 1])
+
     def _within(self, expr: Expr) -> Value:
         value, (least, most), dtype = self.value(expr.operands[0]), expr.detail, expr.dtype
         if not self.is_checked(expr.doubts[0]):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from ..._codegen.expressions import Value, as_value, builtin, call, cast, variable, work_item
 from ..._codegen.printer import PREAMBLE, Definition, Printer, define
@@ -15,6 +17,7 @@ from ..._codegen.types import INT, LONG, ULONG, VOID
 from ...array._core import table
 from ...array._core.dtypes import INT64, c_type
 from ...array._core.graph import Operation
+from .._analysis.independence import touches_of
 from .._faults import Refused
 from .._inference.windows import whole
 from .._translation import Translation
@@ -100,7 +103,8 @@ class _KernelLowering(ArgumentLowering):
         self.takes_clangs_builtins = device.loops
         self.has_lanes = False
         self._tallies: dict[Storage, Value] = {}
-        self._sums: list[tuple[Storage, Value, Value]] = []  # each work-item's own: the array, the index and the sum
+        # Each work-item's own: the array, the index, the sum, and if that is checked, whether an amount was too large.
+        self._sums: list[tuple[Storage, Value, Value, Value | None]] = []
 
     def written(self) -> KernelText:
         translation = self._translation
@@ -150,22 +154,53 @@ class _KernelLowering(ArgumentLowering):
             self.emit(made)
 
     def _do_update(self, statement: Stmt) -> None:
-        element, operand = statement.values
-        storage = element.detail.storage
+        element, operand = statement.values[:2]
+        storage, check = element.detail.storage, self._check_of(statement)
         if statement not in self._translation.shared_updates:
             self.statements(statement.bodies[0])
         elif storage not in self._tallies:
-            self.emit(self._atomic(element, statement.detail, [self.typed(operand)], needs_old=False))
+            old = self._atomic(element, statement.detail, [self.typed(operand)], needs_old=bool(check))
+            self._check_result(statement, old) if check else self.emit(old)
         else:
             type, index = c_type(storage.dtype), self._flat(storage, list(map(self.value, element.operands)))
+            is_steady = statement in self._translation.steady_updates
+            type = LONG if check and is_steady else type
             amount = cast(type, self.value(operand))
             amount = -amount if statement.detail.name == "subtract" else amount
-            if statement in self._translation.steady_updates:
-                at, total = self.new_variable("at", LONG), self.new_variable("sum", type)
-                self._sums.append((storage, at, total))
+            if not is_steady:
+                self._tally(storage, index, amount, functools.partial(self._check_result, statement) if check else None)
+                return
+            at, total = self.new_variable("at", LONG), self.new_variable("sum", type)
+            excess = self.new_variable("excess", ULONG) if check else None
+            self._sums.append((storage, at, total, excess))
+            if excess is None:
                 self.emit(assign(at, index), assign(total, self._plus(storage, total, amount)))
-            else:
-                self._tally(storage, index, amount)
+            else:  # It is checked after the loop, which can then become vectors. No int32 can take 2**32.
+                bits = self.simple(amount, ULONG)
+                self.emit(assign(at, index), assign(total, cast(LONG, cast(ULONG, total) + bits)))
+                self.emit(assign(excess, excess | (bits + (1 << 32)) >> 33))
+
+    def _check_of(self, update: Stmt) -> Doubt | None:
+        """That its result fits the element, if the kernel must look."""
+        doubt = update.values[3].doubts[0] if len(update.values) > 2 else None
+        return doubt if doubt and self.is_checked(doubt) else None
+
+    def _check_result(self, update: Stmt, old: Value) -> None:
+        self.emit(assign(self.variable(update.values[2]), old))
+        self.value(update.values[3])
+
+    def _watching(self, storage: Storage, amount: Value) -> Callable[[Value], None] | None:
+        """The check for adding up partial sums. It does not leave, since barriers may follow."""
+        touches = touches_of(self._translation.found, storage)
+        if not (checks := [check for one in touches if (check := self._check_of(one.statement))]):
+            return None
+
+        def watch(old: Value) -> None:
+            total, limits = self.simple(cast(LONG, old) + cast(LONG, amount)), np.iinfo(storage.dtype)
+            fails = (_FAILURE[0] == 0) & ((total < int(limits.min)) | (total > int(limits.max)))
+            self.emit(if_(fails, [*self.failure(checks[0], 0, 0)[:-1], assign(self._steps[0], -1)]))
+
+        return watch
 
     def _flat(self, storage: Storage, indices: Sequence[Value]) -> Value:
         made = indices[0] if indices else as_value(0, LONG)
@@ -176,14 +211,16 @@ class _KernelLowering(ArgumentLowering):
     def _plus(self, storage: Storage, left: Value, right: Value) -> Value:
         return self.ruled(_addition(storage), left, right)
 
-    def _tally(self, storage: Storage, index: Value, amount: Value) -> None:
+    def _tally(self, storage: Storage, index: Value, amount: Value, watch: Callable[[Value], None] | None) -> None:
+        """`watch` gets the old value."""
         tally = self._tallies[storage]
         if self._device.loops:
             index = self.simple(index)
+            watch(tally[index]) if watch else None
             self.emit(assign(tally[index], self._plus(storage, tally[index], amount)))
         else:
-            add = atomic(_addition(storage), storage.dtype, "local", self._device.atomics, needs_old=False)
-            self.emit(add(tally + index, amount))
+            add = atomic(_addition(storage), storage.dtype, "local", self._device.atomics, needs_old=bool(watch))
+            (watch or self.emit)(add(tally + index, amount))
 
     # The grid
 
@@ -276,12 +313,13 @@ class _KernelLowering(ArgumentLowering):
         shapes = {one: [self.value(length) for length in whole(one).shape] for one in self._tallies}
         for storage, tally in self._tallies.items():
             self.emit(counting(at, first, at < _product(shapes[storage]), step, [assign(tally[at], 0)]))
-        self.emit(
-            [(assign(index, 0), assign(total, 0)) for _, index, total in self._sums], sync, block("summed", steps)
-        )
-        for storage, index, total in self._sums:
+        self.emit([assign(one, 0) for _, *own in self._sums for one in own if one is not None])
+        self.emit(sync, block("summed", steps))
+        for storage, index, total, excess in self._sums:
+            if excess is not None:
+                self.emit(if_(excess != 0, assign(total, 1 << 32)))
             with self.apart() as adding:
-                self._tally(storage, index, total)
+                self._tally(storage, index, cast(c_type(storage.dtype), total), self._watching(storage, total))
             self.emit(if_(total != 0, adding))
         self.emit(sync)
         for storage, tally in self._tallies.items():
@@ -289,7 +327,8 @@ class _KernelLowering(ArgumentLowering):
             element = Expr("element", storage.dtype, tuple(indices), ElementPlace(storage))
             with self.apart() as adding:
                 self.emit(self._unfolded(at, shapes[storage], list(map(self.variable, indices))))
-                self.emit(self._atomic(element, _addition(storage), [tally[at]], needs_old=False))
+                watch = self._watching(storage, tally[at])
+                (watch or self.emit)(self._atomic(element, _addition(storage), [tally[at]], needs_old=bool(watch)))
             self.emit(counting(at, first, at < _product(shapes[storage]), step, [if_(tally[at] != 0, adding)]))
 
 
