@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -113,7 +112,12 @@ def compile_program(
     `then` is done after a build that succeeds, and counts as part of it.
     """
     build, devices, start = runtime.commands.CL.BuildProgram, [runtime.device.handle], time.perf_counter()
-    call, stack = functools.partial(build, program.handle, devices, _all_options(runtime, options)), stack_bytes()
+    options, stack = _all_options(runtime, options), stack_bytes()
+
+    def call() -> CLResultCode:
+        """It holds the program, which must not be released while a build runs on after a Ctrl-C."""
+        return build(program.handle, devices, options)
+
     with told_if_slow(name or source_name or "a program", runtime.device.name):
         code = runtime.commands.interruptibly(call, stack) if stack else call()
         if then and not code:

@@ -4,11 +4,13 @@ import copy
 import gc
 import textwrap
 import threading
+import weakref
 
 import numpy as np
 import pytest
 
 import highlevel as hl
+from highlevel._contexts import programs
 from highlevel._memory.blocks import Allocator
 from rawcl import CL, CommandExecutionStatus, EventInfo, c, check
 from tests.high.kernels import same, simulated
@@ -105,6 +107,28 @@ def test_no_ctrl_c_is_lost(env):
         print(lost, one(hl.out(1 << 19)).a.sum(), one(hl.Memory.allocate(4, "i4")).a.get().sum())
     """
     assert printed(text, env=env) == ["[]", "1", "1"]
+
+
+def test_a_build_that_runs_on_after_ctrl_c_keeps_its_program(monkeypatch):
+    builds = []
+
+    def interrupted(call, stack_bytes):
+        builds.append(call)
+        raise KeyboardInterrupt
+
+    with hl.Context() as context:
+        program = programs.create_program(context._runtime, INCREMENT)
+        monkeypatch.setattr(type(context._runtime.commands), "interruptibly", staticmethod(interrupted))
+        with pytest.raises(KeyboardInterrupt):
+            programs.compile_program(context._runtime, program, "")
+        monkeypatch.undo()
+        held = weakref.ref(program)
+        del program
+        gc.collect()
+        assert held() is not None
+        builds.clear()
+        gc.collect()
+        assert held() is None
 
 
 @pytest.mark.sweep("state*-staged", "add*-direct", "side*-direct")
