@@ -23,11 +23,17 @@ static inline void sort_few(__global const Bits *source, __global Bits *sorted, 
     }
 }
 
+// For the initializer of so large a table, Mesa's compiler takes minutes. `n` is positive, and hides the loop's length.
+static inline void clear(uint *counts, int count, long n) {
+    for (int i = 0; i < (n > 0 ? count : 0); i++) counts[i] = 0;
+}
+
 // The passes alternate between the result and the spare room, and end in the result.
 static inline void sort_many(__global const Bits *source, __global Bits *sorted, __global Bits *spare,
                              WITH_INDICES(__global long *indices) WITH_INDICES(__global long *spare_indices)
                              int n, long flip) {
-    uint next[sizeof(Bits)][DIGITS] = {{0}};
+    uint next[sizeof(Bits)][DIGITS];
+    clear((uint *)next, sizeof(Bits) * DIGITS, n);
     for (int i = 0; i < n; i++) {
         const Key key = key_of(source[i], flip);
 #pragma unroll
@@ -80,7 +86,8 @@ __kernel void count_digits(__global const Bits *source, __global long *counts, V
     const Part part = part_of(v, get_global_id(0));
     source += v.offset + part.row_start + part.first;
     // With several tables, a run of equal digits does not wait on one counter.
-    uint tables[4][DIGITS] = {{0}};
+    uint tables[4][DIGITS];
+    clear((uint *)tables, 4 * DIGITS, v.n);
     uchar digits[BATCH];
     for (long done = 0; done < part.length; done += BATCH) {
         const int count = min((long)BATCH, part.length - done);
