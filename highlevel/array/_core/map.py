@@ -44,6 +44,8 @@ def plan_map(context: Context, graph: Dataflow, shape: Shape, places: Sequence[P
     flat = len(lengths) == 1
     if width > 1 and flat and all(one[0] in (0, 1) for one in strides):
         width = known.flat_width
+    if known.gpu and width > 1 and any(graph.dtypes[result].itemsize == 8 for result in graph.results):
+        width = 2  # A GPU stores 16 bytes at a time, and is fastest if neighbours' stores leave no gaps.
     lengths, strides, transposed = _with_tile_axes_last(lengths, strides, known.gpu)
     along = [_access(one, place, width, known.gpu) for one, place in zip(strides, placed, strict=True)]
     if width == 1 or (known.gpu and STRIDED in along[: len(graph.results)]):  # A GPU stores lanes apart slowly.
