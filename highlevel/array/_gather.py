@@ -1,30 +1,25 @@
-"""Reading and writing elements at places that arrays of indices give. Nearly all is done by the map kernel."""
+"""Checking arrays of indices, and reading the elements at their places. Nearly all is done by the map kernel."""
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
-from .._codegen.expressions import Value, atomic, convert, where
-from .._codegen.statements import assign, if_
+from .._codegen.expressions import Value, convert, where
 from .._codegen.types import LONG
 from .._streams.scope import current_recording
 from ._algorithms.take import suits_take, take
-from ._core import device as _device
-from ._core.array import Array, new_array, routines
-from ._core.assign import copied, filled
-from ._core.checks import Alarm, bound_of, is_vouched_for, set_by
+from ._core.array import Array, new_array
+from ._core.checks import Alarm, bound_of, highest_and_lowest, is_vouched_for, note_passed, set_by
 from ._core.device import Context
-from ._core.dtypes import BOOL, INT64, UINT32, UINT64, DType
+from ._core.dtypes import BOOL, INT64, UINT64, DType
 from ._core.errors import ArrayIndexError, ArrayValueError
 from ._core.graph import Operation
-from ._core.nodes import Node, applied, counter, elements, number, overlap, places, pointer, run
+from ._core.nodes import Node, applied, elements, number, places, pointer, run
 from ._core.repeating import repeatable
-from ._core.shapes import Shape, broadcast, broadcast_strides, c_strides
-from ._core.views import section, stretched
+from ._core.shapes import Shape, broadcast, broadcast_strides
 
 
 def _outside(index: Value, length: Value) -> Value:
@@ -36,27 +31,15 @@ def _shift(index: Value, length: Value, stride: Value) -> Value:
     return where(_outside(index, length), -(1 << 56), where(index < 0, index + length, index) * stride)
 
 
-def _if_claimed(claims: Value, at: Value, ordinal: Value, position: Value) -> Value:
-    return where((at >= 0) & (claims[at] == ordinal), position, -1)
-
-
 _LOCATE = Operation("index", (INT64, INT64, INT64), INT64, _shift)
 _SATURATE = Operation("index", (UINT64,), INT64, lambda index: convert(LONG, index, "convert_{}_sat"))
 _OUTSIDE = Operation("index", (INT64, INT64), BOOL, _outside)
 _ADD = Operation("index", (INT64, INT64), INT64, operator.add)
-_CLEAR = Operation("index", (UINT32, INT64), BOOL, lambda p, at: if_(at >= 0, assign(p[at], 0)))
-_CLAIM = Operation("index", (UINT32, INT64, UINT32), BOOL, lambda p, at, x: if_(at >= 0, atomic("max", p + at, x)))
-_IF_CLAIMED = Operation("index", (UINT32, INT64, UINT32, INT64), INT64, _if_claimed)
 
 
 @cache
 def _read(dtype: DType) -> Operation:
     return Operation("take", (dtype, INT64), dtype, lambda p, at: where(at >= 0, p[at], 0))
-
-
-@cache
-def _write(dtype: DType) -> Operation:
-    return Operation("put", (dtype, INT64, dtype), BOOL, lambda p, at, x: if_(at >= 0, assign(p[at], x)))
 
 
 class Index(NamedTuple):
@@ -120,13 +103,12 @@ class _Check:
         self.alarm.wait(self.error)
         if current_recording() is None:  # A recording has checked nothing yet.
             for values, bound in self._doubted:
-                values._allocation.note = bound
+                note_passed(values, bound)
 
     def error(self, at_once: bool) -> Exception:
         """In a replay the indices may have changed since, so their values are not quoted."""
         for index in self.indices if at_once else ():
-            for extreme in (routines.max(index.values), routines.min(index.values)):
-                value = int(_device.download(extreme._allocation, 0, extreme.nbytes).view(extreme._dtype)[0])
+            for value in highest_and_lowest(index.values):
                 if not -index.length <= value < index.length:
                     return ArrayIndexError(
                         f"index {value} is out of bounds for axis {index.axis} with size {index.length}"
@@ -140,16 +122,16 @@ def _checking(indices: Sequence[Index], flag: Array) -> list[Node]:
     return [set_by(flag, applied(_OUTSIDE, index.node(), number(index.length, INT64))) for index in doubted]
 
 
-def _apart(indices: Sequence[Index]) -> list[Any]:
+def apart(indices: Sequence[Index]) -> list[Any]:
     """As a routine takes them that is to be repeated: a tuple of all their numbers, and then each one's array."""
     return [tuple([int(n) for index in indices for n in index[1:]]), *[index.values for index in indices]]
 
 
-def _together(numbers: tuple[Any, ...], *arrays: Array) -> list[Index]:
+def together(numbers: tuple[Any, ...], *arrays: Array) -> list[Index]:
     return [Index(values, *numbers[4 * i : 4 * i + 4]) for i, values in enumerate(arrays)]
 
 
-def _nothing(context: Context) -> Array:
+def no_result(context: Context) -> Array:
     """The result of a routine that only writes. Without one it could not be repeated."""
     return new_array(context, (0,), BOOL)
 
@@ -160,14 +142,14 @@ def gather(selection: Selection) -> Array:
         check_indices(selection)
         return new_array(view._context, view._shape, view._dtype)
     check = _Check(view._context, selection.indices)
-    result = _gathered(view, None if check.alarm is None else check.alarm.flag, *_apart(selection.indices))
+    result = _gathered(view, None if check.alarm is None else check.alarm.flag, *apart(selection.indices))
     check.wait()
     return result
 
 
 @repeatable
 def _gathered(view: Array, flag: Array | None, *parts: Any) -> Array:
-    result, indices = new_array(view._context, view._shape, view._dtype), _together(*parts)
+    result, indices = new_array(view._context, view._shape, view._dtype), together(*parts)
     values = applied(_read(view._dtype), pointer(view), Selection(view, indices).positions())
     run(view._context, view._shape, [result], [values], [] if flag is None else _checking(indices, flag))
     return result
@@ -188,7 +170,7 @@ def _rows_at(x: Array, indices: Array, flag: Array) -> Array:
     if suits_take(x, indices):
         return take(x, indices, flag)
     view, placed = _along(x, indices, 0, False)
-    return _gathered(view, flag, *_apart(placed))
+    return _gathered(view, flag, *apart(placed))
 
 
 @repeatable
@@ -221,66 +203,18 @@ def along_axis(x: Array, indices: Array, axis: int, in_range: bool = False) -> S
 
 
 def check_indices(selection: Selection) -> None:
-    context, shape = selection.view._context, selection.index_shape
-    check = _Check(context, () if 0 in shape else selection.indices)
+    check_all(selection.view._context, selection.index_shape, selection.indices)
+
+
+def check_all(context: Context, shape: Shape, indices: Sequence[Index]) -> None:
+    """Raise if one is out of range. They broadcast to the shape."""
+    check = _Check(context, () if 0 in shape else indices)
     if check.is_needed():
-        _look_at(check.alarm.flag, shape, *_apart(check.indices))  # type: ignore[union-attr]
+        _look_at(check.alarm.flag, shape, *apart(check.indices))  # type: ignore[union-attr]
     check.wait()
 
 
 @repeatable
 def _look_at(flag: Array, shape: Shape, *parts: Any) -> Array:
-    run(flag._context, shape, [], [], _checking(_together(*parts), flag))
-    return _nothing(flag._context)
-
-
-def scatter(selection: Selection, value: Any, whole: Array) -> None:
-    """Write a number, or an array of the selection's shape. `whole` is the array that was indexed."""
-    view = selection.view
-    if not isinstance(value, Array):
-        value = stretched(filled(view._context, (), value, view._dtype), view._shape)
-    elements(value).to(view._dtype)  # A value that does not convert is refused before the array is touched.
-    check_indices(selection)
-    if overlap(value, whole):
-        value = copied(value)
-    indices = [
-        one._replace(values=copied(one.values)) if overlap(one.values, whole) else one for one in selection.indices
-    ]
-    if view.size:
-        _scattered(view, value, *_apart(indices))
-
-
-@repeatable
-def _scattered(view: Array, value: Array, *parts: Any) -> Array:
-    _scatter(Selection(view, _together(*parts)), value)
-    return _nothing(view._context)
-
-
-def _scatter(selection: Selection, value: Array) -> None:
-    view, indices = selection
-    context, shape, positions = view._context, selection.index_shape, selection.positions()
-    differs = any(n > 1 and s for n, s in zip(shape, value._strides, strict=True))
-    if differs and not any(index.from_mask for index in indices):
-        if math.prod(shape) > 1 << 32:
-            return _scatter_halves(selection, value)
-        # Where an index repeats, the last value counts, as in NumPy: each place goes to the highest ordinal.
-        lengths = tuple(index.length for index in indices)
-        claims = new_array(context, lengths, UINT32)
-        place = located(indices, c_strides(lengths))
-        ordinal = counter(tuple(stride * (n > 1) for n, stride in zip(shape, c_strides(shape), strict=True)))
-        run(context, shape, [], [], [applied(_CLEAR, pointer(claims, written=True), place)])
-        run(context, shape, [], [], [applied(_CLAIM, pointer(claims, written=True), place, ordinal)])
-        positions = applied(_IF_CLAIMED, pointer(claims), place, ordinal, positions)
-    write = applied(_write(view._dtype), pointer(view, written=True), positions, elements(value))
-    return run(context, view._shape, [], [], [write])
-
-
-def _scatter_halves(selection: Selection, value: Array) -> None:
-    """An ordinal has 32 bits, as atomic functions do."""
-    axis, length = next((axis, length) for axis, length in enumerate(selection.index_shape) if length > 1)
-    for start, count in [(0, length // 2), (length // 2, length - length // 2)]:
-        indices = [
-            one._replace(values=section(one.values, axis, start, count)) if one.values._shape[axis] > 1 else one
-            for one in selection.indices
-        ]
-        _scatter(Selection(section(selection.view, axis, start, count), indices), section(value, axis, start, count))
+    run(flag._context, shape, [], [], _checking(together(*parts), flag))
+    return no_result(flag._context)

@@ -25,7 +25,8 @@ from ._core.operands import as_arrays, as_operand, context_of, first_array, host
 from ._core.shapes import Shape, broadcast, reshaped_strides
 from ._core.table import COPY, operation
 from ._core.views import stretched, with_axes
-from ._gather import Index, Selection, gather, rows_at, scatter
+from ._gather import Index, Selection, gather, rows_at
+from ._scatter import put_at, scatter
 
 
 class _Key(NamedTuple):
@@ -242,6 +243,9 @@ def set_item(x: Array, key: Any, value: Any) -> None:
         x._writable = True
     if not x._writable:
         check_writable(x)
+    if _suits_put_at(x, given := key if type(key) is tuple else (key,), value):
+        put_at(x, given, value)
+        return
     view, arrays, items, skipped = _applied(x, key)
     if not arrays:
         if isinstance(value, Array):
@@ -271,3 +275,15 @@ def set_item(x: Array, key: Any, value: Any) -> None:
 def _can_expand(x: Array, mask: Array, value: Array) -> bool:
     is_a_vector = x.size > 0 and reshaped_strides(x._shape, x._strides, (x.size,)) is not None
     return is_a_vector and not overlap(value, x) and not overlap(mask, x)
+
+
+def _suits_put_at(x: Array, key: tuple[Any, ...], value: Any) -> bool:
+    if not (key and type(first := key[0]) is Array and len(key) <= len(x._shape)):
+        return False
+    for one in key:
+        if not (type(one) is Array and one._dtype.kind in "iu" and one._shape == first._shape):
+            return False
+        if one._context is not x._context or one._allocation is x._allocation:
+            return False
+    is_apart = not isinstance(value, Array) or value._allocation is not x._allocation
+    return is_apart and first._shape != () and 0 not in first._shape and 0 not in x._shape

@@ -242,10 +242,29 @@ def test_a_repeated_scatter_follows_its_arrays_and_numbers(native):
             part[j[:2], i[:2]] = start + 0.5
             part[j[2:4], i[2:4]] = part[i[:2], j[:2]]
         check(x, host)
+        for target, given, new in [(host, places, values), (x, xp.asarray(places), xp.asarray(values))]:
+            target[given[0, start : start + 6].reshape(2, 3)] = new[start : start + 4]
+        check(x, host)
         j[7] = 4
         with pytest.raises(IndexError, match="index 4 is out of bounds for axis 1"):
             part[i, j] = new[start : start + 8]
         check(x, host)
+
+
+@pytest.mark.parametrize("last", [23, 24, -25])
+def test_a_loop_over_slices_of_indices_stops_waiting_if_all_are_in_range(native, last):
+    x, places = xp.asarray(HOST), np.r_[np.arange(-24, 24), last]
+    indices = xp.asarray(places)
+    for start in range(0, 40, 2):
+        check(x[indices[start : start + 2]], HOST[places[start : start + 2]])
+    with hl.profile() as profile:
+        x[indices[40:42]]
+    assert any(record.kind == "download" for record in profile.records) == (last != 23)
+    with pytest.raises(IndexError):
+        (x[:23] if last == 23 else x)[indices[48:]]
+    indices[44] = 24
+    with pytest.raises(IndexError):
+        x[indices[44:46]]
 
 
 def test_a_check_of_some_indices_says_nothing_of_those_between(native):

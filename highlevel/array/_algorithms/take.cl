@@ -9,7 +9,7 @@ typedef struct {
     long n, chunk;
 } Values;
 
-// Nearly all of the time would go to waiting for memory. So each element is asked for this many steps before it is read.
+// Nearly all of the time would go to waiting for memory. So each element is asked for this many steps early.
 #define AHEAD 64
 
 __kernel void take(__global const Element *source, __global const Index *indices, __global uint *flag,

@@ -10,13 +10,15 @@ from ..._codegen.statements import if_
 from ..._streams.runtime import Runtime
 from ..._streams.scope import current_recording, diversions
 from . import device as _device
-from .array import Array, describe_array
+from .array import Array, describe_array, routines
 from .device import Context
 from .dtypes import BOOL, INT64, UINT32, DType
 from .graph import Operation
 from .nodes import Node, applied, elements, places, pointer, run
 from .shapes import overlaps_itself
 
+_FEW_CHECKS = 16
+_PER_WAIT = 1 << 14  # Any device reads so many indices in the time of one wait.
 _SET = Operation("check", (UINT32, INT64, BOOL), BOOL, lambda p, at, is_bad: if_(is_bad != 0, atomic("or", p + at, 1)))
 
 
@@ -70,6 +72,7 @@ class _Bound(NamedTuple):
     start: int
     end: int
     length: int
+    checks: int = 0  # how many have passed since the last write
 
 
 def bound_of(indices: Array, length: int) -> _Bound:
@@ -82,6 +85,24 @@ def bound_of(indices: Array, length: int) -> _Bound:
 def vouch(indices: Array, length: int) -> None:
     """Note that indices are in range for an axis of this length, which spares their users the wait for a check."""
     indices._allocation.note = bound_of(indices, length)
+
+
+def note_passed(indices: Array, bound: _Bound) -> None:
+    """A loop over the slices of an array of indices would wait for each. So after a while the whole is looked at."""
+    allocation, whole = indices._allocation, indices._base
+    checks = 1 + (last.checks if type(last := current_note(allocation)) is _Bound else 0)
+    if checks >= _FEW_CHECKS and checks & (checks - 1) == 0 and isinstance(whole, Array):
+        is_alike = whole._allocation is allocation and whole._dtype == indices._dtype
+        if is_alike and whole.size <= checks * _PER_WAIT:
+            bound, (highest, lowest) = bound_of(whole, 0), highest_and_lowest(whole)
+            bound = bound._replace(length=max(highest + 1, -lowest))
+    allocation.note = bound._replace(checks=checks)
+
+
+def highest_and_lowest(integers: Array) -> list[int]:
+    """It waits."""
+    found = routines.max(integers), routines.min(integers)
+    return [int(_device.download(one._allocation, 0, one.nbytes).view(one._dtype)[0]) for one in found]
 
 
 def is_vouched_for(indices: Array, length: int) -> bool:

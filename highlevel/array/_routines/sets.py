@@ -19,7 +19,8 @@ from .._core.operands import array_in, as_array, as_arrays
 from .._core.shapes import as_axis
 from .._core.splitting import split
 from .._core.views import flat
-from .._gather import along_axis, scatter, taken
+from .._gather import along_axis, taken
+from .._scatter import scatter
 from .elementwise import equal
 from .joining import concatenate
 from .ranges import arange
