@@ -146,7 +146,7 @@ def runs_loops_best(device: DeviceFacts) -> bool:
 
 
 def takes_ptx(device: DeviceFacts) -> bool:
-    """NVIDIA's devices add a float in one step, which OpenCL C can ask for only in their assembly."""
+    """NVIDIA's devices add a float in one step and have tensor cores. OpenCL C can ask for these only in assembly."""
     return device.platform.name == "NVIDIA CUDA"
 
 

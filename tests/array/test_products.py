@@ -1,10 +1,14 @@
 """Products of matrices, vectors and tensors, against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import highlevel as hl
 import highlevel.array as xp
+from highlevel.array._algorithms import kernels, matmul, matmul_tensor
+from highlevel.array._core.device import KernelSource
 
 from .common import check, sample, strided
 from .limits import affordable, around, needs_doubles, needs_speed
@@ -71,6 +75,63 @@ def test_each_tile_of_doubles(device):
         check(xp.asarray(a.T.copy()).T @ xp.asarray(b.T.copy()).T, a @ b, rtol=0)
 
 
+@pytest.mark.parametrize("step", [1, 2, -1])
+@pytest.mark.parametrize("device", ["gpu"], indirect=True)
+def test_tensor_cores_take_every_layout(device, step):
+    if not device._runtime.part(matmul_tensor._TensorCores).generation:
+        pytest.skip("the device has no tensor cores for doubles")
+    rng = np.random.default_rng(6)
+    for (rows, inner, columns), start in itertools.product([(18, 1, 20), (131, 77, 259), (66, 2050, 34)], (0, 1)):
+        hosts = [whole(rng, (2, 2 * n + 2, 2 * n + 2)).astype(float) for n in (max(rows, inner), max(inner, columns))]
+        arrays = [xp.asarray(host) for host in hosts]
+        for turns in itertools.product((False, True), repeat=2):
+            a, b, x, y = (
+                (one.swapaxes(1, 2) if turn else one)[:, ::step, ::step][:, start : start + m, :n]
+                for one, turn, (m, n) in zip(
+                    hosts + arrays, turns * 2, [(rows, inner), (inner, columns)] * 2, strict=True
+                )
+            )
+            check(x @ y, a @ b, rtol=0)
+    a, b = np.ones((17, 11)), np.ones((11, 19))
+    a[16, 10] = b[10, 18] = np.inf
+    check(xp.asarray(a) @ xp.asarray(b), (a[:, :, None] * b).sum(1))
+    assert device._runtime.part(matmul_tensor._TensorCores).generation
+
+
+@pytest.mark.slow
+def test_a_driver_that_refuses_the_kernel_for_tensor_cores_gets_the_plain_one(monkeypatch):
+    needs_doubles()
+    needs_speed()
+    monkeypatch.setenv("_HIGHLEVEL_GPU_ALGORITHMS", "1")
+    monkeypatch.setattr(matmul, "tensor_source", lambda *_: KernelSource("no kernel", "matmul", "matmul"))
+    a = whole(np.random.default_rng(6), (40, 40)).astype(float)
+    with hl.Context() as context:
+        cores = context._runtime.part(matmul_tensor._TensorCores)
+        cores.generation = 9
+        check(xp.asarray(a) @ xp.asarray(a), a @ a, rtol=0)
+        assert cores.generation == 0 or kernels.forms_of(context)[0].block < 256
+
+
+@pytest.mark.slow("gpu-*")
+@pytest.mark.sweep("cpu-float32")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_large_matrix_and_a_vector(device, dtype):
+    needs_doubles(dtype)
+    rng = np.random.default_rng(7)
+    for shape in affordable([(259, 263), (256, 512), (67, 20_001), (4099, 301), (1030, 2051)], 70_000):
+        a, u, v = (whole(rng, one).astype(dtype) for one in [np.add(shape, 1), 2 * shape[0], shape[1]])
+        x, y, z = xp.asarray(a)[1:, 1:], xp.asarray(u)[::-2], xp.asarray(v)
+        a, u = a[1:, 1:], u[::-2]
+        check(x @ z, a @ v, rtol=0)
+        check(y @ x, u @ a, rtol=0)
+        check(x[::-1] @ z[::-1, None], a[::-1] @ v[::-1, None], rtol=0)
+        check(y[None] @ x[::-1], u[None] @ a[::-1], rtol=0)
+    a = np.ones((259, 263), dtype)
+    a[258, 262] = np.inf
+    check(xp.asarray(a) @ xp.asarray(a[0]), a.sum(1))
+    check(xp.asarray(a[:, 0]) @ xp.asarray(a), a.sum(0))
+
+
 def test_infinities_stay_in_their_row_and_column(device):
     a, b = np.ones((17, 11), "f4"), np.ones((11, 19), "f4")
     a[16, 10] = b[10, 18] = np.inf
@@ -83,6 +144,10 @@ def test_a_long_inner_axis_stays_accurate(device):
     host = np.random.default_rng(3).random((300_000, 20), np.float32)
     x = xp.asarray(host)
     np.testing.assert_allclose((x.T @ x).get(), host.T.astype(float) @ host, rtol=2e-5)
+    for tall in (host.reshape(-1, 64), host.reshape(64, -1).T):
+        np.testing.assert_allclose(
+            (x.ravel()[: len(tall)] @ xp.asarray(tall)).get(), host.ravel()[: len(tall)].astype(float) @ tall, rtol=2e-6
+        )
 
 
 def test_tensordot_vecdot_and_dot(native):

@@ -17,7 +17,7 @@ from highlevel._build import questions
 from highlevel._cli import checks, demo
 from highlevel._codegen.operations import ROWS
 from highlevel._contexts import choosing
-from highlevel.array import _gather
+from highlevel.array import _gather, _scatter
 from highlevel.array._algorithms import (
     bincount,
     compact,
@@ -26,6 +26,7 @@ from highlevel.array._algorithms import (
     extremes,
     in_order,
     matmul,
+    matvec,
     philox,
     scaled,
     search,
@@ -110,15 +111,17 @@ def side_by_side(steps):
 def map_kernels():
     for dtype in DTYPES:
         steps = list(operations(dtype))
-        for width in (1, 4, 8) if dtype.kind != "c" else (1,):
+        for width in (1, 2, 4, 8) if dtype.kind != "c" else (1,):
             graph = side_by_side([one for one in steps if width == 1 or Dataflow.of(one).vectorizes])
             yield maps.map_source(graph, maps.MapForm((maps.STRIDED,) * (1 + len(graph.inputs)), 4, width, 1, 1024), "")
     graph = Dataflow((FLOAT32, FLOAT32, FLOAT32, INT64), (BOOL, FLOAT64), (), (0, 1))
     access = (maps.CONTIGUOUS, maps.STRIDED, maps.CONTIGUOUS, maps.CONSTANT, maps.STRIDED, maps.COUNTER)
     for rank, (width, block), room in itertools.product((1, 4), [(16, 1), (4, 256)], (64, 1024)):
         yield maps.map_source(graph, maps.MapForm(access, rank, width, block, room), "")
-    indexing = [one for one in vars(_gather).values() if isinstance(one, Operation) and len(one.inputs) > 1]
-    for one in [*indexing, _gather._read(COMPLEX64), _gather._write(INT8)]:
+    indexing = [
+        one for one in (vars(_gather) | vars(_scatter)).values() if isinstance(one, Operation) and len(one.inputs) > 1
+    ]
+    for one in [*indexing, _gather._read(COMPLEX64), _scatter._write(INT8)]:
         first = maps.STRIDED if one in (_gather._LOCATE, _gather._ADD, _gather._OUTSIDE) else maps.WRITTEN
         layout = maps.MapForm((first, *[maps.STRIDED] * (len(one.inputs) - 1)), 4, 1, 256, 1024)
         yield maps.map_source(Dataflow.of(one)._replace(results=()), layout, "")
@@ -155,6 +158,7 @@ def algorithms(form):
         )
         yield compact._source(form, dtype.itemsize, "EXPAND" if flag else "KEEP")
     yield compact._source(form, 8, "COORDINATES")
+    yield from (matvec._source(form, "", dtype, dtype == FLOAT32) for dtype in (FLOAT32, FLOAT64))
     yield take._source(form, 16, INT8)
     yield from (convolve._source(form, dtype) for dtype in (BOOL, INT8, FLOAT32, FLOAT64))
     yield from (search._source(form, INT8, dtype, dtype) for dtype in (INT8, FLOAT32, COMPLEX64))
@@ -238,6 +242,8 @@ def test_our_kernels_are_strict(complaints):
     whole = "".join(texts)
     for file in (ROOT / "highlevel").rglob("*.cl"):
         if file.parent.name == "_bounds":  # The checks need Clang's extensions, as that file says.
+            continue
+        if file.name == "matmul_tensor.cl":  # It has NVIDIA's assembly, and only NVIDIA's driver gets it.
             continue
         assert file.read_text() in whole or f'#include "{file.name}"' in whole, f"{file} is not checked"
 

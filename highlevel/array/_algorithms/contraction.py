@@ -10,11 +10,15 @@ from .._core.shapes import Shape, broadcast, reshaped_strides
 from .._core.table import operation
 from .._core.views import complex_parts, stretched
 from .matmul import multiply, suits
+from .matvec import matvec, suits_matvec
 from .reduce import reduce_with
 
 
 def sum_of_products(label: str, a: Array, b: Array, axes: int = 1) -> Array:
     """Over so many axes at the end. The arrays broadcast, and their products are never stored."""
+    for matrix, vector in [(a, b), (b, a)] if axes == 1 else ():
+        if suits_matvec(matrix, vector):
+            return matvec(label, matrix, vector)
     dtype = promote(a._context, a._dtype, b._dtype)
     add = operation(a._context, "add", *[computed_as(dtype)] * 2)
     if a._shape != b._shape:
@@ -34,6 +38,8 @@ def matrix_product(a: Array, b: Array, batch: Shape) -> Array:
         tall = (a.size // a._shape[-1], a._shape[-1])
         if (strides := reshaped_strides(a._shape, a._strides, tall)) is not None:
             return owning(matrix_product(a._view(tall, strides, a._offset), b, ()), shape)
+    if not batch and 1 in shape:
+        return owning(sum_of_products("matmul", *((a, b[:, 0]) if shape[1] == 1 else (a[0], b.T))), shape)
     if not suits(context, *shape[-2:]):
         return sum_of_products("matmul", a[..., None, :], b.mT[..., None, :, :])
     a, b = (computable(converted(x, dtype)) for x in (a, b))

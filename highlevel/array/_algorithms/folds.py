@@ -118,7 +118,7 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
 
     steps_by_one = " && ".join(f"v.along[{i}] == 1" for i in range(len(inputs)))
     starts = [data + call("OFFSET", LONG, i, line, 0) + position for i, data in enumerate(inputs)]
-    dense = [_dense_reader(data.type, width)(start) for data, start in zip(inputs, starts, strict=True)]
+    dense = [dense_reader(data.type, width)(start) for data, start in zip(inputs, starts, strict=True)]
     defines = {
         "Total": total,
         "Totals": total.vector(width),
@@ -146,7 +146,7 @@ def fold_source(form: Form, fold: Fold, file: str, name: str, rank: int, width: 
 
 
 @functools.cache
-def _dense_reader(pointer: Type, width: int) -> Definition:
+def dense_reader(pointer: Type, width: int) -> Definition:
     """PoCL makes one move of this. Of `vloadn` it may make several narrow ones, and narrow arithmetic too."""
     first = variable("first", pointer)
     lanes = vector(first[0].type.vector(width), *[first[i] for i in range(width)]) if width > 1 else first[0]
@@ -166,7 +166,7 @@ def _reader(pointer: Type, width: int, aligned: bool) -> Definition:
         rare = [if_(stride == step, _picked(first, width, step)) for step in (2, 3)]
         rare.append(return_(vector(type, *[first[i * stride] for i in range(width)])))
         spread = define(f"xp_read_spread_{type.name}", type, [first, stride], rare, "__attribute__((noinline)) static ")
-        body += [if_(stride == 1, return_(_dense_reader(pointer, width)(first))), return_(spread(first, stride))]
+        body += [if_(stride == 1, return_(dense_reader(pointer, width)(first))), return_(spread(first, stride))]
     return define(f"xp_read_{type.name}", type, [first, stride], body, "static inline ")
 
 

@@ -1,4 +1,4 @@
-// What both forms of the matrix product share. A task makes one tile of one matrix C = A B, which is in C order.
+// What all forms of the matrix product share. A task makes one tile of one matrix C = A B, which is in C order.
 // Where tiles are few, the inner axis is cut into parts too, each with a C of its own, and the host adds those.
 //
 // Element  the type in memory. Signed integers are taken as unsigned ones, which wrap around alike.

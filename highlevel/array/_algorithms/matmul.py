@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._codegen.types import unsigned
@@ -15,6 +16,7 @@ from .._core.shapes import Shape, c_strides
 from .._core.table import operation
 from .._core.traits import traits
 from .kernels import Form, build_fitting, longs, pieces, program, vector_defines
+from .matmul_tensor import tensor_source, with_tensor_cores
 from .matmul_tiles import Product, Tile, part_length, product_tile, update_tile
 from .patches import merged
 from .reduce import reduce_with
@@ -38,15 +40,10 @@ def multiply(a: Array, b: Array) -> Array:
     """Both have the same dtype and the same batch axes, and neither is empty."""
     context, dtype, shape = a.device, a.dtype, (*a.shape[:-1], b.shape[-1])
 
-    def plan(form: Form) -> _Tiling:
-        return _plan(form, dtype, shape, a.shape[-1], a._strides, b._strides)
+    def plan(form: Form, cores: int) -> _Tiling:
+        return _plan(form, cores, dtype, shape, a.shape[-1], a._strides, b._strides)
 
-    form, (kernel,) = build_fitting(
-        context,
-        lambda form: [_source(form, dtype, plan(form).tile, plan(form).tasks.rank)],
-        lambda form: plan(form).tile.block,
-    )
-    _, parts, tasks, packed = plan(form)
+    kernel, (_, parts, tasks, packed) = _fitting(a, b, plan, updates=False)
     c = new_array(context, (parts, *shape) if parts > 1 else shape, dtype)
     kernel.step(tasks.number, [a, b, c], [a, b], longs(0, 0, 0, 0) + packed)
     if parts == 1:
@@ -66,26 +63,46 @@ def update(c: Array, a: Array, b: Array, sign: int, keeps: bool, part: int) -> t
     )
     parts = Axis(pieces(inner, part), (part * a_inner, part * b_inner, rows * c_row, 0, 0, part))
 
-    def tile(form: Form) -> Tile:
-        return update_tile(form, Product(c.dtype.itemsize, batches * parts.extent, rows, columns))
+    def plan(form: Form, cores: int) -> _Tiling:
+        tile = update_tile(form, Product(c.dtype.itemsize, batches * parts.extent, rows, columns, cores))
+        height, width = tile.height, tile.width
+        axes = [
+            Axis(pieces(columns, width), (0, width * b_column, width * c_column, 0, width, 0)),
+            Axis(pieces(rows, height), (height * a_row, 0, height * c_row, height, 0, 0)),
+            parts,
+            Axis(batches, (a_batch, b_batch, c_batch, 0, 0, 0)),
+        ]
+        tasks = grid(axes, 6)
+        strides = a_row, a_inner, b_inner, b_column, c_row, c_column
+        sizes = longs(rows, columns, inner, height, part, *strides, sign, keeps)
+        return _Tiling(tile, parts.extent, tasks, tasks.packed + sizes)
 
-    form, (kernel,) = build_fitting(c.device, lambda form: [_source(form, c.dtype, tile(form), 4, updates=True)])
-    height, width = tile(form).height, tile(form).width
-    axes = [
-        Axis(pieces(columns, width), (0, width * b_column, width * c_column, 0, width, 0)),
-        Axis(pieces(rows, height), (height * a_row, 0, height * c_row, height, 0, 0)),
-        parts,
-        Axis(batches, (a_batch, b_batch, c_batch, 0, 0, 0)),
-    ]
-    tasks = grid(axes, 6)
-    sizes = longs(rows, columns, inner, height, part, a_row, a_inner, b_inner, b_column, c_row, c_column, sign, keeps)
-    return kernel, tasks.number, longs(a._offset, b._offset, c._offset, 0, 0, 0) + tasks.packed + sizes
+    kernel, tiling = _fitting(a, b, plan, updates=True)
+    return kernel, tiling.tasks.number, longs(a._offset, b._offset, c._offset, 0, 0, 0) + tiling.packed
+
+
+def _fitting(a: Array, b: Array, plan: Callable[[Form, int], _Tiling], updates: bool) -> tuple[Built, _Tiling]:
+    """The best kernel that the device can run. `plan` is given a form, and the generation of the tensor cores."""
+
+    def source(form: Form, tiling: _Tiling) -> KernelSource:
+        tile, rank = tiling.tile, tiling.tasks.rank
+        if not tile.tensor_cores:
+            return _source(form, a.dtype, tile, rank, updates)
+        return tensor_source(form, tile, rank, updates, a, b)
+
+    def build(cores: int) -> tuple[Built, _Tiling]:
+        form, (kernel,) = build_fitting(
+            a.device, lambda form: [source(form, plan(form, cores))], lambda form: plan(form, cores).tile.block
+        )
+        return kernel, plan(form, cores)
+
+    return with_tensor_cores(a.device, a.dtype, build)
 
 
 @functools.lru_cache(256)
-def _plan(form: Form, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Tiling:
+def _plan(form: Form, cores: int, dtype: DType, shape: Shape, inner: int, a: Shape, b: Shape) -> _Tiling:
     rows, columns = shape[-2:]
-    c, product = c_strides(shape), Product(max(dtype.itemsize, 4), math.prod(shape[:-2]), rows, columns)
+    c, product = c_strides(shape), Product(max(dtype.itemsize, 4), math.prod(shape[:-2]), rows, columns, cores)
     tile = product_tile(form, product)
     height, width, part = tile.height, tile.width, part_length(form, product, tile, inner)
     axes = [
