@@ -20,6 +20,7 @@ from .._streams.command import Command
 from .._streams.queue import History
 from .._streams.runtime import Runtime
 from .._values.elements import WIDEST
+from .huge_pages import ask_for_huge_pages
 from .parts import Part, Parts
 from .pool import Pool, size_class, with_room
 
@@ -104,6 +105,7 @@ class Allocator:
         # for us to make room. So a CPU's is asked for host memory, and a GPU's buffer is used at once.
         on_cpu = runtime.device.type == "CPU"
         block = Block(runtime, create_buffer(runtime, c.CL_MEM_ALLOC_HOST_PTR * on_cpu, nbytes or WIDEST), nbytes)
+        ask_for_huge_pages(runtime, block.owned, nbytes)
         if not runtime.device._shares_host_memory:
             written = CL.EnqueueWriteBuffer(runtime.spare_queue().handle, CLBuffer(block.owned.address), True, 0, b"\0")
             outs_of(written, f"allocating {nbytes} bytes")
