@@ -58,7 +58,7 @@ def run(bench: Bench) -> Iterator[Row]:
 
 def repeats(bench: Bench, power: int) -> int:
     """Enough calls that the one wait at their end counts for little."""
-    return bench.sized({10: 100, 14: 100, 18: 100, 22: 30}[power] if bench.gpu else min(100, 1 << (23 - power)))
+    return bench.sized(100 if bench.gpu else min(100, 1 << (23 - power)))
 
 
 def inputs(bench: Bench, power: int) -> dict[str, Any]:
