@@ -1,4 +1,5 @@
 import fnmatch
+import gc
 import os
 import signal
 
@@ -62,6 +63,12 @@ def pytest_collection_modifyitems(config, items):
         (kept if when in (config.option.times or {matrix.ALWAYS}) else dropped).append(item)
     items[:] = kept
     config.hook.pytest_deselected(items=dropped)
+
+
+def pytest_collection_finish():
+    # Thousands of tests and their modules stay to the end, and each collection of garbage would walk them all.
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_configure(config):

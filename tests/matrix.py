@@ -39,6 +39,12 @@ COMPILER = [
 
 # It is about our Python, and builds some thousand kernels.
 BESIDE_NUMPY = "array/test_beside_numpy.py::test_we_do_what_numpy_does"
+# So are these. They launch only kernels of the kinds that the other tests of arrays do.
+ARRAYS_IN_PYTHON = [
+    *["array/test_booleans.py", "array/test_exact_integers.py", "array/test_exchange.py", "array/test_files.py"],
+    *["array/test_manipulation.py", "array/test_namespace.py", "array/test_recording.py", "array/test_repeats.py"],
+    "array/test_scalars.py",
+]
 
 SYSTEMS = {
     # The current PoCL, through the system's loader. It has faults of its own.
@@ -50,7 +56,7 @@ SYSTEMS = {
             "faults/test_driver_faults.py",
             "faults/test_stacks.py",
         ],
-        NEVER: [BESIDE_NUMPY],
+        NEVER: [BESIDE_NUMPY, *ARRAYS_IN_PYTHON],
     },
     # Another compiler, no double precision, and work that starts only at a flush.
     "rusticl": {
@@ -88,6 +94,7 @@ SYSTEMS = {
         # These choose their own driver, do wrong on purpose, or would take hours.
         NEVER: [
             *["raw", "bounds", "faults", "ecosystem", "test_docs.py"],
+            "high/test_views.py::test_views_that_overlap_are_released_safely",
             *["array/test_fft.py", "array/test_long_convolutions.py", "array/test_programs.py", BESIDE_NUMPY],
         ],
     },

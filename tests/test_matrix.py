@@ -41,6 +41,24 @@ def test_a_test_that_is_not_listed_is_in_the_whole_matrix(system):
     assert not matrix.never_runs(system, "rawer/test_new.py")
 
 
+def test_a_system_repeats_only_the_slow_tests_and_further_cases_that_it_names():
+    case = "array/linalg/test_factors.py::test_large_matrices[{}]".format
+    assert matrix.when_run(case("gpu-float32-svd"), further=True) == matrix.WHOLE
+    assert matrix.when_run(case("gpu-float32-svd"), "sanitizer", further=True) == matrix.NEVER
+    assert matrix.when_run(case("gpu-float32-eigh"), "sanitizer", further=True) == matrix.WHOLE
+    assert matrix.when_run(case("gpu-float32-qr"), "rusticl", slow=True) == matrix.NEVER
+    assert matrix.when_run(case("cpu-float32-qr"), "rusticl", slow=True) == matrix.WHOLE
+
+
+def test_each_pattern_names_a_file_and_a_test_that_exist():
+    sources = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    for patterns in [*matrix.SLOW_TESTS.values(), *matrix.FURTHER_CASES.values()]:
+        for pattern in patterns:
+            path, _, test = pattern.removeprefix("!").partition("::")
+            assert "*" in path or (ROOT / "tests" / path).exists(), pattern
+            assert not test.startswith("test_") or f"def {test.partition('(')[0]}(" in sources, pattern
+
+
 @pytest.mark.parametrize(("options", "expected"), [([], "a1 d f g"), (["--slow"], "b"), (["--rest"], "c e")])
 def test_each_case_is_in_one_part(tmp_path, options, expected):
     (tmp_path / "test_cases.py").write_text(CASES)
