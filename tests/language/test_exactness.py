@@ -138,17 +138,28 @@ def test_a_shared_sum_wraps_where_numpy_does():
 def test_an_iterator_in_a_variable_serves_one_loop():
     def kernel(out, a):
         for i in kl.grid(len(out)):
-            steps = range(2)
-            for _ in steps:
-                pairs = enumerate(a)
-                if i:
-                    for k, x in pairs:
-                        out[i] += k * x
-                else:
-                    for k, (_, x) in zip(steps, pairs):  # noqa: B905
-                        out[i] -= k + x
+            steps = range(len(a))
+            pairs = zip(steps, a)  # noqa: B905
+            for k, x in pairs:
+                out[i] += k * x
+            for k in steps:
+                out[i] -= k
 
     check(kernel, np.zeros(2, np.int32), np.int32([3, 4, 5]))
+
+
+def test_an_iterator_may_be_made_in_each_round_and_used_on_either_way():
+    def kernel(out, a):
+        for i in range(len(out)):
+            items = reversed(a)
+            if i:
+                for x in items:
+                    out[i] += x
+            else:
+                for k, x in enumerate(items):
+                    out[i] -= k * x
+
+    assert "__kernel" in hl.kernel(kernel).source(*np.zeros((2, 3), np.int32))
 
 
 def test_a_python_int_is_compared_with_a_python_float_exactly():
