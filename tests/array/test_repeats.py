@@ -26,6 +26,8 @@ ROUTINES = {
     "concatenate": lambda np, a, b: np.concatenate([a, b, a], axis=1),
     "stack": lambda np, a, b: np.stack((b[0], a[:, 0][:1].repeat(12))),
     "arange": lambda np, a, b: np.arange(5, dtype="f4") + np.eye(5, dtype="f4") @ b[:, 0],
+    "norm": lambda np, a, b: np.linalg.norm(a - b),
+    "mean": lambda np, a, b: (a - a.mean(axis=0)) * b.mean(),
     "roll": lambda np, a, b: np.roll(a, 2, 1),
     "diff": lambda np, a, b: np.diff(a, axis=0),
     "pad": lambda np, a, b: np.pad(a, 1),
@@ -55,7 +57,7 @@ def test_put_off_work_in_a_routine_tells_its_arguments_apart(native):
     check(difference(x[0], x[1]), 2 * HOST[0] - HOST[1])
 
 
-@pytest.mark.parametrize("name", ["sum", "dot", "matmul"])
+@pytest.mark.parametrize("name", ["sum", "dot", "matmul", "std", "norm", "mean"])
 def test_a_reduction_in_a_fused_function_follows_its_arrays_and_numbers(native, name):
     def program(np, a, b, number):
         return ROUTINES[name](np, a * number, b), np.vdot(a, b), np.dot(number - a[0], b[0]), np.max(b)
@@ -101,7 +103,7 @@ def test_a_long_run_of_reductions_does_not_pile_up_in_a_sketch(native):
         doubled = x * 2
         for _ in range(600):
             x[0].cumsum(out=xp.empty(12, x.dtype))
-        assert len(current_work()._sketch.values) < 520
+        assert len(current_work().sketch.values) < 520
     check(doubled, HOST * 2)
 
 
@@ -131,6 +133,13 @@ def test_a_debugger_does_not_make_a_held_result_look_unused():
         assert spares._count_of_unused() == plain
     finally:
         sys.settrace(before)
+
+
+def test_a_fused_function_warns_at_each_call(native):
+    x, fused = xp.asarray(HOST), xp.fuse(lambda x: (x + x).var(ddof=x.size))
+    for _ in range(3):
+        with pytest.warns(RuntimeWarning, match="freedom"):
+            fused(x)
 
 
 def test_results_that_are_still_held_are_not_used_again(native):

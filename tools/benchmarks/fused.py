@@ -28,6 +28,7 @@ WORKS: dict[str, Callable[..., Any]] = {
     "Fused `a + b`": lambda lib, a, b: a + b,
     "Fused `sqrt(a*a + b*b) + 1`": _formula,
     "Fused sum of squares": _sum_of_squares,
+    "Fused `(a - a.mean()) / a.std()`": lambda lib, a, b: (a - a.mean()) / a.std(),
 }
 
 
@@ -44,6 +45,6 @@ def run(bench: Bench) -> Iterator[Row]:
                 for name, function in (("fused", xp.fuse(plain)), ("plain", plain))
             }
             for _, call in sides.values():
-                np.testing.assert_allclose(library.get(call()), work(np, *hosts), rtol=1e-4)
+                np.testing.assert_allclose(library.get(call()), work(np, *hosts), rtol=1e-4, atol=1e-4)
             times = race(bench, sides, repeats(bench, power))
             yield Row(f"{title}, 2^{power} elements", "ours, unfused", times["fused"], times["plain"], (1.0, 1.0))

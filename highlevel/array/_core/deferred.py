@@ -46,13 +46,13 @@ class Work:
     """
 
     __slots__ = (
-        "_claims", "_context", "_given", "_is_urgent", "_outer", "_plans", "_recording", "_results", "_sketch",
-        "_values", "blocks", "evaluations", "folds", "function", "runner", "thread", "written",
+        "_claims", "_context", "_given", "_is_urgent", "_outer", "_plans", "_recording", "_results",
+        "_values", "blocks", "evaluations", "function", "runner", "sketch", "thread", "watched", "written",
     )  # fmt: skip
 
     # These are set while there is a context.
     _plans: Cache[Any, Any]
-    _sketch: Sketch
+    sketch: Sketch
     _recording: Any  # where the kernels go
     _results: list[weakref.ref[Array]]
     _given: dict[int, Any]  # by its value, each array in memory and each packed number
@@ -65,7 +65,7 @@ class Work:
         self.written: Collection[Allocation] = ()  # the memory of the updates
         self.evaluations = 0  # how often a deferred array has been asked for its memory
         # While a routine is watched: each reduction that it launches, and a None for anything that a repeat would miss.
-        self.folds: list[Any] | None = None
+        self.watched: list[Any] | None = None
         self._context: Context | None = None
         self._values: dict[int, int] = {}  # of the arrays in memory, by their ids
         self._claims: dict[Allocation, Any] = {}  # what the sketch calls each memory
@@ -103,31 +103,30 @@ class Work:
                 while True:
                     if (values := self._values_of(operands if target is None else (*operands, target))) is None:
                         return None
-                    key = self._sketch, function, layout, target is None, values
+                    key = self.sketch, function, layout, target is None, values
                     if (step := self._plans[key] or self._plan_step(choose, key, operands, target)) is None:
                         return None
-                    sketch, value, dtype, shape, strides, numbers, after_updates, in_updates, fits = step
-                    if not fits or (after_updates and self._overlap(after_updates)):
+                    if not step.fits or (step.after_updates and self._overlap(step.after_updates)):
                         self._carry_out(())
-                    elif target is not None and in_updates and self._overlap(in_updates):
+                    elif target is not None and step.in_updates and self._overlap(step.in_updates):
                         self._carry_out(values)
                         operands = [apart_from(target, x) for x in operands]
                     else:
                         break
-                for place, number, pack in numbers:
+                for place, number, pack in step.numbers:
                     self._given[number] = pack(operands[place])
                 if target is not None and not target._is_deferred and target._allocation not in self.written:
                     self._claim_to_write(target._allocation)
-                self._sketch = sketch
+                self.sketch = sketch = step.sketch
                 if target is None:
-                    is_array = layout is not None or shape != ()
+                    is_array = layout is not None or step.shape != ()
                     target = _new(Deferred if is_array else DeferredScalar)
-                    target._context, target._dtype, target._offset = self._context, dtype, 0  # type: ignore[assignment]
-                    target._shape, target._strides, target._node = shape, strides, value
+                    target._context, target._dtype, target._offset = self._context, step.dtype, 0  # type: ignore[assignment]
+                    target._shape, target._strides, target._node = step.shape, step.strides, step.result
                     target._writable, target._base, target._work = is_array, None, self
                     self._results.append(_reference(target))
                 elif target._is_deferred:
-                    target._node = value
+                    target._node = step.result
                 if sketch.is_full or self._is_urgent:
                     self._carry_out()
                 return target
@@ -169,13 +168,35 @@ class Work:
             try:
                 self.runner = self.thread
                 if self._context is not None:
-                    if self._sketch.is_full:
+                    if self.sketch.is_full:
                         self._carry_out()
-                    elif self.written or (self._sketch.is_worth_pruning and self.folds is None):
+                    elif self.written or (self.sketch.is_worth_pruning and self.watched is None):
                         self._carry_out(())  # This also lets go of the arrays that nothing needs any more.
                 values = self._values_of(arrays)
                 assert values is not None
-                return self._plans, self._sketch, values, self._given
+                return self._plans, self.sketch, values, self._given
+            finally:
+                self.runner = 0
+
+    def go_on(self, before: Sketch, run: Callable[..., Any], after: Sketch, result: Any) -> Array | None:
+        """Repeat what led from one sketch to another. None if another thread has carried some work out meanwhile.
+
+        `run` launches what that takes, and gives the result, unless `result` has its value and whether it is an array.
+        """
+        with lock:
+            try:
+                self.runner = self.thread
+                if self._context is None or self.sketch is not before:
+                    return None
+                x = run(self._context, self._given)
+                self.sketch = after
+                if result is not None:
+                    x = _new(Deferred if result[1] else DeferredScalar)
+                    x._dtype, x._shape, x._strides = after.values[result[0]][:3]
+                    x._node, x._writable = result
+                    x._context, x._offset, x._base, x._work = self._context, 0, None, self
+                    self._results.append(_reference(x))
+                return x  # type: ignore[no-any-return]
             finally:
                 self.runner = 0
 
@@ -193,7 +214,7 @@ class Work:
             self._carry_out()
         plans = self._plans = context._runtime.part(Traits).plans
         key = Sketch, self.function
-        self._sketch = plans[key] or plans.put(key, Sketch.empty(context, self.function))
+        self.sketch = plans[key] or plans.put(key, Sketch.empty(context, self.function))
         self._recording = current_recording() if diversions else None
         self._context, self._results, self._given, self._is_urgent = context, [], {}, False
 
@@ -218,15 +239,13 @@ class Work:
 
     def _take(self, x: Array, operands: Sequence[Any]) -> int | None:
         """The value of an array that is new to the work, or None if work in another context was carried out first."""
-        if self.folds is not None:
-            self.folds.append(None)
         if x._context is not self._context:
             if self._context is not None:
                 context_of(operands)
                 self._move_to(x._context)
                 return None
             self._move_to(x._context)
-        allocation, sketch = x._allocation, self._sketch
+        allocation, sketch = x._allocation, self.sketch
         value = len(sketch.values)
         if (memory := self._claims.get(allocation)) is None:
             if allocation.claims or not allocation.ready[READ] or allocation.block.lent:  # type: ignore[union-attr]
@@ -236,13 +255,14 @@ class Work:
         else:
             for known in sketch.arrays:
                 if (other := self._given[known])._offset == x._offset and same_view(other, x):
-                    if traces and _root(other) is not _root(x):  # Two arguments may be one in this call alone.
+                    # Two arguments may be one in this call alone.
+                    if self.watched is not None or (traces and _root(other) is not _root(x)):
                         spoil()
                     return known
         key = sketch, memory, x._dtype, x._shape, x._strides, x._offset % ALIGNMENT == 0
         following = self._plans[key] or self._plans.put(key, sketch.with_array(x, memory))
         self._given[value], address = x, id(x)
-        self._values[address], self._sketch = value, following
+        self._values[address], self.sketch = value, following
         return value
 
     def _plan_step(self, choose: Choose, key: Any, operands: Sequence[Any], target: Array | None) -> SketchStep | None:
@@ -274,10 +294,10 @@ class Work:
         """As `Sketch.schedule` says. By default all deferred arrays are wanted."""
         if (context := self._context) is None:
             return None
-        if self.folds is not None:
-            self.folds.append(None)
+        if self.watched is not None:
+            self.watched.append(None)
         alive = [x for reference in self._results if (x := reference()) is not None and x._is_deferred]
-        sketch = self._sketch
+        sketch = self.sketch
         if not (alive or sketch.updates) or not context._runtime.is_open:  # Unfused, they would have no values either.
             return self._give_up(alive)
         values = tuple(map(_VALUE, alive))
@@ -340,7 +360,7 @@ class Work:
         for allocation in claims.keys() - old.keys():
             allocation.claim(self)
         # In one step, for a Ctrl-C. A claim too many does no harm, but a missing one would.
-        self._sketch, self._claims, self._given, self._values, self._results = sketch, claims, given, values, results
+        self.sketch, self._claims, self._given, self._values, self._results = sketch, claims, given, values, results
         for allocation in old.keys() - claims.keys():
             allocation.unclaim(self)
 

@@ -23,7 +23,7 @@ from ..._streams.scope import (
     refuse_in_recording,
 )
 from ..._values.elements import HostArray
-from .tracing import spoil, traces
+from .tracing import spoil
 
 __all__ = ["Allocation", "Context", "KernelSource", "choose_context", "deferred_work", "refuse_in_recording"]
 
@@ -61,8 +61,7 @@ def upload(context: Context, array: HostArray) -> Allocation:
 
 def download(allocation: Allocation, offset: int, nbytes: int) -> HostArray:
     """Wait, and return some bytes as a new array of uint8."""
-    if traces:
-        spoil()
+    spoil()
     if diversions and _dry_recording():
         return np.zeros(nbytes, _BYTE)  # No kernel has run.
     queue = host_queue(allocation.runtime, "a shape that depends on an array's values")

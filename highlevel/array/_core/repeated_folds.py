@@ -1,56 +1,84 @@
-"""A reduction of work that is put off is repeated, without its Python, when it meets the same sketch again."""
+"""A routine of reductions and elementwise work is repeated, without its Python, when it meets the same sketch again.
+
+Its first call in a fused function is watched. A repeat launches the same reductions, and goes on to the same sketch.
+"""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._memory.spares import supply_of
 from ..._streams.scope import current_queue, diversions
 from .array import Array
 from .deferred import Work, current_work
-from .sketches import Derivation
+from .sketches import Derivation, Sketch
 from .tracing import packing
 
 _ALLOCATION, _OFFSET = operator.attrgetter("_allocation"), operator.attrgetter("_offset")
+Given = dict[int, Any]  # what the values of a sketch stand for in one call
+
+
+class _FoldLaunch(NamedTuple):
+    launch: Callable[..., object]  # It takes the derivation's numbers, the results, its arrays and their offsets.
+    derivation: Derivation
+    results: Sequence[Array]  # Any but the first, such as the maxima of an `argmax`, are dropped.
 
 
 def note_fold(launch: Callable[..., object], derivation: Derivation, results: Sequence[Array]) -> None:
-    """`launch` has taken the derivation's numbers, the results, its arrays and their offsets."""
-    if (work := current_work()) is not None and work.folds is not None:
-        work.folds.append((launch, derivation, results))
+    if (work := current_work()) is not None and work.watched is not None:
+        work.watched.append(_FoldLaunch(launch, derivation, results))
 
 
-def folded(work: Work, run: Callable[[], Array], call: Hashable, arrays: Sequence[Array]) -> Array:
+def folded(
+    work: Work, call: Hashable, arrays: Sequence[Array], routine: Callable[..., Array], arguments: Any, options: Any
+) -> Array:
     """The result of a routine that reads these arrays. `call` tells which routine it is, and with what settings."""
-    if not arrays or work.folds is not None:
-        return run()
     plans, sketch, values, given = work.read(arrays)
-    if repeat := plans[frozen := (sketch, values, call)]:
-        return repeat(arrays[0]._context, given.__getitem__)  # type: ignore[no-any-return]
+    if (repeat := plans[key := (sketch, values, call)]) and (result := work.go_on(sketch, *repeat)) is not None:
+        return result
     try:
-        folds = work.folds = []
-        result = run()
+        events = work.watched = []
+        result = routine(*arguments, **options)
     finally:
-        work.folds = None
-    # Complex numbers that give a real result may have warned, which a repeat would not do.
-    if len(folds) == 1 and folds[0] and not result._is_deferred and all(x._dtype.kind != "c" for x in arrays):
-        launch, derivation, (first, *unused) = folds[0]
-        is_its_result = first._allocation is result._allocation
-        if is_its_result and max((*derivation.arrays, *derivation.numbers), default=0) < len(sketch.values):
-            plans.put(frozen, _repeater(launch, derivation, result, unused))
+        work.watched = None
+    if events and None not in events and (repeat := _repeat_of(events, sketch, work.sketch, given, result)):
+        plans.put(key, repeat)
     return result
 
 
-def _repeater(
-    launch: Callable[..., object], derivation: Derivation, result: Array, unused: Sequence[Array]
-) -> Callable[..., Array]:
-    """`unused` are the launch's further results, such as the maxima of an `argmax`."""
+def _repeat_of(
+    folds: list[_FoldLaunch], before: Sketch, after: Sketch, given: Given, result: Array
+) -> tuple[Callable[[Any, Given], Array | None], Sketch, Any] | None:
+    """The arguments of `Work.go_on`. None if the routine has read any array but its own and its reductions' results."""
+    new = {value: x for value, x in given.items() if len(before.values) <= value < len(after.values)}
+    numbers = {value: x for value, x in new.items() if not isinstance(x, Array)}
+    made = {value: x for value, x in new.items() if value not in numbers} | (
+        {} if result._is_deferred else {-1: result}
+    )
+    places = {x._allocation: value for value, x in made.items()}
+    if after.updates or len(places) < len(made) or places.keys() != {fold.results[0]._allocation for fold in folds}:
+        return None
+    steps = [(value := places[fold.results[0]._allocation], _repeater(fold, made[value])) for fold in folds]
+
+    def run(context: Any, given: Given) -> Array | None:
+        given.update(numbers)
+        for value, step in steps:
+            given[value] = step(context, given.__getitem__)
+        return given.pop(-1, None)  # type: ignore[no-any-return]
+
+    if result._is_deferred:
+        return run, after, (result._node, result._writable)
+    return run, after if new else before, None
+
+
+def _repeater(fold: _FoldLaunch, result: Array) -> Callable[..., Array]:
     kind, layout = type(result), (result._dtype, result._shape, result._strides, result._offset, result._writable)
-    runtime, values, numbers = result._context._runtime, derivation.arrays, derivation.numbers
-    supply, pack = supply_of(runtime, result._allocation.nbytes), packing(len(values))
-    supplies = [supply_of(runtime, one._allocation.nbytes) for one in unused]
+    launch, runtime = fold.launch, result._context._runtime
+    values, numbers = fold.derivation.arrays, fold.derivation.numbers
+    supply, *supplies = [supply_of(runtime, one._allocation.nbytes) for one in fold.results]
+    pack = packing(len(values))
 
     def repeat(context: Any, given: Callable[[int], Any]) -> Array:
         arrays, x = [*map(given, values)], object.__new__(kind)

@@ -54,6 +54,8 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
         if traces or (options and (options.get("out") is not None or options.get("device") is not None)):
             return routine(*arguments, **options)
         work = None if deferral.get() is None else current_work()
+        if work is not None and work.watched is not None:
+            return routine(*arguments, **options)
         # Inside a fused function, launches have other labels.
         key: list[Any] = [routine if work is None else (routine, work.function), *options]
         arrays, context = [], None
@@ -84,9 +86,11 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
                 x._allocation.settle(READ)
             return repeat(context, runtime, *arrays)
         if work is not None and (repeat is False or not plans[frozen, _stands_alone]):
-            run = functools.partial(routine, *arguments, **options)
             is_put_off, evaluations = repeat is None and any(x._is_deferred for x in arrays), work.evaluations
-            result = folded(work, run, frozen, arrays) if is_fold else run()
+            if is_fold and arrays:
+                result = folded(work, frozen, arrays, routine, arguments, options)
+            else:
+                result = routine(*arguments, **options)
             if repeat is None:
                 if _stands_alone(result, arrays) and (not is_put_off or work.evaluations > evaluations):
                     plans.put((frozen, _stands_alone), True)  # The next such call is traced.
@@ -105,7 +109,7 @@ def repeatable(routine: Routine, is_fold: bool = False) -> Routine:
 
 
 def repeatable_fold(routine: Routine) -> Routine:
-    """The same for one that is often just one reduction. That is repeated even where its operand is put off."""
+    """The same for reductions with elementwise work around them, which are repeated even on work that is put off."""
     return repeatable(routine, is_fold=True)
 
 

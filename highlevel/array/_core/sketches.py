@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..._launch.written_out import compiled
@@ -48,7 +49,8 @@ class SketchValue(NamedTuple):
         return Place(broadcast_strides(self.shape, self.strides, shape), self.is_aligned)
 
 
-class SketchStep(NamedTuple):
+@dataclass(slots=True)
+class SketchStep:
     """An operation that is added to a sketch."""
 
     sketch: Sketch

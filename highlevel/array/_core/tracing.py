@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ..._data.strided import Strided
 from ..._memory.allocation import Allocation
+from ..._streams.scope import deferred_work
 
 traces: dict[int, Trace] = {}  # by the thread. While there is none, a launch need not look.
 
@@ -107,3 +108,5 @@ def spoil() -> None:
     """The host reads a value or warns, which a repeat would not do."""
     if (trace := traces.get(get_ident())) is not None:
         trace.is_void = True
+    if (work := deferred_work()) is not None and work.watched is not None:
+        work.watched.append(None)

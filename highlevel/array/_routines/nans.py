@@ -8,7 +8,7 @@ from ..._values.hints import TypeLike
 from .._core.array import Array, Axes
 from .._core.deferred import deferring
 from .._core.operands import as_array
-from .._core.repeating import repeatable
+from .._core.repeating import repeatable_fold
 from .._core.views import flat_or_along
 from .._ufuncs.ufunc import accumulated, reduced
 from .arithmetic import where as choose
@@ -35,7 +35,7 @@ def _replaced(x: Array, value: int) -> Array:
     return choose(x == x, x, value) if x.dtype.kind in "fc" else x
 
 
-@repeatable
+@repeatable_fold
 def nansum(
     a: Any,
     axis: Axes = None,
@@ -78,7 +78,7 @@ def nancumprod(a: Any, axis: int | None = None, dtype: TypeLike | None = None, o
         return accumulated(multiply, "nancumprod", _replaced(x, 1), axis, dtype, out)
 
 
-@repeatable
+@repeatable_fold
 def nanmin(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -86,7 +86,7 @@ def nanmin(
     return reduced(fmin, "nanmin", a, axis, None, out, keepdims, initial, where)
 
 
-@repeatable
+@repeatable_fold
 def nanmax(
     a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False, initial: Any = None, where: Any = True
 ) -> Array:
@@ -104,7 +104,7 @@ def nanargmax(a: Any, axis: int | None = None, out: Array | None = None, *, keep
     return first_extreme("nanargmax", "fmax", a, axis, out, keepdims)
 
 
-@repeatable
+@repeatable_fold
 def nanmean(
     a: Any,
     axis: Axes = None,

@@ -19,7 +19,7 @@ from .._core.dtypes import INT64, UINT64, DType, as_dtype, check_cast, computed_
 from .._core.errors import ArrayTypeError, ArrayValueError, ArrayZeroDivisionError, warn
 from .._core.graph import Operation
 from .._core.operands import array_in, as_array, as_arrays
-from .._core.repeating import repeatable
+from .._core.repeating import repeatable_fold
 from .._core.shapes import Shape, as_axes
 from .._core.traits import traits
 from .._core.views import stretched, with_axes
@@ -153,7 +153,7 @@ def ratio(total: Array, count: Any, dtype: DType) -> Array:
     return converted(converted(total, wide) / count, dtype)
 
 
-@repeatable
+@repeatable_fold
 def mean(
     a: Any,
     axis: Axes = None,
@@ -167,7 +167,7 @@ def mean(
     return Sample("mean", a, axis, where).mean(dtype, out, keepdims)
 
 
-@repeatable
+@repeatable_fold
 def var(
     a: Any,
     axis: Axes = None,
@@ -184,7 +184,7 @@ def var(
     return Sample("var", a, axis, where).spread(dtype, out, ddof, keepdims, mean, correction)
 
 
-@repeatable
+@repeatable_fold
 def std(
     a: Any,
     axis: Axes = None,
@@ -201,7 +201,7 @@ def std(
     return Sample("std", a, axis, where).spread(dtype, out, ddof, keepdims, mean, correction, root=True)
 
 
-@repeatable
+@repeatable_fold
 def ptp(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The largest element along some axes minus the smallest."""
     x = as_array(a)

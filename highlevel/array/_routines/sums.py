@@ -45,7 +45,7 @@ def sum(
     return reduced(add, "sum", a, axis, dtype, out, keepdims, initial, where)
 
 
-@repeatable
+@repeatable_fold
 def prod(
     a: Any,
     axis: Axes = None,

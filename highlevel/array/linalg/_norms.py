@@ -13,6 +13,7 @@ from .._core.deferred import deferring
 from .._core.dtypes import real_of
 from .._core.errors import ArrayTypeError, ArrayValueError
 from .._core.operands import as_array
+from .._core.repeating import repeatable_fold
 from .._core.shapes import Shape, as_axes
 from .._core.views import complex_parts
 from .._routines.elementwise import abs as absolute, sqrt, square
@@ -22,6 +23,7 @@ from ._decompositions import svdvals
 Order = float | str | None
 
 
+@repeatable_fold
 def norm(x: Any, ord: Order = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """The norm of vectors along one axis, or of matrices along two. By default it is the 2-norm of all elements."""
     x = as_inexact(as_array(x))
@@ -33,6 +35,7 @@ def norm(x: Any, ord: Order = None, axis: Axes = None, keepdims: bool = False) -
     return _kept(_of_matrices(x, "fro" if ord is None else ord, axes), x, axes, keepdims)
 
 
+@repeatable_fold
 def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
     """The norm of the vectors that some axes make together, by default all of them."""
     x = as_inexact(as_array(x))
