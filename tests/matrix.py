@@ -156,7 +156,7 @@ SYSTEMS = {
 # Patterns of tests. The last that fits decides, and one that starts with "!" leaves out. "(" stands for "[".
 SLOW_TESTS = {  # besides those in a place that a system has ALWAYS
     "pocl": ["high/*", "language/*", "examples/*"],
-    "rusticl": ["high/*", "language/*", "examples/*", "array/*", "!*gpu*"],  # every routine, without doubles
+    "rusticl": ["high/*", "language/*", "examples/*", "array/*", "!*gpu*"],
     "sanitizer": ["*"],
     "versions": ["high/*", "language/*"],
 }
@@ -167,6 +167,7 @@ FURTHER_CASES = {
         *["array/test_routines.py::*", "array/test_statistics.py::*", "array/test_random.py::*"],
         *["*::test_multivariate_normal(native-*", "*::test_small_matrices(cpu-complex64-*"],
         *["*::test_each_output_has_its_own_error_bound(float32]", "!*gpu*"],
+        f"{BESIDE_NUMPY}(*-float32]",  # every routine, without doubles
     ],
     # All but those that take up to a minute each there, in kernels that it has met in another case.
     "sanitizer": [

@@ -7,6 +7,7 @@ below, which lie in memory in the same random way on both sides. A comment at it
     eps=100     floats may differ by so many roundings of the largest one, in place of 16
     refused     we raise on purpose where NumPy does not, for the reason that follows
     numpy=2.3   it needs this version
+    doubles     its result depends on double precision, also for float32
     empty       the values are undefined
     unordered   the order of the values is not defined
     order       the result must also lie in memory as NumPy's does
@@ -46,7 +47,8 @@ class Case(NamedTuple):
 
     def suits(self, dtype):
         is_new_enough = np.lib.NumpyVersion(np.__version__) >= f"{self.options.get('numpy', '2.1')}.0"
-        return is_new_enough and dtype.kind in self.options.get("only", "biufc")
+        is_precise_enough = "doubles" not in self.options or hl.current_device().supports_double
+        return is_new_enough and is_precise_enough and dtype.kind in self.options.get("only", "biufc")
 
 
 def values(rng, name, shape, dtype):
@@ -105,21 +107,35 @@ def same_values(got, expected, options):
         np.testing.assert_array_equal(got, expected)
 
 
+def as_the_device_can(expected):
+    """Without doubles, what NumPy gives in double precision is in single precision."""
+    narrower = {"float64": "float32", "complex128": "complex64"}.get(expected.dtype.name)
+    with np.errstate(all="ignore"):
+        return expected.astype(narrower) if narrower and not hl.current_device().supports_double else expected
+
+
+def asks_for_missing_doubles(ours):
+    return isinstance(ours, hl.Error) and not hl.current_device().supports_double and "double precision" in str(ours)
+
+
 def compare(ours, theirs, pairs, options):
     if isinstance(ours, xp.Array):
         is_number = isinstance(theirs, (np.generic, bool, int, float, complex))
         assert is_number or isinstance(theirs, np.ndarray), f"an array for {theirs!r}"
         expected = np.asarray(theirs)
-        assert (ours.shape, ours.dtype) == (expected.shape, expected.dtype), "shape and dtype"
+        narrowed = as_the_device_can(expected)
+        assert (ours.shape, ours.dtype) == (expected.shape, narrowed.dtype), "shape and dtype"
         assert xp.isscalar(ours) == is_number, "one is a scalar"
         if "empty" not in options:
-            same_values(ours.get(), expected, options)
+            same_values(ours.get(), narrowed, options)
         if not is_number:
             assert ours.flags.writeable == expected.flags.writeable, "writeable"
             for name, (host, device) in pairs.items():
                 assert xp.shares_memory(ours, device) == np.shares_memory(expected, host), f"shares memory with {name}"
         if "order" in options and expected.size:
-            steps = [[s for s, n in zip(x.strides, x.shape, strict=True) if n > 1] for x in (ours, expected)]
+            steps = [
+                [s / x.itemsize for s, n in zip(x.strides, x.shape, strict=True) if n > 1] for x in (ours, expected)
+            ]
             assert steps[0] == steps[1], "strides"
     elif isinstance(theirs, (tuple, list)):
         assert isinstance(ours, tuple if isinstance(theirs, tuple) else list), f"{ours!r} for {theirs!r}"
@@ -139,6 +155,8 @@ def check_once(case, dtype, shape):
     before = {name: host.copy() for name, (host, _) in pairs.items()}
     theirs = run(case.code, np, {name: host for name, (host, _) in pairs.items()} | {"dtype": dtype})
     ours = run(case.code, xp, {name: device for name, (_, device) in pairs.items()} | {"dtype": dtype})
+    if asks_for_missing_doubles(ours):
+        return False
     if "refused" in case.options:
         assert isinstance(ours, hl.Error), f"it is not refused: {ours!r}"
     elif isinstance(theirs, Exception):

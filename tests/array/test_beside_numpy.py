@@ -30,7 +30,8 @@ def differences(file, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_we_do_what_numpy_does(native, file, dtype):
-    needs_doubles()
+    if dtype != "float32":
+        needs_doubles()
     if found := list(differences(file, dtype)):
         pytest.fail("\n".join(found), pytrace=False)
 

@@ -215,3 +215,8 @@ def test_einsum_finds_a_cheap_order_by_itself(native):
     host = host[:300].reshape(100, 3)
     x = xp.asarray(host)
     check(xp.einsum("ia,ja,ka->ijk", x, x, x, optimize=("greedy", 10)), np.einsum("ia,ja,ka->ijk", host, host, host))
+
+
+def test_einsum_takes_integers_beside_floats_without_doubles(single):
+    counts, weights = np.arange(3), np.array([0.5, 1.5, 2.5], np.float32)
+    assert xp.einsum("i,i->i", xp.asarray(counts), xp.asarray(weights)).tolist() == (counts * weights).tolist()

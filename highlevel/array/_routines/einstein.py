@@ -75,8 +75,10 @@ def einsum(
     shape = tuple(notation.lengths[label] for label in notation.output)
     dtypes = [x._dtype for x in (arrays if out is None else [*arrays, check_out(out, shape)])]
     wanted = promote(context, *dtypes) if dtype is None else as_dtype(dtype, context)
+    # Promotion counts as safe, although without doubles it takes a wide integer to a single float.
+    rule = "same_kind" if dtype is None and casting == "safe" else casting
     for number, x in enumerate(arrays):
-        check_cast(x._dtype, wanted, casting, f"operand {number} of einsum")
+        check_cast(x._dtype, wanted, rule, f"operand {number} of einsum")
     strategy = _strategy(optimize, len(arrays), context.device.max_allocation_size // computed_as(wanted).itemsize)
     terms = [_diagonal(labels, x) for labels, x in zip(notation.inputs, arrays, strict=True)]
     if len(terms) == 1 and len(terms[0].labels) == len(shape):
