@@ -65,7 +65,9 @@ SYSTEMS = {
             *COMPILER,
             "ecosystem/test_doctor.py",
             "faults/test_lifetimes.py::test_work_starts_though_nobody_waits",
-        ]
+        ],
+        # It passes, but Mesa 25 takes over a minute to compile its small kernel.
+        NEVER: ["language/test_exactness.py::test_an_iterator_in_a_variable_serves_one_loop"],
     },
     # It finds stray accesses and races in the kernels that we write, and in the views that we pass.
     "sanitizer": {
