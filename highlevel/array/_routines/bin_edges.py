@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._errors import show
+from ..._streams.scope import current_recording
 from .._algorithms.compact import compress
 from .._algorithms.search import would_round
 from .._core.array import Array, context_of
@@ -132,7 +133,8 @@ def _even_edges(
     if (bins + 1) * ours.itemsize > context.device.max_allocation_size:
         raise ArrayMemoryError(f"{bins} bins are too many for the memory of {context.device.name}")
     rounds = would_round(context, x.dtype, dtype)
-    if bins > _FEW_BINS and not (is_fine or rounds or promote(context, wide) != wide):
+    is_for_a_kernel = bins > _FEW_BINS or current_recording() is not None  # An upload cannot be recorded.
+    if is_for_a_kernel and not (is_fine or rounds or promote(context, wide) != wide):
         index = counter((1,))
         line = evaluated(context, "multiply", index.to(wide), number(step, wide))
         line = evaluated(context, "add", line, number(start, wide))
