@@ -165,7 +165,8 @@ def test_a_very_tall_svd(device, dtype):
     skip_slow_builds(device, dtype, ["float32"])
     a = any_rank(np.random.default_rng(2), (6200, 3), dtype)
     u, s, vh = alike(linalg.svd(xp.asarray(a), False), tuple(np.linalg.svd(a, False)))
-    like = a[:, :30]  # The errors do not grow with the rows.
+    # Our kernels' errors do not grow with the rows. Those of LAPACK, which a processor uses here, do.
+    like = a[:, :30] if traits(device).gpu else a[:, :600]
     assert_small((u * s[:, None]) @ vh - a, size(a), like)
     assert_orthonormal(u, like)
     assert_small((linalg.svdvals(xp.asarray(a).mT).get() - s)[:, None], size(a), like)
